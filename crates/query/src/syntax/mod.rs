@@ -1,0 +1,35 @@
+//! Text to syntax tree, for the whole language: also the parts that no plan can run.
+//!
+//! What a character means depends on where it stands: `/` opens a regex in a filter and divides in an
+//! expression. So there is no token stream. The parser reads the text directly, by recursive descent, and looks
+//! ahead only over single tokens, which keeps it linear.
+
+mod expression;
+mod filter;
+mod scanner;
+mod step;
+mod tree;
+
+pub use tree::*;
+
+use crate::error::{Checked, QueryError};
+use scanner::Parser;
+
+/// The longest query, in bytes.
+pub const MAX_QUERY_BYTES: usize = 256 << 10;
+/// How deep brackets of any kind may nest. Everything that walks the tree recurses, so this bounds the stack.
+pub const MAX_NESTING: usize = 64;
+
+/// Parses a query, without checking that its functions exist.
+pub fn parse(query: &str) -> Result<Vec<Step>, QueryError> {
+    steps(query).map_err(|mistake| QueryError::new(query, mistake))
+}
+
+pub(crate) fn steps(query: &str) -> Checked<Vec<Step>> {
+    if query.len() > MAX_QUERY_BYTES {
+        let start = query.floor_char_boundary(MAX_QUERY_BYTES);
+        let message = format!("a query may be at most {} KiB long", MAX_QUERY_BYTES >> 10);
+        return Err(Span { start, end: start }.mistake(message));
+    }
+    Parser::new(query).query()
+}
