@@ -1,0 +1,108 @@
+"""One run: build, generate, load, measure, and only then report."""
+
+import os
+import platform
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmark import edge, memory, needles, reads, speed, storage
+from benchmark.cli import Cli
+from benchmark.clickhouse import ClickHouse
+from benchmark.dataset import Dataset
+from benchmark.duck import DuckDB
+from benchmark.engine import BenchError
+from benchmark.kerf import Host
+from benchmark.options import Options, parse
+from benchmark.queries import twelve
+
+SCRIPTS = Path(__file__).resolve().parents[1]
+
+
+def run(options: Options, stack: ExitStack) -> None:
+    if options.build:
+        subprocess.run([SCRIPTS / "build"], stdout=sys.stderr, check=True)
+    _pin_to_one_core()
+
+    programs = Path(os.environ["KERF_BIN_DIR"])
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+    scratch = Path(stack.enter_context(TemporaryDirectory(prefix="kerf-bench-"))).resolve()
+    kept = (options.keep or scratch).resolve()
+    dataset = Dataset(programs / "kerf-loggen", options.size, options.seed, kept)
+    logs = dataset.logs("json")
+
+    clickhouse = stack.enter_context(closing(ClickHouse(logs)))
+    duckdb = stack.enter_context(closing(DuckDB(logs)))
+    hosts: list[Host] = [Cli(programs / "kerf", scratch / "cli")]
+    worker = None
+    if options.edge:
+        worker = stack.enter_context(
+            edge.serve(SCRIPTS / "dev", programs / "kerf", scratch / "edge")
+        )
+        hosts.append(worker)
+    loads = storage.ingest(hosts, dataset, "json")
+    # Otherwise the kernel would write out what was just loaded while queries are being timed.
+    os.sync()
+
+    only = options.only
+    picked = needles.pick(logs, duckdb, options.seed)
+    timings = [
+        speed.measure(query, clickhouse, duckdb, hosts, options.runs)
+        for name, query in twelve(picked).items()
+        if name in only
+    ]
+    read_rows = reads.measure(hosts, loads, duckdb, picked) if "reads" in only else []
+    memory_rows = memory.measure(worker, dataset, picked) if worker and "memory" in only else []
+    size_rows = storage.measure_kinds(hosts, dataset, loads) if "size" in only else []
+
+    events = duckdb.rows("SELECT count(*) AS events FROM logs")[0]["events"]
+    print(
+        f"# Benchmark\n\n{options.size / 1e6:,.0f} MB of JSON logs, {events:,} events, seed "
+        f"{options.seed}. Kerf ({programs.name} build), ClickHouse {clickhouse.version} and DuckDB "
+        f"{duckdb.version} on one core of {_processor()}."
+    )
+    if timings:
+        speed.report(timings, hosts, options.runs)
+    storage.report_ingest({clickhouse.name: clickhouse.load, duckdb.name: duckdb.load, **loads})
+    if size_rows:
+        storage.report_kinds(size_rows, hosts)
+    if read_rows:
+        reads.report(read_rows, hosts)
+    if memory_rows:
+        memory.report(memory_rows)
+
+
+def _pin_to_one_core() -> None:
+    """Later threads and children inherit the core; importing the peers has started some already."""
+    core = max(os.sched_getaffinity(0))
+    for thread in Path("/proc/self/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {core})
+
+
+def _processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+def main() -> None:
+    options = parse()
+    if sys.platform != "linux":
+        sys.exit("error: the benchmark pins each engine to one core, which needs Linux")
+    # Ending by an exception stops the edge and removes the scratch folder.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        with ExitStack() as stack:
+            run(options, stack)
+    except (BenchError, OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+main()

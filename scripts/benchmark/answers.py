@@ -1,0 +1,70 @@
+"""When an answer agrees with the exact one. Every engine names its columns as Kerf does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from benchmark.engine import BenchError, Rows
+
+# The errors that Kerf states for its estimates. A peer's estimate is held to the same.
+PERCENTILE_ERROR = 0.01
+DISTINCT_ERROR = 0.02
+
+Agrees = Callable[[Rows, Rows], bool]
+"""Takes the exact rows, then an engine's."""
+
+
+def require(agrees: Agrees, exact: Rows, rows: Rows, engine: str, query: str) -> None:
+    if not agrees(exact, rows):
+        raise BenchError(
+            f"{engine} disagrees with the exact answer\n  query: {query}\n"
+            f"  exact, {len(exact)} rows: {str(exact)[:1500]}\n"
+            f"  given, {len(rows)} rows: {str(rows)[:1500]}"
+        )
+
+
+def _same(digest: Callable[[Rows], object]) -> Agrees:
+    return lambda exact, rows: digest(exact) == digest(rows)
+
+
+def _events(rows: Rows) -> list[tuple[Any, ...]]:
+    fields = ("@timestamp", "level", "service", "pod", "user_id", "message")
+    return sorted(tuple(row[field] for field in fields) for row in rows)
+
+
+def _ranking(ranked: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Rows that tie for the last place are all right, so only their rank is compared."""
+    last = min((row[0] for row in ranked), default=None)
+    return sorted(row[:1] if row[0] == last else row for row in ranked)
+
+
+same_events = _same(_events)
+same_newest = _same(lambda rows: _ranking(_events(rows)))
+
+
+def same_counts(*keys: str) -> Agrees:
+    """Counts by `keys`. A chart lists its empty buckets and SQL does not, so zeros are left out."""
+    return _same(
+        lambda rows: sorted(
+            (*(row[key] for key in keys), row["_count"]) for row in rows if row["_count"]
+        )
+    )
+
+
+def same_top(key: str) -> Agrees:
+    return _same(lambda rows: _ranking([(row["_count"], row[key]) for row in rows]))
+
+
+def near_percentiles(exact: Rows, rows: Rows) -> bool:
+    """Definitions of a percentile differ by a rank, so `exact` gives the values on either side."""
+    given = {row["service"]: float(row["_99"]) for row in rows if "_99" in row}
+    return len(given) == len(exact) and all(
+        float(row["below"]) * (1 - PERCENTILE_ERROR)
+        <= given.get(row["service"], -1)
+        <= float(row["above"]) * (1 + PERCENTILE_ERROR)
+        for row in exact
+    )
+
+
+def near_count(exact: Rows, rows: Rows) -> bool:
+    count: int = exact[0]["_count"]
+    return len(rows) == 1 and abs(rows[0]["_count"] - count) <= DISTINCT_ERROR * count
