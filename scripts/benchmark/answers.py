@@ -7,7 +7,7 @@ from benchmark.engine import BenchError, Rows
 
 # The errors that Kerf states for its estimates. A peer's estimate is held to the same.
 PERCENTILE_ERROR = 0.01
-DISTINCT_ERROR = 0.02
+DISTINCT_ERROR = 0.01
 
 Agrees = Callable[[Rows, Rows], bool]
 """Takes the exact rows, then an engine's."""
