@@ -1,0 +1,203 @@
+//! Collects events until there are enough for a block.
+
+use super::encode::{EncodedBlock, encode};
+use crate::Interner;
+use crate::bloom::build::TEXT_BREAK;
+
+/// A field's name. It holds until the builder's next [`finish`](BlockBuilder::finish).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NameId(u32);
+
+/// A field whose value is part of its event's bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FieldSpan {
+    /// The field.
+    pub name: NameId,
+    /// Where the value starts.
+    pub start: u32,
+    /// Where it ends.
+    pub end: u32,
+    /// Whether it is the inside of a JSON string, and holds escapes.
+    pub escaped: bool,
+}
+
+/// An event to store. Of several fields with one name, the last wins.
+#[derive(Debug, Clone, Copy)]
+pub struct NewEvent<'a> {
+    /// Its bytes.
+    pub raw: &'a [u8],
+    /// Nanoseconds since the epoch.
+    pub time: i64,
+    /// Its fields within `raw`: ascending, and not overlapping.
+    pub spans: &'a [FieldSpan],
+    /// Its other fields, which come after those.
+    pub added: &'a [(NameId, &'a [u8])],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Verbatim,
+    Escaped,
+    Added,
+}
+
+/// A field that the builder holds: a span of its text, or of its added values.
+#[derive(Clone, Copy)]
+pub(super) struct Held {
+    /// The name's id × 4, plus the origin.
+    name_and_origin: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Held {
+    pub fn name(self) -> usize {
+        self.name_and_origin as usize / 4
+    }
+
+    pub fn origin(self) -> Origin {
+        [Origin::Verbatim, Origin::Escaped, Origin::Added, Origin::Added]
+            [self.name_and_origin as usize % 4]
+    }
+}
+
+/// An event that the builder holds. It starts where the one before it ends.
+#[derive(Clone, Copy, Default)]
+struct Ends {
+    text: u32,
+    fields: u32,
+}
+
+/// How a name has been used in this block.
+#[derive(Clone, Copy, Default)]
+struct LastUse {
+    /// One more than the index of the last event to have it.
+    event: u32,
+    /// Where its last added value is. Most events add the same few values.
+    added: (u32, u32),
+}
+
+/// Makes blocks from events. It can be used again after each block.
+#[derive(Default)]
+pub struct BlockBuilder {
+    /// The events' bytes, each followed by a [`TEXT_BREAK`].
+    pub(super) text: Vec<u8>,
+    /// The added values, each followed by one too.
+    pub(super) added: Vec<u8>,
+    pub(super) fields: Vec<Held>,
+    pub(super) times: Vec<i64>,
+    pub(super) names: Interner,
+    ends: Vec<Ends>,
+    last_uses: Vec<LastUse>,
+}
+
+impl BlockBuilder {
+    /// An empty builder.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes room for events of this many bytes in all, which saves copying them as the block grows.
+    pub fn reserve(&mut self, raw_bytes: usize) {
+        self.text.reserve_exact(raw_bytes + super::BLOCK_ROWS.min(raw_bytes));
+    }
+
+    /// The id for a field's name.
+    pub fn name(&mut self, name: &str) -> NameId {
+        let id = self.names.intern(name.as_bytes());
+        self.last_uses.resize(self.names.len(), LastUse::default());
+        NameId(id)
+    }
+
+    /// Adds an event, after all those added so far in the order of arrival.
+    pub fn push(&mut self, event: NewEvent) {
+        let (base, first_field) = (self.text.len() as u32, self.fields.len());
+        self.text.extend_from_slice(event.raw);
+        self.text.push(TEXT_BREAK);
+        self.times.push(event.time);
+
+        let stamp = self.times.len() as u32;
+        let mut has_duplicate = false;
+        self.fields.extend(event.spans.iter().map(|span| {
+            has_duplicate |=
+                std::mem::replace(&mut self.last_uses[span.name.0 as usize].event, stamp) == stamp;
+            let name_and_origin = span.name.0 * 4 + u32::from(span.escaped);
+            Held { name_and_origin, start: base + span.start, end: base + span.end }
+        }));
+        for &(name, value) in event.added {
+            let last = &mut self.last_uses[name.0 as usize];
+            has_duplicate |= std::mem::replace(&mut last.event, stamp) == stamp;
+            if &self.added[last.added.0 as usize..last.added.1 as usize] != value {
+                last.added = (self.added.len() as u32, (self.added.len() + value.len()) as u32);
+                self.added.extend_from_slice(value);
+                self.added.push(TEXT_BREAK);
+            }
+            let (start, end) = last.added;
+            self.fields.push(Held {
+                name_and_origin: name.0 * 4 + Origin::Added as u32,
+                start,
+                end,
+            });
+        }
+        if has_duplicate {
+            let mut seen = hashbrown::HashSet::new();
+            let mut last_of_each: Vec<Held> = self
+                .fields
+                .drain(first_field..)
+                .rev()
+                .filter(|field| seen.insert(field.name()))
+                .collect();
+            last_of_each.reverse();
+            self.fields.append(&mut last_of_each);
+        }
+        self.ends.push(Ends { text: self.text.len() as u32, fields: self.fields.len() as u32 });
+    }
+
+    /// The number of events held.
+    pub fn rows(&self) -> usize {
+        self.times.len()
+    }
+
+    /// The memory that the events take.
+    pub fn held_bytes(&self) -> usize {
+        let name_bytes = self.names.strings().byte_len() + self.names.len() * 64;
+        self.text.len() + self.added.len() + self.fields.len() * size_of::<Held>() + name_bytes
+    }
+
+    /// Encodes the events held, of which there must be at least one, and empties the builder.
+    pub fn finish(&mut self) -> EncodedBlock {
+        assert!(self.rows() > 0, "a block needs an event");
+        let block = encode(self);
+        self.text.clear();
+        self.added.clear();
+        self.fields.clear();
+        self.times.clear();
+        self.ends.clear();
+        self.last_uses.clear();
+        self.names = Interner::new();
+        block
+    }
+
+    /// Where an event is in `text`, and its fields.
+    pub(super) fn event(&self, index: usize) -> (std::ops::Range<usize>, &[Held]) {
+        let (start, end) = (
+            index.checked_sub(1).map_or(Ends::default(), |before| self.ends[before]),
+            self.ends[index],
+        );
+        (
+            start.text as usize..end.text as usize - 1,
+            &self.fields[start.fields as usize..end.fields as usize],
+        )
+    }
+
+    /// A field's value, as spelled.
+    #[inline]
+    pub(super) fn value(&self, field: Held) -> &[u8] {
+        let source = if field.origin() == Origin::Added { &self.added } else { &self.text };
+        &source[field.start as usize..field.end as usize]
+    }
+
+    pub(super) fn name_text(&self, name: usize) -> &str {
+        str::from_utf8(self.names.get(name as u32)).expect("it was interned as a string")
+    }
+}

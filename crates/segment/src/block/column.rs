@@ -1,0 +1,130 @@
+//! Encodes one column, and works out its summary.
+
+use crate::alphabet::Alphabet;
+use crate::bloom::build::{FilterBuilder, TEXT_BREAK};
+use crate::chunk::put_section;
+use crate::codec::put_record;
+use crate::directory::{Column, NumberSummary, Part, Role};
+use crate::escape::{escapes, unescape_json};
+use crate::stream::cut::Cut;
+use crate::stream::encode::{Distinct, Encoded, encode};
+use crate::{Number, Strings};
+
+/// A summary lists the values only if they are this few and this short together.
+const MAX_COUNTED_VALUES: usize = 64;
+const MAX_COUNTED_BYTES: usize = 1024;
+
+/// Stores a stream as two sections.
+pub(super) fn store(stream: &Encoded) -> (Part, Vec<u8>) {
+    let mut stored = Vec::new();
+    put_section(&stream.head, &mut stored);
+    let head_bytes = stored.len() as u32;
+    put_section(&stream.body, &mut stored);
+    stored.shrink_to_fit();
+    let body_bytes = stored.len() as u32 - head_bytes;
+    (
+        Part {
+            stripe: 0,
+            head_bytes,
+            body_bytes,
+            alphabet: stream.alphabet,
+            timed: stream.timed,
+            start: 0,
+        },
+        stored,
+    )
+}
+
+/// A column's values, and the times of their rows.
+pub(super) struct Values<'a> {
+    pub name: &'a str,
+    pub role: Role,
+    pub escaped: bool,
+    pub texts: &'a [&'a [u8]],
+    pub times: &'a [i64],
+}
+
+impl Values<'_> {
+    /// Also adds to `filter` what the events' own bytes do not show.
+    pub fn encode(&self, filter: &mut FilterBuilder) -> (Column, Vec<u8>) {
+        let distinct = Distinct::of(self.texts);
+        let (part, stored) =
+            store(&encode(self.texts, &distinct, Some(self.times), Some(Cut::Tokens)));
+        let longest_bytes =
+            distinct.entries.iter().map(|entry| entry.len() as u32).max().unwrap_or(0);
+
+        let (decoded, escapes) = self.decode(&distinct.entries, filter);
+        let mut decoded = decoded.iter();
+        let is_escaped = |entry: &[u8]| self.escaped && memchr::memchr(b'\\', entry).is_some();
+        let decode = |&entry| {
+            if is_escaped(entry) { decoded.next().map_or(entry, without_break) } else { entry }
+        };
+        let mut counted: Vec<(&[u8], u32)> =
+            distinct.entries.iter().map(decode).zip(distinct.counts).collect();
+        if self.escaped && counted.len() <= MAX_COUNTED_VALUES {
+            // Two spellings may be of one value.
+            counted.sort_unstable();
+            counted = counted
+                .chunk_by(|a, b| a.0 == b.0)
+                .map(|same| (same[0].0, same.iter().map(|one| one.1).sum()))
+                .collect();
+        }
+        if self.role != Role::Rare {
+            filter.add_field(self.name, counted.iter().map(|(value, _)| *value));
+        }
+
+        let mut value_counts = Vec::new();
+        if distinct.entries.len() <= MAX_COUNTED_VALUES
+            && counted.iter().map(|(value, _)| value.len()).sum::<usize>() <= MAX_COUNTED_BYTES
+        {
+            put_record(&counted, &mut value_counts);
+        }
+        let column = Column {
+            name: self.name.into(),
+            role: self.role,
+            part,
+            escapes,
+            longest_bytes,
+            count: self.texts.len() as u32,
+            distinct: counted.len() as u32,
+            numbers: summarise_numbers(&counted),
+            value_counts: value_counts.into(),
+        };
+        (column, stored)
+    }
+
+    /// The entries that have escapes, decoded and each ended by a break, and the escapes' alphabet.
+    fn decode(&self, entries: &[&[u8]], filter: &mut FilterBuilder) -> (Strings, Alphabet) {
+        let (mut decoded, mut alphabet) = (Strings::new(), Alphabet::default());
+        for entry in
+            entries.iter().filter(|entry| self.escaped && memchr::memchr(b'\\', entry).is_some())
+        {
+            for (at, len, character) in escapes(entry) {
+                alphabet = alphabet
+                    | Alphabet::of(&entry[at..at + len])
+                    | Alphabet::of(character.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+            decoded.push_with(|out| {
+                unescape_json(entry, out);
+                out.push(TEXT_BREAK);
+            });
+        }
+        filter.add_text(&decoded.bytes);
+        (decoded, alphabet)
+    }
+}
+
+fn without_break(text: &[u8]) -> &[u8] {
+    &text[..text.len() - 1]
+}
+
+fn summarise_numbers(counted: &[(&[u8], u32)]) -> Option<NumberSummary> {
+    let one = |&(value, count): &(&[u8], u32)| {
+        Number::parse(value).map(|number| NumberSummary { count, min: number, max: number })
+    };
+    counted.iter().filter_map(one).reduce(|all, one| NumberSummary {
+        count: all.count + one.count,
+        min: std::cmp::min_by(all.min, one.min, Number::compare),
+        max: std::cmp::max_by(all.max, one.max, Number::compare),
+    })
+}

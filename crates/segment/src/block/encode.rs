@@ -1,0 +1,185 @@
+//! Turns the events that a builder holds into a block's sections and filter.
+
+use super::builder::{BlockBuilder, Origin};
+use super::column::{Values, store};
+use super::layout::Layout;
+use super::{rare, times};
+use crate::Strings;
+use crate::bloom::build::FilterBuilder;
+use crate::directory::{Directory, Role};
+use crate::escape::unescape_json;
+use crate::number::gather;
+use crate::stream::cluster::clusters;
+use crate::stream::cut::{Cut, Drafts};
+use crate::stream::templates::Templates;
+
+/// A finished block, ready for a [`SegmentWriter`](crate::SegmentWriter).
+#[derive(Debug, Clone)]
+pub struct EncodedBlock {
+    pub(crate) rows: u32,
+    pub(crate) raw_bytes: u64,
+    pub(crate) min_time: i64,
+    pub(crate) max_time: i64,
+    pub(crate) directory: Directory,
+    /// The time pages, then the sequence numbers.
+    pub(crate) times: Vec<u8>,
+    /// The sections of each of the directory's parts.
+    pub(crate) parts: Vec<Vec<u8>>,
+    pub(crate) filter: Vec<u8>,
+}
+
+impl EncodedBlock {
+    /// About the bytes that it adds to a segment.
+    pub(crate) fn stored_bytes(&self) -> u64 {
+        let footer_bytes: usize = self
+            .directory
+            .columns
+            .iter()
+            .map(|column| column.name.len() + column.value_counts.len() + 32)
+            .sum();
+        (self.times.len()
+            + self.filter.len()
+            + self.parts.iter().map(Vec::len).sum::<usize>()
+            + footer_bytes) as u64
+    }
+}
+
+/// Stands for the column of a rare field.
+const RARE: u16 = u16::MAX;
+
+/// The events cut apart, in row order.
+struct Split<'a> {
+    layout: Layout,
+    drafts: Drafts<'a>,
+    /// The column of each field, in the order of the rows.
+    columns: Vec<u16>,
+    /// The list of rare fields, and the row, of each event that has some.
+    rare_lists: Strings,
+    rare_rows: Vec<u32>,
+}
+
+impl<'a> Split<'a> {
+    fn new(builder: &'a BlockBuilder, order: &[u32], filter: &mut FilterBuilder) -> Self {
+        let mut split = Self {
+            layout: Layout::new(builder),
+            drafts: Drafts::new(Cut::Tokens),
+            columns: Vec::with_capacity(builder.fields.len()),
+            rare_lists: Strings::new(),
+            rare_rows: Vec::new(),
+        };
+        let (mut pieces, mut rare_list, mut decoded, mut rare_column) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
+        for (row, &event) in (0..).zip(order) {
+            let (text, fields) = builder.event(event as usize);
+            let mut cursor = text.start;
+            // What is not part of the event's bytes has an empty slot after them.
+            let mut piece_until = |start: usize, end: usize| {
+                &builder.text[std::mem::replace(&mut cursor, end)..start]
+            };
+            pieces.clear();
+            rare_list.clear();
+            for &field in fields {
+                let value = builder.value(field);
+                let column = split.layout.place(field, value);
+                split.columns.push(column.unwrap_or(RARE));
+                match (column, field.origin()) {
+                    (Some(column), Origin::Added) => {
+                        pieces.push((piece_until(text.end, text.end), column))
+                    }
+                    (Some(column), _) => {
+                        pieces.push((piece_until(field.start as usize, field.end as usize), column))
+                    }
+                    (None, origin) => {
+                        decoded.clear();
+                        if origin == Origin::Escaped {
+                            unescape_json(value, &mut decoded);
+                            filter.add_text(&decoded);
+                        }
+                        let value = if origin == Origin::Escaped { &decoded } else { value };
+                        filter.add_field(builder.name_text(field.name()), [value]);
+                        rare::put(builder.name_text(field.name()), value, &mut rare_list);
+                    }
+                }
+            }
+            if !rare_list.is_empty() {
+                let column = *rare_column.get_or_insert_with(|| split.layout.add_rare_column());
+                pieces.push((piece_until(text.end, text.end), column));
+                split.rare_lists.push(&rare_list);
+                split.rare_rows.push(row);
+            }
+            split.drafts.push_event(&pieces, piece_until(text.end, text.end));
+        }
+        split
+    }
+}
+
+pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
+    let mut order: Vec<u32> = (0..builder.rows() as u32).collect();
+    order.sort_by_key(|&event| builder.times[event as usize]);
+    let times = gather(&builder.times, &order);
+
+    let mut filter = FilterBuilder::new(builder.text.len());
+    filter.add_text(&builder.text);
+    filter.add_text(&builder.added);
+
+    let Split { layout, drafts, columns: field_columns, rare_lists, rare_rows } =
+        Split::new(builder, &order, &mut filter);
+    let clusters = clusters(&drafts);
+    let Templates { directory, variables } = Templates::encode(drafts, &clusters, Some(&times));
+    let ((templates, stored_templates), (variables, stored_variables)) =
+        (store(&{ directory }), store(&{ variables }));
+    let mut parts = vec![stored_templates, stored_variables];
+
+    // Sort the values, and their rows, by column.
+    let mut cursors = Vec::new();
+    let mut total = 0;
+    for planned in &layout.columns {
+        cursors.push(total);
+        total += planned.count;
+    }
+    let (mut texts, mut rows) = (vec![&[][..]; total], vec![0; total]);
+    let mut field_columns = field_columns.into_iter();
+    for (row, &event) in (0..).zip(&order) {
+        for (&field, column) in builder.event(event as usize).1.iter().zip(&mut field_columns) {
+            if let Some(cursor) = cursors.get_mut(usize::from(column)) {
+                (texts[*cursor], rows[*cursor]) = (builder.value(field), row);
+                *cursor += 1;
+            }
+        }
+    }
+
+    let rare_lists: Vec<&[u8]> = rare_lists.iter().collect();
+    let mut columns = Vec::new();
+    for (planned, end) in layout.columns.iter().zip(cursors) {
+        let own = end - planned.count..end;
+        let (name, texts, rows) = match planned.role {
+            Role::Rare => ("", &rare_lists[..], &rare_rows[..]),
+            _ => (builder.name_text(planned.name), &texts[own.clone()], &rows[own]),
+        };
+        let values = Values {
+            name,
+            role: planned.role,
+            escaped: planned.escaped,
+            texts,
+            times: &gather(&times, rows),
+        };
+        let (column, stored) = values.encode(&mut filter);
+        columns.push(column);
+        parts.push(stored);
+    }
+    drop((texts, rows));
+
+    let mut stored_times = Vec::new();
+    let time_pages = times::put_pages(&times, &mut stored_times);
+    let sequence_bytes = times::put_sequences(&order, &mut stored_times);
+    EncodedBlock {
+        rows: times.len() as u32,
+        raw_bytes: (builder.text.len() - times.len()) as u64,
+        min_time: times[0],
+        max_time: times[times.len() - 1],
+        directory: Directory { time_pages, sequence_bytes, templates, variables, columns },
+        times: stored_times,
+        parts,
+        filter: filter.finish(),
+    }
+}

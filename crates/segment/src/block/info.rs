@@ -1,0 +1,235 @@
+//! What the footer says of a block: its bounds, its summaries, and which bytes a scan will read.
+
+use std::ops::Range;
+
+use crate::alphabet::Alphabet;
+use crate::codec::Reader;
+use crate::directory::{
+    Column, Directory, Part, Role, STRIPES, Summary, TIME_PAGE_ROWS, TIME_STRIPE,
+};
+use crate::error::{MALFORMED, Result, ensure};
+use crate::footer::BlockBounds;
+use crate::{Needle, TIME_TEXT};
+
+/// No writer comes near this. It bounds what a malformed footer can make a reader allocate.
+const MAX_ROWS: u32 = 1 << 20;
+
+/// What a scan expects to ask of a block. If it asks for more, it gets [`NotFetched`](crate::Error::NotFetched).
+#[derive(Debug, Clone, Default)]
+pub struct Needs {
+    /// These fields.
+    pub fields: Vec<String>,
+    /// Free-text searches for these.
+    pub text: Vec<Needle>,
+    /// The rows' times.
+    pub times: bool,
+    /// The rows' ids.
+    pub ids: bool,
+    /// Whole events.
+    pub everything: bool,
+}
+
+/// Bytes to read from a segment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Extent {
+    /// The stripe that they are in. One block's part of a stripe is followed by the next block's.
+    pub stripe: u8,
+    /// Their offsets.
+    pub range: Range<u64>,
+}
+
+/// A block as its footer describes it.
+#[derive(Debug, Clone)]
+pub struct BlockInfo {
+    bounds: BlockBounds,
+    pub(crate) directory: Directory,
+    stripes: [Range<u64>; STRIPES],
+}
+
+impl Part {
+    pub(crate) fn head(&self) -> Range<u64> {
+        self.start..self.start + u64::from(self.head_bytes)
+    }
+
+    pub(crate) fn body(&self) -> Range<u64> {
+        self.head().end..self.head().end + u64::from(self.body_bytes)
+    }
+
+    fn extent(&self) -> Extent {
+        Extent { stripe: self.stripe, range: self.start..self.body().end }
+    }
+}
+
+impl BlockInfo {
+    pub(crate) fn new(
+        bounds: BlockBounds,
+        starts: [u32; STRIPES],
+        directory: &[u8],
+    ) -> Result<Self> {
+        let mut directory: Directory = Reader::new(directory).record()?;
+        ensure((1..=MAX_ROWS).contains(&bounds.rows))?;
+        ensure(directory.time_pages.len() == (bounds.rows as usize).div_ceil(TIME_PAGE_ROWS))?;
+        let mut stripes = starts.map(|start| u64::from(start)..u64::from(start));
+        let time_bytes: u64 = directory.time_pages.iter().map(|page| u64::from(page.bytes)).sum();
+        stripes[usize::from(TIME_STRIPE)].end += time_bytes + u64::from(directory.sequence_bytes);
+        for part in directory.parts_mut() {
+            let stripe = stripes.get_mut(usize::from(part.stripe)).ok_or(MALFORMED)?;
+            part.start = stripe.end;
+            stripe.end = part.body().end;
+        }
+        Ok(Self { bounds, directory, stripes })
+    }
+
+    /// The number of events.
+    pub fn rows(&self) -> usize {
+        self.bounds.rows as usize
+    }
+
+    /// The length of all the events' bytes.
+    pub fn raw_bytes(&self) -> u64 {
+        self.bounds.raw_bytes
+    }
+
+    /// The time of the first row.
+    pub fn min_time(&self) -> i64 {
+        self.bounds.min_time
+    }
+
+    /// The time of the last row.
+    pub fn max_time(&self) -> i64 {
+        self.bounds.max_time
+    }
+
+    /// The range that the rows' sequence numbers lie in.
+    pub fn sequences(&self) -> Range<u64> {
+        self.bounds.sequences.clone()
+    }
+
+    /// The columns that hold the field `name`, with their numbers. Nearly always there is at most one.
+    pub(super) fn columns_of(&self, name: &str) -> impl Iterator<Item = (usize, &Column)> {
+        let columns = self.directory.columns.iter().enumerate();
+        columns.filter(move |(_, column)| {
+            &*column.name == name && column.role != Role::Rare && name != TIME_TEXT
+        })
+    }
+
+    pub(super) fn rare_column(&self) -> Option<(usize, &Column)> {
+        self.directory.columns.iter().enumerate().find(|(_, column)| column.role == Role::Rare)
+    }
+
+    /// What is known of a field without reading it, if anything is.
+    pub fn summary(&self, name: &str) -> Result<Option<Summary>> {
+        let mut columns = self.columns_of(name);
+        Ok(match (columns.next(), columns.next()) {
+            (Some((_, column)), None) => {
+                let listed = (!column.value_counts.is_empty())
+                    .then(|| Reader::new(&column.value_counts).record());
+                let (count, distinct, numbers) = (column.count, column.distinct, column.numbers);
+                Some(Summary { count, distinct, numbers, value_counts: listed.transpose()? })
+            }
+            (None, _)
+                if self.rare_column().is_none()
+                    && !matches!(name, "@rawstring" | "@timestamp" | "@id") =>
+            {
+                Some(Summary {
+                    count: 0,
+                    distinct: 0,
+                    numbers: None,
+                    value_counts: Some(Vec::new()),
+                })
+            }
+            _ => None,
+        })
+    }
+
+    /// The alphabet of the events' bytes and of all their fields.
+    pub(super) fn alphabet(&self) -> Alphabet {
+        let Directory { templates, variables, columns, .. } = &self.directory;
+        columns
+            .iter()
+            .map(|column| column.part.alphabet | column.escapes)
+            .chain([templates.alphabet, variables.alphabet])
+            .sum()
+    }
+
+    /// The columns in which one value could hold `needle`, for free text.
+    pub(super) fn columns_for(&self, needle: &Needle) -> impl Iterator<Item = (usize, &Column)> {
+        self.directory.columns.iter().enumerate().filter(|(_, column)| {
+            (column.role != Role::Added || column.is_searched())
+                && column.longest_bytes as usize >= needle.bytes().len()
+                && needle.fits(column.part.alphabet | column.escapes)
+        })
+    }
+
+    /// The time page in which `time` would stand, if it falls after the first row and not after the last.
+    pub(super) fn page_around(&self, time: i64) -> Option<usize> {
+        let later = self.directory.time_pages.partition_point(|page| page.first_time < time);
+        later.checked_sub(1).filter(|_| time <= self.max_time())
+    }
+
+    pub(super) fn time_page_range(&self, page: usize) -> Range<u64> {
+        let sizes = self.directory.time_pages.iter().map(|page| u64::from(page.bytes));
+        let start = self.stripes[usize::from(TIME_STRIPE)].start + sizes.take(page).sum::<u64>();
+        start..start + u64::from(self.directory.time_pages[page].bytes)
+    }
+
+    pub(super) fn sequence_range(&self) -> Range<u64> {
+        let start = self.time_page_range(self.directory.time_pages.len() - 1).end;
+        start..start + u64::from(self.directory.sequence_bytes)
+    }
+
+    /// What [`Block::first_row_at`](crate::Block::first_row_at) reads for `time`.
+    pub fn extent_at(&self, time: i64) -> Option<Extent> {
+        self.page_around(time)
+            .map(|page| Extent { stripe: TIME_STRIPE, range: self.time_page_range(page) })
+    }
+
+    /// All of the block, in at most eight extents.
+    pub fn whole(&self) -> Vec<Extent> {
+        let extents =
+            (0..).zip(self.stripes.clone()).map(|(stripe, range)| Extent { stripe, range });
+        extents.filter(|extent| !extent.range.is_empty()).collect()
+    }
+
+    /// What a scan with these needs reads. The extents are in no order, and may repeat.
+    pub fn extents(&self, needs: &Needs) -> Vec<Extent> {
+        let Directory { templates, variables, .. } = &self.directory;
+        let needs_raw = needs.fields.iter().any(|name| name == "@rawstring");
+        if needs.everything
+            || needs_raw
+            || needs.text.iter().any(|needle| !needle.matches_bytewise(self.alphabet()))
+        {
+            return self.whole();
+        }
+        let mut columns: Vec<&Column> = Vec::new();
+        for name in &needs.fields {
+            let before = columns.len();
+            columns.extend(self.columns_of(name).map(|(_, column)| column));
+            columns.extend(
+                self.rare_column().filter(|_| columns.len() == before).map(|(_, column)| column),
+            );
+        }
+        for needle in &needs.text {
+            columns.extend(self.columns_for(needle).map(|(_, column)| column));
+        }
+        let mut parts: Vec<&Part> = columns.iter().map(|column| &column.part).collect();
+        // The templates say which rows have a column that not all do.
+        if !needs.text.is_empty() || columns.iter().any(|column| column.count < self.bounds.rows) {
+            parts.push(templates);
+        }
+        if needs.text.iter().any(|needle| needle.fits(variables.alphabet)) {
+            parts.push(variables);
+        }
+        let mut extents: Vec<Extent> = parts
+            .iter()
+            .map(|part| part.extent())
+            .filter(|extent| !extent.range.is_empty())
+            .collect();
+        if needs.times || needs.ids || parts.iter().any(|part| part.timed) {
+            let sequences = self.sequence_range();
+            let end = if needs.ids { sequences.end } else { sequences.start };
+            extents.push(Extent { stripe: TIME_STRIPE, range: self.time_page_range(0).start..end });
+        }
+        extents
+    }
+}

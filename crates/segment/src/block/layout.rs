@@ -1,0 +1,80 @@
+//! Decides which fields of a block get columns.
+
+use super::builder::{BlockBuilder, Held, Origin};
+use crate::directory::Role;
+
+/// With no more names than this, each gets a column.
+const FEW_NAMES: usize = 256;
+/// Otherwise a name needs this many values, and must be among the commonest [`MAX_NAMES`].
+const MIN_VALUES: u32 = 8;
+const MAX_NAMES: usize = 4096;
+// A name may need three columns, and the rare fields need one.
+const _: () = assert!(MAX_NAMES * 3 < crate::stream::cut::MAX_COLUMNS);
+
+pub(super) struct Planned {
+    pub name: usize,
+    pub role: Role,
+    pub escaped: bool,
+    pub count: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Name {
+    count: u32,
+    has_escapes: bool,
+    is_common: bool,
+    /// Its column for each origin, once it has one.
+    columns: [Option<u16>; 3],
+}
+
+pub(super) struct Layout {
+    names: Vec<Name>,
+    pub columns: Vec<Planned>,
+}
+
+impl Layout {
+    pub fn new(builder: &BlockBuilder) -> Self {
+        let mut names = vec![Name::default(); builder.names.len()];
+        for field in &builder.fields {
+            names[field.name()].count += 1;
+            names[field.name()].has_escapes |= field.origin() == Origin::Escaped;
+        }
+        let min_values = if names.len() <= FEW_NAMES { 1 } else { MIN_VALUES };
+        let mut common: Vec<&mut Name> =
+            names.iter_mut().filter(|name| name.count >= min_values).collect();
+        common.sort_by_key(|name| std::cmp::Reverse(name.count));
+        common.into_iter().take(MAX_NAMES).for_each(|name| name.is_common = true);
+        Self { names, columns: Vec::new() }
+    }
+
+    /// Counts `field` into its column, and gives that column's number. None if the field is rare.
+    #[inline]
+    pub fn place(&mut self, field: Held, value: &[u8]) -> Option<u16> {
+        let name = self.names.get_mut(field.name()).filter(|name| name.is_common)?;
+        // Decoding leaves a value without a backslash as it is, so it can join the escaped ones.
+        let origin = match field.origin() {
+            Origin::Verbatim if name.has_escapes && memchr::memchr(b'\\', value).is_none() => {
+                Origin::Escaped
+            }
+            origin => origin,
+        };
+        let column = *name.columns[origin as usize].get_or_insert_with(|| {
+            let role = if origin == Origin::Added { Role::Added } else { Role::Spanned };
+            self.columns.push(Planned {
+                name: field.name(),
+                role,
+                escaped: origin == Origin::Escaped,
+                count: 0,
+            });
+            self.columns.len() as u16 - 1
+        });
+        self.columns[usize::from(column)].count += 1;
+        Some(column)
+    }
+
+    /// Adds the column that the rare fields share.
+    pub fn add_rare_column(&mut self) -> u16 {
+        self.columns.push(Planned { name: 0, role: Role::Rare, escaped: false, count: 0 });
+        self.columns.len() as u16 - 1
+    }
+}

@@ -1,0 +1,196 @@
+//! Reads a block's fields and rebuilds its events. Nothing is decompressed until it is asked for.
+
+use std::sync::{Arc, OnceLock};
+
+use super::info::BlockInfo;
+use super::rare;
+use crate::alphabet::Alphabet;
+use crate::chunk::read_section;
+use crate::directory::{Part, Role};
+use crate::error::{MALFORMED, Result, ensure, lazily};
+use crate::stream::patterns::{Columns, Patterns, Slot};
+use crate::stream::{Body, Source, Stream};
+use crate::{EncodedBlock, Event, Field, Footer, Mask, Pieces, SegmentWriter, Strings, TIME_TEXT};
+
+/// A block whose bytes, or those that a scan needs, are in memory.
+pub struct Block {
+    info: Arc<BlockInfo>,
+    pub(super) pieces: Pieces,
+    pub(super) time_pages: Vec<OnceLock<Vec<i64>>>,
+    pub(super) sequence_lags: OnceLock<Vec<i64>>,
+    templates: OnceLock<Patterns>,
+    /// For each column, the templates that have it.
+    users: OnceLock<Vec<Mask>>,
+    columns: Vec<OnceLock<Field>>,
+    raw: OnceLock<Field>,
+}
+
+impl Block {
+    /// The block that `info` describes, over the pieces of its segment that have been read.
+    pub fn new(info: Arc<BlockInfo>, pieces: Pieces) -> Self {
+        let time_pages = vec![OnceLock::new(); info.directory.time_pages.len()];
+        let columns = vec![OnceLock::new(); info.directory.columns.len()];
+        let (sequence_lags, templates, users, raw) = Default::default();
+        Self { info, pieces, time_pages, sequence_lags, templates, users, columns, raw }
+    }
+
+    /// A block that has not been stored. Its sequence numbers start at 0.
+    pub fn from_encoded(block: EncodedBlock) -> Result<Self> {
+        let mut writer = SegmentWriter::new();
+        writer.push(block);
+        let (segment, meta) = writer.finish();
+        let mut pieces = Pieces::default();
+        pieces.add(0, segment.into());
+        let footer = Footer::read(&pieces.slice(meta.footer_range())?, &meta, 0)?;
+        Ok(Self::new(Arc::new(footer.block(0)?), pieces))
+    }
+
+    /// What the footer says of it.
+    pub fn info(&self) -> &BlockInfo {
+        &self.info
+    }
+
+    /// The number of events.
+    pub fn rows(&self) -> usize {
+        self.info.rows()
+    }
+
+    fn source(&self, part: &Part, rows: &Mask) -> Result<Source> {
+        Ok(Source {
+            head: read_section(&self.pieces.slice(part.head())?)?,
+            body: Body::new(self.pieces.slice(part.body())?),
+            times: part.timed.then(|| self.times(rows)).transpose()?.map(Arc::from),
+            depth: 0,
+        })
+    }
+
+    /// The events' templates, perhaps without their variables.
+    pub(super) fn templates(&self) -> Result<&Patterns> {
+        lazily(&self.templates, || {
+            let Source { head, body, .. } =
+                self.source(&self.info.directory.templates, &Mask::default())?;
+            Patterns::open(&head, body, self.rows(), None)
+        })
+    }
+
+    pub(super) fn templates_with_variables(&self) -> Result<&Patterns> {
+        let templates = self.templates()?;
+        templates
+            .supply(|| self.source(&self.info.directory.variables, &Mask::all(self.rows())))?;
+        Ok(templates)
+    }
+
+    fn rows_having(&self, column: usize) -> Result<Mask> {
+        let templates = self.templates()?;
+        let users = lazily(&self.users, || {
+            let mut users = vec![Mask::none(templates.template_count()); self.columns.len()];
+            for template in 0..templates.template_count() {
+                for slot in templates.slots(template) {
+                    if let Slot::Column(column) = slot {
+                        users.get_mut(*column as usize).ok_or(MALFORMED)?.set(template);
+                    }
+                }
+            }
+            Ok(users)
+        })?;
+        // Fields that come together, such as those of one nested object, have the same rows.
+        let twin = |(other, field): (&Mask, &OnceLock<Field>)| {
+            field.get().filter(|_| *other == users[column]).cloned()
+        };
+        match users.iter().zip(&self.columns).take(64).find_map(twin) {
+            Some(field) => Ok(field.present().clone()),
+            None => templates.having(&users[column]),
+        }
+    }
+
+    pub(super) fn column(&self, index: usize) -> Result<&Field> {
+        lazily(&self.columns[index], || {
+            let column = &self.info.directory.columns[index];
+            let count = column.count as usize;
+            let present =
+                if count == self.rows() { Mask::all(count) } else { self.rows_having(index)? };
+            ensure(present.count() == count)?;
+            let stream = Stream::open(self.source(&column.part, &present)?, count)?;
+            Ok(Field::new(present, stream, column.part.alphabet, column.escapes))
+        })
+    }
+
+    /// The field called `name`, which may be `@rawstring`. No row has a field that the block lacks.
+    pub fn field(&self, name: &str) -> Result<Field> {
+        let all = Mask::all(self.rows());
+        if name == "@rawstring" {
+            return lazily(&self.raw, || Ok(Field::from_texts(all.clone(), self.raw(&all)?)))
+                .cloned();
+        }
+        let columns = self
+            .info
+            .columns_of(name)
+            .map(|(index, _)| self.column(index))
+            .collect::<Result<Vec<_>>>()?;
+        match (&columns[..], self.info.rare_column()) {
+            ([only], _) => Ok((*only).clone()),
+            ([], Some((shared, _))) if name != TIME_TEXT => rare::field(self.column(shared)?, name),
+            ([], _) => Ok(Field::from_texts(Mask::none(self.rows()), Strings::new())),
+            (several, _) => {
+                let texts =
+                    several.iter().map(|column| column.texts(&all)).collect::<Result<Vec<_>>>()?;
+                let mut values = vec![None; self.rows()];
+                for (column, texts) in several.iter().zip(&texts) {
+                    column
+                        .present()
+                        .iter()
+                        .zip(texts.iter())
+                        .for_each(|(row, text)| values[row] = Some(text));
+                }
+                Ok(Field::from_values(values))
+            }
+        }
+    }
+
+    /// The bytes of each event of `within`, as they arrived.
+    pub fn raw(&self, within: &Mask) -> Result<Strings> {
+        self.raw_rows(&within.rows())
+    }
+
+    pub(super) fn raw_rows(&self, rows: &[u32]) -> Result<Strings> {
+        self.templates_with_variables()?.texts(rows, self)
+    }
+
+    /// The events of `within`, with their fields.
+    pub fn events(&self, within: &Mask) -> Result<Vec<Event>> {
+        let raw = self.raw(within)?;
+        let bare = |(id, raw): (_, &[u8])| Event { id, raw: raw.to_vec(), fields: Vec::new() };
+        let mut events: Vec<Event> =
+            self.ids(within)?.into_iter().zip(raw.iter()).map(bare).collect();
+        for (index, column) in self.info.directory.columns.iter().enumerate() {
+            if &*column.name == TIME_TEXT {
+                continue;
+            }
+            let field = self.column(index)?;
+            let name = column.shared_name();
+            for (event, value) in
+                within.compress(field.present()).iter().zip(field.texts(within)?.iter())
+            {
+                let fields = &mut events[event].fields;
+                if column.role == Role::Rare {
+                    let named = rare::fields(value).filter(|(name, _)| *name != TIME_TEXT);
+                    fields.extend(named.map(|(name, value)| (name.into(), value.to_vec())));
+                } else {
+                    fields.push((name.clone(), value.to_vec()));
+                }
+            }
+        }
+        Ok(events)
+    }
+}
+
+impl Columns for Block {
+    fn alphabet(&self, column: usize) -> Result<Alphabet> {
+        let column = self.info.directory.columns.get(column).ok_or(MALFORMED)?;
+        Ok(if column.role == Role::Spanned { column.part.alphabet } else { Alphabet::default() })
+    }
+
+    fn texts(&self, column: usize, rows: &[u32]) -> Result<Strings> {
+        self.column(column)?.spelled(rows)
+    }
+}

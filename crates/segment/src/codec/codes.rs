@@ -1,0 +1,151 @@
+//! Lists of 32-bit values. One byte says which form follows:
+//!
+//! - `PACKED`: the values.
+//! - `RISING`: how far each is from one more than the last, zigzagged.
+//! - `REPEATS`: for each value, 0 if it is the last one again, 1 if it is fresh, or how far back it
+//!   last stood; then the fresh values, in either form above. This holds runs, and the ids that the
+//!   interleaved events of one request share.
+
+use super::{Reader, packed};
+use crate::error::{MALFORMED, Result, ensure};
+
+const PACKED: u8 = 0;
+const RISING: u8 = 1;
+const REPEATS: u8 = 2;
+const FRESH: u32 = 1;
+
+/// Below this many values, no other form repays the search for it.
+const MIN_SEARCHED: usize = 16;
+const MAX_DISTANCE: usize = 255;
+
+/// Packed values, or their rises.
+struct Direct {
+    rises: Option<Vec<u32>>,
+    bits: u64,
+}
+
+impl Direct {
+    fn plan(values: &[u32]) -> Self {
+        let plain = Self { rises: None, bits: packed::estimate_bits(values) };
+        if values.len() < MIN_SEARCHED || plain.bits < values.len() as u64 {
+            return plain;
+        }
+        let rise = |last: u32, value: u32| {
+            let rise = value.wrapping_sub(last).wrapping_sub(1) as i32;
+            (rise << 1 ^ rise >> 31) as u32
+        };
+        let mut rises = vec![rise(u32::MAX, values[0])];
+        rises.extend(values.iter().zip(&values[1..]).map(|(&last, &value)| rise(last, value)));
+        let bits = packed::estimate_bits(&rises);
+        if repays(bits, plain.bits) { Self { rises: Some(rises), bits } } else { plain }
+    }
+
+    fn put(&self, values: &[u32], out: &mut Vec<u8>) {
+        out.push(if self.rises.is_some() { RISING } else { PACKED });
+        packed::put(self.rises.as_deref().unwrap_or(values), out);
+    }
+}
+
+/// Whether a form that is slower to read saves enough to be taken.
+fn repays(bits: u64, simpler_bits: u64) -> bool {
+    bits + 16 < simpler_bits - simpler_bits / 5
+}
+
+struct Repeats {
+    distances: Vec<u32>,
+    fresh: Vec<u32>,
+    direct: Direct,
+    bits: u64,
+}
+
+impl Repeats {
+    /// Gives up if under a quarter of the values repeat one at most `reach` back.
+    fn plan(values: &[u32], reach: usize) -> Option<Self> {
+        let mut last_seen = [0u32; 1024];
+        let distance = |(index, &value): (usize, &u32)| {
+            let slot = &mut last_seen[(value.wrapping_mul(0x9e37_79b1) >> 22) as usize];
+            let earlier = std::mem::replace(slot, index as u32) as usize;
+            let distance = index - earlier;
+            let repeats = (values[earlier] == value) & (distance.wrapping_sub(1) < reach);
+            if repeats { distance as u32 * u32::from(distance > 1) } else { FRESH }
+        };
+        let distances: Vec<u32> = values.iter().enumerate().map(distance).collect();
+        let is_fresh = crate::Mask::from_values(&distances, |&distance| distance == FRESH);
+        if is_fresh.count() * 4 > values.len() * 3 {
+            return None;
+        }
+        let fresh = is_fresh.pick(values);
+        let direct = Direct::plan(&fresh);
+        Some(Self {
+            bits: packed::estimate_bits(&distances) + direct.bits,
+            distances,
+            fresh,
+            direct,
+        })
+    }
+}
+
+pub(crate) fn put(values: &[u32], out: &mut Vec<u8>) {
+    let direct = Direct::plan(values);
+    // Saying how far back a value stood takes several bits, so it only helps values wider than that.
+    let worth_trying = |&(_, min_bits_each): &(usize, u64)| {
+        values.len() >= MIN_SEARCHED && direct.bits > values.len() as u64 * min_bits_each + 64
+    };
+    let repeats = [(1, 0), (MAX_DISTANCE, 4)]
+        .into_iter()
+        .filter(worth_trying)
+        .filter_map(|(reach, _)| Repeats::plan(values, reach))
+        .min_by_key(|repeats| repeats.bits);
+    match repeats {
+        Some(repeats) if repays(repeats.bits, direct.bits) => {
+            out.push(REPEATS);
+            packed::put(&repeats.distances, out);
+            repeats.direct.put(&repeats.fresh, out);
+        }
+        _ => direct.put(values, out),
+    }
+}
+
+pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
+    let form = reader.record()?;
+    if form != REPEATS {
+        return read_direct(form, reader, count);
+    }
+    let distances = packed::read(reader, count)?;
+    let fresh_count =
+        distances.iter().map(|&distance| u32::from(distance == FRESH)).sum::<u32>() as usize;
+    // The fresh values sit after the result, so that each value is one copy from an index and no branch.
+    let mut values = distances;
+    values.extend(read_direct(reader.record()?, reader, fresh_count)?);
+    let mut next_fresh = count;
+    for index in 0..count {
+        let distance = values[index];
+        let back = index.wrapping_sub(distance.max(1) as usize);
+        let source = std::hint::select_unpredictable(distance == FRESH, next_fresh, back);
+        next_fresh += usize::from(distance == FRESH);
+        values[index] = *values.get(source).ok_or(MALFORMED)?;
+    }
+    values.truncate(count);
+    Ok(values)
+}
+
+/// Reads codes that must each be below `limit`.
+pub(crate) fn read_below(reader: &mut Reader, count: usize, limit: usize) -> Result<Vec<u32>> {
+    let codes = read(reader, count)?;
+    let limit = u32::try_from(limit).map_err(|_| MALFORMED)?;
+    ensure(!codes.iter().fold(false, |over, &code| over | (code >= limit)))?;
+    Ok(codes)
+}
+
+fn read_direct(form: u8, reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
+    ensure(form == PACKED || form == RISING)?;
+    let mut values = packed::read(reader, count)?;
+    if form == RISING {
+        let mut last = u32::MAX;
+        for value in &mut values {
+            last = last.wrapping_add((*value >> 1 ^ (*value & 1).wrapping_neg()).wrapping_add(1));
+            *value = last;
+        }
+    }
+    Ok(values)
+}

@@ -1,0 +1,136 @@
+//! Lists of 64-bit integers: a [`Header`], then the low halves of small offsets as codes, then the
+//! high halves if any is not zero. All arithmetic wraps.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reader, codes, put_record};
+use crate::error::Result;
+
+/// What a value's offset is measured from.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Origin {
+    /// The base, which is the least value.
+    Least,
+    /// The base, in either direction: zigzagged. One low outlier then widens no other value.
+    Typical,
+    /// The value before, upwards.
+    PreviousRising,
+    /// The value before, in either direction: zigzagged.
+    Previous,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    origin: Origin,
+    base: i64,
+    /// What every offset is a multiple of.
+    step: u64,
+    wide: bool,
+}
+
+fn zigzag(value: i64) -> u64 {
+    (value << 1 ^ value >> 63) as u64
+}
+
+fn unzigzag(value: u64) -> u64 {
+    value >> 1 ^ (value & 1).wrapping_neg()
+}
+
+fn bit_length(value: u64) -> u64 {
+    u64::from(64 - value.leading_zeros())
+}
+
+/// The best origin and its base, and about how many bits a sample of the offsets then takes.
+fn choose(values: &[i64]) -> (Origin, i64, u64) {
+    let Some(&least) = values.iter().min() else { return (Origin::Least, 0, 0) };
+    let typical = values[values.len() / 2];
+    let rising = values.is_sorted();
+    let (mut from_least, mut from_typical, mut from_previous) = (0, 0, 0);
+    for pair in values.windows(2).step_by(values.len() / 512 + 1) {
+        from_least += bit_length(pair[1].wrapping_sub(least) as u64);
+        from_typical += bit_length(zigzag(pair[1].wrapping_sub(typical))) + 2;
+        from_previous +=
+            bit_length(zigzag(pair[1].wrapping_sub(pair[0]))) + if rising { 0 } else { 2 };
+    }
+    // Differences hide repeats from the layer below, so they must at least halve the size.
+    let previous = match rising {
+        true => (Origin::PreviousRising, values[0], from_previous),
+        false => (Origin::Previous, values[0], from_previous * 3 / 2),
+    };
+    let choices =
+        [(Origin::Least, least, from_least), (Origin::Typical, typical, from_typical), previous];
+    choices.into_iter().min_by_key(|choice| choice.2).unwrap_or(previous)
+}
+
+/// A measure of size, for comparing two lists of one length.
+pub(crate) fn relative_size(values: &[i64]) -> u64 {
+    choose(values).2
+}
+
+pub(crate) fn put(values: &[i64], out: &mut Vec<u8>) {
+    let (origin, base, _) = choose(values);
+    let signed = matches!(origin, Origin::Typical | Origin::Previous);
+    let chained = matches!(origin, Origin::PreviousRising | Origin::Previous);
+    let mut from = base;
+    let difference = |&value: &i64| {
+        let difference = value.wrapping_sub(from) as u64;
+        from = if chained { value } else { base };
+        difference
+    };
+    let mut offsets: Vec<u64> = values.iter().map(difference).collect();
+
+    let magnitude = |offset: u64| if signed { (offset as i64).unsigned_abs() } else { offset };
+    let mut step = 0;
+    for &offset in &offsets {
+        let mut other = magnitude(offset);
+        while step != 0 {
+            (other, step) = (step, other % step);
+        }
+        step = other;
+        if step == 1 {
+            break;
+        }
+    }
+    if step > 1 || signed {
+        step = step.max(1);
+        for offset in &mut offsets {
+            *offset = match signed {
+                true => zigzag((*offset as i64).wrapping_div(step as i64)),
+                false => *offset / step,
+            };
+        }
+    }
+
+    let wide = offsets.iter().any(|&offset| offset > u64::from(u32::MAX));
+    put_record(&Header { origin, base, step, wide }, out);
+    for shift in [0, 32].into_iter().take(1 + usize::from(wide)) {
+        codes::put(&offsets.iter().map(|offset| (offset >> shift) as u32).collect::<Vec<_>>(), out);
+    }
+}
+
+pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
+    let Header { origin, base, step, wide } = reader.record()?;
+    let lows = codes::read(reader, count)?;
+    let mut values: Vec<i64> = if origin == Origin::Least && step <= 1 && !wide {
+        return Ok(lows.iter().map(|&low| base.wrapping_add(i64::from(low))).collect());
+    } else if wide {
+        let highs = codes::read(reader, count)?;
+        lows.iter().zip(highs).map(|(&low, high)| i64::from(low) | i64::from(high) << 32).collect()
+    } else {
+        lows.iter().map(|&low| i64::from(low)).collect()
+    };
+    if matches!(origin, Origin::Typical | Origin::Previous) {
+        values.iter_mut().for_each(|value| *value = unzigzag(*value as u64) as i64);
+    }
+    let from = |start: i64, offset: i64| start.wrapping_add(offset.wrapping_mul(step as i64));
+    if matches!(origin, Origin::Least | Origin::Typical) {
+        values.iter_mut().for_each(|value| *value = from(base, *value));
+    } else {
+        let mut last = base;
+        for value in &mut values {
+            last = from(last, *value);
+            *value = last;
+        }
+    }
+    Ok(values)
+}

@@ -1,0 +1,107 @@
+//! Lists of integers as bytes, in three layers: [`packed`] bits, [`codes`] that exploit order and
+//! repetition, and 64-bit [`integers`]. No list records its own length; its owner knows it.
+
+pub(crate) mod codes;
+pub(crate) mod integers;
+mod packed;
+
+use crate::error::{MALFORMED, Result};
+
+pub(crate) fn put_varint(value: u64, out: &mut Vec<u8>) {
+    let mut buffer = [0; 10];
+    out.extend_from_slice(postcard::to_slice(&value, &mut buffer).expect("a u64 fits ten bytes"));
+}
+
+/// Appends a length and then the bytes.
+pub(crate) fn put_text(text: &[u8], out: &mut Vec<u8>) {
+    put_varint(text.len() as u64, out);
+    out.extend_from_slice(text);
+}
+
+/// Appends a value as postcard.
+pub(crate) fn put_record(record: &impl serde::Serialize, out: &mut Vec<u8>) {
+    postcard::to_io(record, out).expect("plain data always serialises to memory");
+}
+
+/// Reads bytes in order, and fails rather than pass their end.
+pub(crate) struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
+    pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
+        self.0.split_off(..len).ok_or(MALFORMED)
+    }
+
+    pub fn record<T: serde::Deserialize<'a>>(&mut self) -> Result<T> {
+        let (record, rest) = postcard::take_from_bytes(self.0).map_err(|_| MALFORMED)?;
+        self.0 = rest;
+        Ok(record)
+    }
+
+    /// A length or a count.
+    pub fn size(&mut self) -> Result<usize> {
+        Ok(self.record::<u32>()? as usize)
+    }
+
+    /// What [`put_text`] wrote.
+    pub fn text(&mut self) -> Result<&'a [u8]> {
+        self.record()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample(rng: &mut fastrand::Rng) -> Vec<i64> {
+        let (bits, style) = (rng.u32(0..64), rng.u8(0..6));
+        let step = [1, 1000][rng.usize(0..2)];
+        let mut values = vec![rng.i64(..) >> rng.u32(0..64)];
+        for index in 0..rng.usize(0..700) {
+            let fresh = (rng.i64(..) >> bits).wrapping_mul(step);
+            values.push(match style {
+                0 => fresh,
+                1 => values[index].wrapping_add(fresh & 0xff),
+                2 if rng.u8(..) > 40 => values[index - rng.usize(0..=index.min(20))],
+                3 if rng.u8(..) > 5 => values[index],
+                4 => rng.i64(0..) >> rng.u32(40..64),
+                _ => [i64::MIN, i64::MAX, fresh, 0][rng.usize(0..4)],
+            });
+        }
+        values.split_off(rng.usize(0..2))
+    }
+
+    #[test]
+    fn any_integers_round_trip() {
+        for seed in 0..2000 {
+            let values = sample(&mut fastrand::Rng::with_seed(seed));
+            let narrow: Vec<u32> = values.iter().map(|&value| value as u32).collect();
+            let mut bytes = Vec::new();
+            integers::put(&values, &mut bytes);
+            codes::put(&narrow, &mut bytes);
+            let mut reader = Reader::new(&bytes);
+            assert_eq!(integers::read(&mut reader, values.len()), Ok(values), "seed {seed}");
+            assert_eq!(codes::read(&mut reader, narrow.len()), Ok(narrow), "seed {seed}");
+            assert!(reader.rest().is_empty());
+        }
+    }
+
+    #[test]
+    fn regular_lists_cost_almost_nothing() {
+        let size = |value: fn(i64) -> i64| {
+            let mut bytes = Vec::new();
+            integers::put(&(0..10_000).map(value).collect::<Vec<_>>(), &mut bytes);
+            bytes.len()
+        };
+        assert!(size(|i| 1_700_000_000_000 + i * 250) < 32);
+        assert!(size(|i| (i / 1000) * 7919 % 1000) < 80);
+        assert!(size(|i| if i == 77 { 1 << 40 } else { 3 }) < 48);
+    }
+}

@@ -1,0 +1,120 @@
+//! What the footer records about one block's columns.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::alphabet::Alphabet;
+use crate::number::Number;
+
+pub(crate) const STRIPES: usize = 8;
+/// The stripe of the times and the sequence numbers.
+pub(crate) const TIME_STRIPE: u8 = 0;
+/// Times are stored this many rows to a section, so that finding one moment reads little.
+pub(crate) const TIME_PAGE_ROWS: usize = 4096;
+
+/// Within a stripe, a block's sections lie in the order in which they are listed here.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Directory {
+    pub time_pages: Vec<TimePage>,
+    pub sequence_bytes: u32,
+    /// The events' templates in the head, and a template id for each row in the body.
+    pub templates: Part,
+    /// What varies in the events outside their fields.
+    pub variables: Part,
+    pub columns: Vec<Column>,
+}
+
+impl Directory {
+    pub fn parts_mut(&mut self) -> impl Iterator<Item = &mut Part> {
+        [&mut self.templates, &mut self.variables]
+            .into_iter()
+            .chain(self.columns.iter_mut().map(|column| &mut column.part))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct TimePage {
+    pub first_time: i64,
+    pub bytes: u32,
+}
+
+/// A head section and a body section.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub stripe: u8,
+    pub head_bytes: u32,
+    pub body_bytes: u32,
+    pub alphabet: Alphabet,
+    pub timed: bool,
+    /// Its offset in the segment, worked out when the footer is read.
+    #[serde(skip)]
+    pub start: u64,
+}
+
+/// Where a column's values came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// They are spans of the events' bytes.
+    Spanned,
+    /// They were added to the events.
+    Added,
+    /// Each is the names and values of one event's rare fields.
+    Rare,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Column {
+    pub name: Box<str>,
+    pub role: Role,
+    pub part: Part,
+    /// The bytes that its JSON escapes are spelled with or stand for. Empty if it has none.
+    pub escapes: Alphabet,
+    /// The length of its longest value, as spelled.
+    pub longest_bytes: u32,
+    pub count: u32,
+    pub distinct: u32,
+    pub numbers: Option<NumberSummary>,
+    /// If there are few values, each with its count, as postcard. Few searches need them decoded.
+    pub value_counts: bytes::Bytes,
+}
+
+impl Column {
+    /// Whether free text looks at its values, other than as part of the events' bytes.
+    pub fn is_searched(&self) -> bool {
+        is_searched(&self.name)
+    }
+
+    pub fn shared_name(&self) -> Arc<str> {
+        Arc::from(&*self.name)
+    }
+}
+
+/// Free text skips tags and the fields that describe an event.
+pub(crate) fn is_searched(name: &str) -> bool {
+    !name.starts_with(['#', '@'])
+}
+
+/// What is known of a field in a block without reading it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Summary {
+    /// How many rows have the field.
+    pub count: u32,
+    /// How many different values they have.
+    pub distinct: u32,
+    /// The values that are numbers, if any is.
+    pub numbers: Option<NumberSummary>,
+    /// Each value with its number of rows, if there are few.
+    pub value_counts: Option<Vec<(Vec<u8>, u32)>>,
+}
+
+/// The values of a field that are numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct NumberSummary {
+    /// How many rows have one.
+    pub count: u32,
+    /// The least.
+    pub min: Number,
+    /// The greatest.
+    pub max: Number,
+}

@@ -1,0 +1,337 @@
+//! One field's values over a batch of rows, and the questions that queries ask of them. Each is
+//! answered on the stored form where it can be: on integers, or once for each dictionary entry.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use crate::alphabet::Alphabet;
+use crate::error::Result;
+use crate::escape::unescape_json;
+use crate::number::{Number, Numbers};
+use crate::stream::Stream;
+use crate::stream::spelling::Spelling;
+use crate::{Case, Mask, Needle, Strings};
+
+/// A field's values as keys to group by, one for each row.
+#[derive(Debug, Clone)]
+pub enum Keys {
+    /// Each row's text is the entry at its code.
+    Coded {
+        /// A code for each row.
+        codes: Vec<u32>,
+        /// The texts. Some may repeat, or be unused.
+        entries: Strings,
+    },
+    /// Each row's text is its integer, spelled.
+    Integers {
+        /// An integer for each row.
+        values: Vec<i64>,
+        /// How to write them.
+        spelling: Spelling,
+    },
+}
+
+/// One field's values. Masks span all the rows of the batch, and each result lies inside `within`.
+#[derive(Clone)]
+pub struct Field(Arc<Values>);
+
+struct Values {
+    present: Mask,
+    /// One text for each present row, as spelled.
+    stream: Stream,
+    alphabet: Alphabet,
+    /// The bytes that escapes are spelled with or stand for. Empty if the texts have no escapes.
+    escapes: Alphabet,
+}
+
+impl Field {
+    pub(crate) fn new(
+        present: Mask,
+        stream: Stream,
+        alphabet: Alphabet,
+        escapes: Alphabet,
+    ) -> Self {
+        Self(Arc::new(Values { present, stream, alphabet, escapes }))
+    }
+
+    /// A field in memory, with a value or none for each row.
+    pub fn from_values(values: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>) -> Self {
+        let mut texts = Strings::new();
+        let has = |value: Option<_>| value.map(|text| texts.push(AsRef::as_ref(&text))).is_some();
+        let present: Vec<bool> = values.into_iter().map(has).collect();
+        Self::from_texts(Mask::from_values(&present, |&has| has), texts)
+    }
+
+    pub(crate) fn from_texts(present: Mask, texts: Strings) -> Self {
+        let alphabet = Alphabet::of(&texts.bytes);
+        Self::new(present, Stream::Plain(texts), alphabet, Alphabet::default())
+    }
+
+    /// A field in memory, with an integer for every row.
+    pub fn from_integers(values: Vec<i64>) -> Self {
+        let alphabet = Spelling::INTEGER.alphabet();
+        Self::new(
+            Mask::all(values.len()),
+            Stream::from_integers(values),
+            alphabet,
+            Alphabet::default(),
+        )
+    }
+
+    /// The rows that have the field.
+    pub fn present(&self) -> &Mask {
+        &self.0.present
+    }
+
+    /// Runs `test` on the texts of `within`, and gives the rows of those that it keeps.
+    fn rows_where(&self, within: &Mask, test: impl FnOnce(&Mask) -> Result<Mask>) -> Result<Mask> {
+        let texts = self.0.present.compress(within);
+        if !texts.any() {
+            return Ok(Mask::none(within.len()));
+        }
+        let mut kept = test(&texts)?;
+        kept.and(&texts);
+        Ok(self.0.present.expand(&kept))
+    }
+
+    /// The rows whose value is `text`.
+    pub fn equal_to(&self, text: &[u8], within: &Mask) -> Result<Mask> {
+        if self.0.escapes.meets(Alphabet::of(text)) {
+            let holding = self.containing(&Needle::new(text, Case::Exact), within)?;
+            return self.matching(&holding, &|value| value == text);
+        }
+        self.rows_where(within, |texts| equal_to(&self.0.stream, text, texts))
+    }
+
+    /// The rows whose value holds `needle`.
+    pub fn containing(&self, needle: &Needle, within: &Mask) -> Result<Mask> {
+        let Values { stream, alphabet, escapes, .. } = &*self.0;
+        if !needle.fits(*alphabet | *escapes) {
+            return Ok(Mask::none(within.len()));
+        }
+        if !needle.matches_bytewise(*alphabet | *escapes) {
+            return self.matching(within, &|value| needle.is_in(value));
+        }
+        let mut found = self.rows_where(within, |_| stream.find(needle))?;
+        if escapes.meets(needle.alphabet()) {
+            let escaped =
+                self.rows_where(within, |_| stream.find(&Needle::new(b"\\", Case::Exact)))?;
+            found.and_not(&escaped);
+            found.or(&self.matching(&escaped, &|value| needle.is_in(value))?);
+        }
+        Ok(found)
+    }
+
+    /// The rows whose value, as it is spelled in the event, holds `needle` byte for byte.
+    pub(crate) fn spelled_with(&self, needle: &Needle, within: &Mask) -> Result<Mask> {
+        self.rows_where(within, |_| self.0.stream.find(needle))
+    }
+
+    /// The rows whose value passes `test`.
+    pub fn matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
+        let decoding = |spelled: &[u8]| {
+            if !spelled.contains(&b'\\') {
+                return test(spelled);
+            }
+            let mut text = Vec::with_capacity(spelled.len());
+            unescape_json(spelled, &mut text);
+            test(&text)
+        };
+        self.rows_where(within, |texts| {
+            self.0.stream.matching(texts, if self.has_escapes() { &decoding } else { test })
+        })
+    }
+
+    /// The rows whose value is a number, and whose order against `bound` is accepted.
+    pub fn comparing(
+        &self,
+        within: &Mask,
+        bound: Number,
+        accept: &dyn Fn(Ordering) -> bool,
+    ) -> Result<Mask> {
+        let accepted = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(accept);
+        if self.has_escapes() {
+            let passes = |number: Number| accept(number.compare(&bound));
+            return self.matching(within, &|value| Number::parse(value).is_some_and(passes));
+        }
+        self.rows_where(within, |texts| comparing(&self.0.stream, texts, bound, accepted))
+    }
+
+    /// The value of each row of `within` that has one.
+    pub fn texts(&self, within: &Mask) -> Result<Strings> {
+        Ok(self.decode(self.0.stream.texts(&self.0.present.compress(within).rows())?))
+    }
+
+    /// The value, as it is spelled in the event, of each of `rows` that has one. They are ascending.
+    pub(crate) fn spelled(&self, rows: &[u32]) -> Result<Strings> {
+        let Values { present, stream, .. } = &*self.0;
+        if present.is_all() {
+            return stream.texts(rows);
+        }
+        let having: Vec<u32> =
+            rows.iter().copied().filter(|&row| present.get(row as usize)).collect();
+        stream.texts(&present.ranks(&having))
+    }
+
+    /// The same as [`texts`](Self::texts), in the form that is quickest to group by.
+    pub fn keys(&self, within: &Mask) -> Result<Keys> {
+        let texts = self.0.present.compress(within);
+        let count = texts.count();
+        let (codes, entries) = match &self.0.stream {
+            Stream::Integers(integers) if !self.has_escapes() => {
+                return Ok(Keys::Integers {
+                    values: texts.pick(integers.values()?),
+                    spelling: integers.spelling.clone(),
+                });
+            }
+            Stream::Constant(text, _) => (vec![0; count], [text].into_iter().collect()),
+            Stream::Dictionary(dictionary) if !dictionary.is_few(count) => {
+                (texts.pick(dictionary.codes()?), dictionary.entry_texts()?.clone())
+            }
+            stream => ((0..count as u32).collect(), stream.texts(&texts.rows())?),
+        };
+        Ok(Keys::Coded { codes, entries: self.decode(entries) })
+    }
+
+    /// Each value that the rows of `within` have, at least once.
+    pub fn distinct(&self, within: &Mask) -> Result<Strings> {
+        let texts = self.0.present.compress(within);
+        Ok(self.decode(match &self.0.stream {
+            Stream::Constant(text, _) => texts.any().then_some(text).into_iter().collect(),
+            Stream::Dictionary(dictionary) if texts.is_all() => {
+                dictionary.entries.all_texts()?.into_owned()
+            }
+            Stream::Dictionary(dictionary) => {
+                let mut used = Mask::none(dictionary.entries.len());
+                texts
+                    .pick(dictionary.codes()?)
+                    .into_iter()
+                    .for_each(|code| used.set(code as usize));
+                dictionary.entries.texts(&used.rows())?
+            }
+            stream if texts.is_all() => stream.all_texts()?.into_owned(),
+            stream => stream.texts(&texts.rows())?,
+        }))
+    }
+
+    /// The rows of `within` whose value is a number, and those numbers.
+    pub fn numbers(&self, within: &Mask) -> Result<(Mask, Numbers)> {
+        let texts = self.0.present.compress(within);
+        let (numeric, numbers) = match self.has_escapes() {
+            true => parse_numbers(&texts, &self.texts(within)?),
+            false => numbers(&self.0.stream, &texts)?,
+        };
+        Ok((self.0.present.expand(&numeric), numbers))
+    }
+
+    fn has_escapes(&self) -> bool {
+        self.0.escapes != Alphabet::default()
+    }
+
+    fn decode(&self, spelled: Strings) -> Strings {
+        if !self.has_escapes() || !spelled.bytes.contains(&b'\\') {
+            return spelled;
+        }
+        let mut texts = Strings::with_capacity(spelled.len(), spelled.byte_len());
+        spelled.iter().for_each(|text| texts.push_with(|out| unescape_json(text, out)));
+        texts
+    }
+}
+
+fn equal_to(stream: &Stream, text: &[u8], within: &Mask) -> Result<Mask> {
+    match stream {
+        Stream::Integers(integers) => Ok(match integers.spelling.value_of(text) {
+            Some(wanted) => Mask::from_values(integers.values()?, |&value| value == wanted),
+            None => Mask::none(within.len()),
+        }),
+        Stream::Dictionary(dictionary) => {
+            let entries = &dictionary.entries;
+            dictionary.having(&equal_to(entries, text, &Mask::all(entries.len()))?)
+        }
+        Stream::Plain(texts) => Ok(Mask::from_fn(texts.len(), |index| texts.get(index) == text)),
+        Stream::Constant(..) => stream.matching(within, &|value| value == text),
+        Stream::Hex(..) | Stream::Patterns(_) => {
+            let mut holding = stream.find(&Needle::new(text, Case::Exact))?;
+            holding.and(within);
+            stream.matching(&holding, &|value| value == text)
+        }
+    }
+}
+
+/// `accepted` is for less, equal and greater.
+fn comparing(stream: &Stream, within: &Mask, bound: Number, accepted: [bool; 3]) -> Result<Mask> {
+    if let Stream::Dictionary(dictionary) = stream {
+        let entries = &dictionary.entries;
+        return dictionary.having(&comparing(entries, &Mask::all(entries.len()), bound, accepted)?);
+    }
+    let (numeric, numbers) = numbers(stream, within)?;
+    let accepts = |order: Ordering| accepted[(order as i8 + 1) as usize];
+    Ok(numeric.expand(&match numbers {
+        Numbers::Mixed(numbers) => {
+            Mask::from_values(&numbers, |number| accepts(number.compare(&bound)))
+        }
+        Numbers::Scaled { mantissas, scale } => {
+            // Find the bound among the mantissas once, so that each row is two integer comparisons.
+            let order = |mantissa: i64| Number::Scaled { mantissa, scale }.compare(&bound);
+            match (
+                first_where(|mantissa| order(mantissa).is_ge()),
+                first_where(|mantissa| order(mantissa).is_gt()),
+            ) {
+                (Some(equal), Some(greater)) => {
+                    let [if_less, if_equal, if_greater] = accepted;
+                    Mask::from_values(&mantissas, |&mantissa| {
+                        let (less, greater) = (mantissa < equal, mantissa >= greater);
+                        (less & if_less) | (greater & if_greater) | (!less & !greater & if_equal)
+                    })
+                }
+                _ => Mask::from_values(&mantissas, |&mantissa| accepts(order(mantissa))),
+            }
+        }
+    }))
+}
+
+/// The least integer that passes `test`, given that every greater one does too.
+fn first_where(test: impl Fn(i64) -> bool) -> Option<i64> {
+    let (mut low, mut high) = (i64::MIN, i64::MAX);
+    while low < high {
+        let middle = low.wrapping_add_unsigned(high.abs_diff(low) / 2);
+        (low, high) = if test(middle) { (low, middle) } else { (middle + 1, high) };
+    }
+    test(low).then_some(low)
+}
+
+fn numbers(stream: &Stream, within: &Mask) -> Result<(Mask, Numbers)> {
+    match stream {
+        Stream::Integers(integers) => {
+            if let Some(scale) = integers.spelling.bare_scale() {
+                return Ok((
+                    within.clone(),
+                    Numbers::Scaled { mantissas: within.pick(integers.values()?), scale },
+                ));
+            }
+        }
+        Stream::Dictionary(dictionary) if !dictionary.is_few(within.count()) => {
+            let (entries, numbers) =
+                numbers(&dictionary.entries, &Mask::all(dictionary.entries.len()))?;
+            let mut numeric = dictionary.having(&entries)?;
+            numeric.and(within);
+            let mut codes = numeric.pick(dictionary.codes()?);
+            if !entries.is_all() {
+                let ranks = entries.ranks(&Mask::all(entries.len()).rows());
+                codes = crate::number::gather(&ranks, &codes);
+            }
+            return Ok((numeric, numbers.gather(&codes)));
+        }
+        _ => {}
+    }
+    Ok(parse_numbers(within, &stream.texts(&within.rows())?))
+}
+
+/// `texts` has one for each row of `within`.
+fn parse_numbers(within: &Mask, texts: &Strings) -> (Mask, Numbers) {
+    let mut numbers = Vec::new();
+    let numeric = Mask::from_fn(texts.len(), |index| {
+        Number::parse(texts.get(index)).map(|number| numbers.push(number)).is_some()
+    });
+    (within.expand(&numeric), Numbers::unify(numbers))
+}

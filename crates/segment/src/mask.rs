@@ -1,0 +1,329 @@
+use std::ops::Range;
+
+/// A set of rows, one bit each. Bits past the length are always clear.
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
+pub struct Mask {
+    words: Vec<u64>,
+    len: usize,
+}
+
+impl Mask {
+    /// No row out of `len`.
+    pub fn none(len: usize) -> Self {
+        Self { words: vec![0; len.div_ceil(64)], len }
+    }
+
+    /// Every row out of `len`.
+    pub fn all(len: usize) -> Self {
+        Self::range(len, 0..len)
+    }
+
+    /// The rows in `rows`, out of `len`.
+    pub fn range(len: usize, rows: Range<usize>) -> Self {
+        let mut mask = Self::none(len);
+        for (index, bits) in words_of(rows.start..rows.end.min(len)) {
+            mask.words[index] = bits;
+        }
+        mask
+    }
+
+    /// The rows for which `test` holds, asked in order.
+    pub fn from_fn(len: usize, mut test: impl FnMut(usize) -> bool) -> Self {
+        let word = |start: usize| {
+            (start..len.min(start + 64))
+                .fold(0, |word, row| word | u64::from(test(row)) << (row % 64))
+        };
+        Self { words: (0..len).step_by(64).map(word).collect(), len }
+    }
+
+    /// The positions of the values that pass `test`. A simple test compiles to SIMD.
+    #[inline]
+    pub fn from_values<T>(values: &[T], mut test: impl FnMut(&T) -> bool) -> Self {
+        let word = |values: &[T]| {
+            let mut flags = [0u8; 64];
+            for (flag, value) in flags.iter_mut().zip(values) {
+                *flag = u8::from(test(value));
+            }
+            pack_flags(&flags)
+        };
+        Self { words: values.chunks(64).map(word).collect(), len: values.len() }
+    }
+
+    /// For each code, this mask's bit at that code.
+    pub(crate) fn gather(&self, codes: &[u32]) -> Self {
+        let mut set = self.iter();
+        match (set.next(), set.next()) {
+            (None, _) => Self::none(codes.len()),
+            _ if self.is_all() => Self::all(codes.len()),
+            (Some(only), None) => Self::from_values(codes, |&code| code == only as u32),
+            _ => {
+                let table: Vec<bool> = (0..self.len).map(|code| self.get(code)).collect();
+                Self::from_values(codes, |&code| table[code as usize])
+            }
+        }
+    }
+
+    /// The number of rows, set or not.
+    #[expect(clippy::len_without_is_empty, reason = "it would be mistaken for `!any()`")]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The number of set rows.
+    pub fn count(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The number of set rows among `rows`.
+    pub fn count_in(&self, rows: Range<usize>) -> usize {
+        words_of(rows.start..rows.end.min(self.len))
+            .map(|(index, bits)| (self.words[index] & bits).count_ones() as usize)
+            .sum()
+    }
+
+    /// Whether any row is set.
+    pub fn any(&self) -> bool {
+        self.words.iter().any(|&word| word != 0)
+    }
+
+    /// Whether every row is set.
+    pub fn is_all(&self) -> bool {
+        let (whole, rest) = self.words.split_at(self.len / 64);
+        whole.iter().all(|&word| word == u64::MAX)
+            && rest.iter().all(|word| word.count_ones() as usize == self.len % 64)
+    }
+
+    /// Whether `row` is set.
+    #[inline]
+    pub fn get(&self, row: usize) -> bool {
+        self.words[row / 64] >> (row % 64) & 1 == 1
+    }
+
+    /// Sets `row`.
+    #[inline]
+    pub fn set(&mut self, row: usize) {
+        debug_assert!(row < self.len);
+        self.words[row / 64] |= 1 << (row % 64);
+    }
+
+    /// The set rows, ascending.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        let words = self.words.iter().enumerate();
+        words.flat_map(|(index, &word)| Bits(word).map(move |bit| index * 64 + bit))
+    }
+
+    pub(crate) fn rows(&self) -> Vec<u32> {
+        let mut rows = Vec::with_capacity(self.count());
+        self.iter().for_each(|row| rows.push(row as u32));
+        rows
+    }
+
+    /// Keeps the rows that `other` has too.
+    pub fn and(&mut self, other: &Self) {
+        self.combine(other, |a, b| a & b);
+    }
+
+    /// Adds the rows of `other`.
+    pub fn or(&mut self, other: &Self) {
+        self.combine(other, |a, b| a | b);
+    }
+
+    /// Removes the rows of `other`.
+    pub fn and_not(&mut self, other: &Self) {
+        self.combine(other, |a, b| a & !b);
+    }
+
+    fn combine(&mut self, other: &Self, operation: impl Fn(u64, u64) -> u64) {
+        assert_eq!(self.len, other.len, "masks of different batches");
+        for (word, &other) in self.words.iter_mut().zip(&other.words) {
+            *word = operation(*word, other);
+        }
+    }
+
+    /// Keeps the values, one per row, whose row is set.
+    pub fn select<T>(&self, mut values: Vec<T>) -> Vec<T> {
+        if !self.is_all() {
+            let mut kept = 0;
+            self.iter().for_each(|row| {
+                values.swap(kept, row);
+                kept += 1;
+            });
+            values.truncate(kept);
+        }
+        values
+    }
+
+    /// Copies the values, one per row, whose row is set.
+    pub(crate) fn pick<T: Copy>(&self, values: &[T]) -> Vec<T> {
+        let mut picked = Vec::with_capacity(self.count());
+        self.pick_into(0, values, &mut picked);
+        picked
+    }
+
+    /// The same, for the values of the rows from `first`, a multiple of 64.
+    pub(crate) fn pick_into<T: Copy>(&self, first: usize, values: &[T], picked: &mut Vec<T>) {
+        for (&word, values) in self.words[first / 64..].iter().zip(values.chunks(64)) {
+            if word == u64::MAX {
+                picked.extend_from_slice(values);
+            } else {
+                let mut left = word;
+                picked.extend((0..word.count_ones()).map(|_| {
+                    let value = values[left.trailing_zeros() as usize];
+                    left &= left - 1;
+                    value
+                }));
+            }
+        }
+    }
+
+    /// For each set row of `self`, in order, that row's bit in `sub`.
+    pub fn compress(&self, sub: &Self) -> Self {
+        if self.is_all() {
+            return sub.clone();
+        }
+        let mut dense = Self::none(self.count());
+        let mut at = 0;
+        for (&word, &sub) in self.words.iter().zip(&sub.words) {
+            let ones = word.count_ones() as usize;
+            let bits = if word & !sub == 0 {
+                low_bits(ones)
+            } else {
+                Bits(word & sub)
+                    .fold(0, |bits, bit| bits | 1 << (word & low_bits(bit)).count_ones())
+            };
+            if bits != 0 {
+                dense.words[at / 64] |= bits << (at % 64);
+                if at % 64 + ones > 64 {
+                    dense.words[at / 64 + 1] |= bits >> (64 - at % 64);
+                }
+            }
+            at += ones;
+        }
+        dense
+    }
+
+    /// The inverse of [`compress`](Self::compress): the set rows of `self` that `dense` keeps.
+    pub fn expand(&self, dense: &Self) -> Self {
+        if self.is_all() {
+            return dense.clone();
+        }
+        let mut at = 0;
+        let word = |&word: &u64| {
+            let ones = word.count_ones() as usize;
+            let get = |index: usize| u128::from(dense.words.get(index).copied().unwrap_or(0));
+            let mut bits =
+                ((get(at / 64) | get(at / 64 + 1) << 64) >> (at % 64)) as u64 & low_bits(ones);
+            at += ones;
+            if bits == low_bits(ones) {
+                return word;
+            }
+            let (mut left, mut kept) = (word, 0);
+            while bits != 0 {
+                kept |= left & left.wrapping_neg() & (bits & 1).wrapping_neg();
+                left &= left - 1;
+                bits >>= 1;
+            }
+            kept
+        };
+        Self { words: self.words.iter().map(word).collect(), len: self.len }
+    }
+
+    /// For each of `rows`, which are ascending, how many set rows come before it.
+    pub(crate) fn ranks(&self, rows: &[u32]) -> Vec<u32> {
+        let (mut index, mut before) = (0, 0);
+        let rank = |&row: &u32| {
+            while index < row as usize / 64 {
+                before += self.words[index].count_ones();
+                index += 1;
+            }
+            before + (self.words[index] & low_bits(row as usize % 64)).count_ones()
+        };
+        rows.iter().map(rank).collect()
+    }
+}
+
+/// Packs 64 bytes, each 0 or 1, into a word.
+#[inline]
+pub(crate) fn pack_flags(flags: &[u8; 64]) -> u64 {
+    let eights = flags.as_chunks::<8>().0.iter().enumerate();
+    eights.fold(0, |word, (index, eight)| {
+        // The product gathers the low bit of each byte in its top byte.
+        word | (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index)
+    })
+}
+
+fn low_bits(count: usize) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// Each word that `rows` touches, with the bits that it covers there.
+fn words_of(rows: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    let words = if rows.is_empty() { 0..0 } else { rows.start / 64..rows.end.div_ceil(64) };
+    words.map(move |index| {
+        (index, low_bits(rows.end - index * 64) & !low_bits(rows.start.saturating_sub(index * 64)))
+    })
+}
+
+/// The positions of a word's set bits.
+pub(crate) struct Bits(pub u64);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        (self.0 != 0).then(|| {
+            let bit = self.0.trailing_zeros() as usize;
+            self.0 &= self.0 - 1;
+            bit
+        })
+    }
+}
+
+impl DoubleEndedIterator for Bits {
+    fn next_back(&mut self) -> Option<usize> {
+        let bit = self.0.checked_ilog2()?;
+        self.0 ^= 1 << bit;
+        Some(bit as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_list_of_booleans() {
+        for seed in 0..300 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let len = rng.usize(0..300);
+            let mut random = || {
+                let share = [0.0, 0.05, 0.5, 0.99, 1.0][rng.usize(0..5)];
+                (0..len).map(|_| rng.f64() < share).collect::<Vec<bool>>()
+            };
+            let (outer, inner) = (random(), random());
+            let (mask, sub) = (Mask::from_values(&outer, |&b| b), Mask::from_fn(len, |i| inner[i]));
+            let rows: Vec<usize> = (0..len).filter(|&row| outer[row]).collect();
+            assert_eq!(mask.iter().collect::<Vec<_>>(), rows);
+            assert!(mask.iter().rev().eq(rows.iter().rev().copied()));
+            assert_eq!(mask.select((0..len).collect()), rows);
+            assert_eq!(mask.pick(&(0..len).collect::<Vec<_>>()), rows);
+            assert_eq!(mask.is_all(), rows.len() == len);
+            assert_eq!(mask.ranks(&mask.rows()), (0..rows.len() as u32).collect::<Vec<_>>());
+
+            let dense = mask.compress(&sub);
+            assert_eq!(dense, Mask::from_values(&rows, |&row| inner[row]));
+            assert_eq!(mask.expand(&dense), Mask::from_fn(len, |row| outer[row] && inner[row]));
+
+            let part = rng.usize(0..=len)..rng.usize(0..=len);
+            assert_eq!(
+                Mask::range(len, part.clone()),
+                Mask::from_fn(len, |row| part.contains(&row))
+            );
+            assert_eq!(
+                mask.count_in(part.clone()),
+                rows.iter().filter(|r| part.contains(r)).count()
+            );
+        }
+    }
+}

@@ -1,0 +1,36 @@
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use crate::error::{Error, Result};
+
+/// The parts of a segment that have been read.
+#[derive(Debug, Clone, Default)]
+pub struct Pieces(Vec<(u64, Bytes)>);
+
+impl Pieces {
+    /// Adds the bytes that start at offset `start` of the segment.
+    pub fn add(&mut self, start: u64, bytes: Bytes) {
+        self.0.push((start, bytes));
+    }
+
+    fn find(&self, range: Range<u64>) -> Result<(&Bytes, Range<usize>)> {
+        let holds = |(start, bytes): &&(u64, Bytes)| {
+            *start <= range.start && range.end <= start + bytes.len() as u64
+        };
+        let (start, bytes) = self.0.iter().rfind(holds).ok_or(Error::NotFetched)?;
+        Ok((bytes, (range.start - start) as usize..(range.end - start) as usize))
+    }
+
+    pub(crate) fn get(&self, range: Range<u64>) -> Result<&[u8]> {
+        self.find(range).map(|(bytes, within)| &bytes[within])
+    }
+
+    /// The bytes of `range`, which one piece must hold. They share that piece's memory.
+    pub fn slice(&self, range: Range<u64>) -> Result<Bytes> {
+        if range.is_empty() {
+            return Ok(Bytes::new());
+        }
+        self.find(range).map(|(bytes, within)| bytes.slice(within))
+    }
+}

@@ -1,0 +1,244 @@
+//! Cuts texts into what repeats and what varies. The part that repeats is a text's *draft*: the
+//! text with a [`SLOT`] byte in place of each variable.
+
+use super::clock::{Clock, fraction_len};
+use crate::Interner;
+
+/// Marks a slot in a draft or a template. A zero byte in a text is always cut out as a variable.
+pub(crate) const SLOT: u8 = 0;
+
+/// Variables allowed to all the texts together, and for each one more. Past that, the rest of a text
+/// is one variable, so that a line of a million numbers takes bounded memory.
+const SHARED_VARIABLES: usize = 16_384;
+const VARIABLES_EACH: usize = 16;
+
+/// What a variable is. Each cut is tried on the variables that the one before it left.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cut {
+    /// A time, or a run of letters, digits and `._-` that has a digit: `10.0.0.7`, `web-3`.
+    Tokens,
+    /// A run of letters and digits that has a digit.
+    Words,
+    /// A run of digits.
+    Digits,
+    /// The whole text, in one slot for each length, so that ids of several widths each get a layout.
+    Length,
+}
+
+impl Cut {
+    pub fn next(self) -> Option<Self> {
+        match self {
+            Self::Tokens => Some(Self::Words),
+            Self::Words => Some(Self::Digits),
+            Self::Digits => Some(Self::Length),
+            Self::Length => None,
+        }
+    }
+
+    /// Whether `byte` belongs to the variable or the word that it touches.
+    #[inline]
+    pub fn joins(self, byte: u8) -> bool {
+        const JOINED_BY: [u8; 256] = {
+            let mut cuts = [0; 256];
+            let mut byte = 0;
+            while byte < 256 {
+                cuts[byte] = match byte as u8 {
+                    SLOT | b'0'..=b'9' => 3,
+                    b'a'..=b'z' | b'A'..=b'Z' | 0x80.. => 2,
+                    b'.' | b'_' | b'-' => 1,
+                    _ => 0,
+                };
+                byte += 1;
+            }
+            cuts
+        };
+        JOINED_BY[usize::from(byte)] > self as u8
+    }
+}
+
+/// What fills a slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Filler {
+    Variable,
+    /// The column with this number.
+    Column(u16),
+}
+
+/// Tags from here up are variables, told apart by their length.
+const LENGTH_TAGS: u16 = 0x8000;
+pub(crate) const MAX_COLUMNS: usize = LENGTH_TAGS as usize - 1;
+
+/// A draft's text, and a two-byte tag for each of its slots.
+#[derive(Clone, Copy)]
+pub(crate) struct Draft<'a> {
+    pub text: &'a [u8],
+    pub tags: &'a [u8],
+}
+
+impl Draft<'_> {
+    pub fn fillers(self) -> impl Iterator<Item = Filler> {
+        self.tags.as_chunks().0.iter().map(|&tag| match u16::from_le_bytes(tag) {
+            0 | LENGTH_TAGS.. => Filler::Variable,
+            column => Filler::Column(column - 1),
+        })
+    }
+}
+
+/// How often a draft occurs, and where the variables of its first text start.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub count: u32,
+    pub first_variable: u32,
+}
+
+/// The drafts of some texts.
+pub(crate) struct Drafts<'a> {
+    pub cut: Cut,
+    /// Each is its text, its tags, and the length of the tags.
+    distinct: Interner,
+    pub usage: Vec<Usage>,
+    /// The draft of each text.
+    pub ids: Vec<u32>,
+    /// Every variable of every text, in order.
+    pub variables: Vec<&'a [u8]>,
+    text: Vec<u8>,
+    tags: Vec<u8>,
+}
+
+impl<'a> Drafts<'a> {
+    pub fn new(cut: Cut) -> Self {
+        Self {
+            cut,
+            distinct: Interner::new(),
+            usage: Vec::new(),
+            ids: Vec::new(),
+            variables: Vec::new(),
+            text: Vec::new(),
+            tags: Vec::new(),
+        }
+    }
+
+    pub fn of(texts: &[&'a [u8]], cut: Cut) -> Self {
+        let mut drafts = Self::new(cut);
+        for text in texts {
+            let first_variable = drafts.begin();
+            if cut == Cut::Length {
+                drafts.variables.push(text);
+                drafts.slot(LENGTH_TAGS + text.len().min(255) as u16);
+            } else {
+                drafts.cut_text(text);
+            }
+            drafts.end(first_variable);
+        }
+        drafts
+    }
+
+    /// Adds an event: each of its columns with the text before it, and then the text that is left.
+    pub fn push_event(&mut self, pieces: &[(&'a [u8], u16)], rest: &'a [u8]) {
+        // In structured logs nothing between the fields varies, so look for that before cutting.
+        // A stray zero byte cannot cause a match: it would leave more slots than tags.
+        let first_variable = self.begin();
+        for &(before, column) in pieces {
+            self.text.extend_from_slice(before);
+            self.slot(column + 1);
+        }
+        self.text.extend_from_slice(rest);
+        self.seal();
+        if let Some(id) = self.distinct.find(&self.text) {
+            return self.record(id, first_variable);
+        }
+        self.begin();
+        for &(before, column) in pieces {
+            self.cut_text(before);
+            self.slot(column + 1);
+        }
+        self.cut_text(rest);
+        self.end(first_variable);
+    }
+
+    pub fn len(&self) -> usize {
+        self.distinct.len()
+    }
+
+    pub fn get(&self, id: u32) -> Draft<'_> {
+        let (rest, len) = self.distinct.get(id).split_last_chunk().expect("`seal` wrote it");
+        let (text, tags) = rest.split_at(rest.len() - u32::from_le_bytes(*len) as usize);
+        Draft { text, tags }
+    }
+
+    /// Whether the cut achieved nothing: every text is one variable, in the same slot.
+    pub fn is_trivial(&self) -> bool {
+        self.len() == 1 && self.get(0).text == [SLOT]
+    }
+
+    fn begin(&mut self) -> u32 {
+        self.text.clear();
+        self.tags.clear();
+        self.variables.len() as u32
+    }
+
+    #[inline]
+    fn slot(&mut self, tag: u16) {
+        self.text.push(SLOT);
+        self.tags.extend_from_slice(&tag.to_le_bytes());
+    }
+
+    fn seal(&mut self) {
+        self.text.extend_from_slice(&self.tags);
+        self.text.extend_from_slice(&(self.tags.len() as u32).to_le_bytes());
+    }
+
+    fn end(&mut self, first_variable: u32) {
+        self.seal();
+        let id = self.distinct.intern(&self.text);
+        self.record(id, first_variable);
+    }
+
+    fn record(&mut self, id: u32, first_variable: u32) {
+        self.ids.push(id);
+        match self.usage.get_mut(id as usize) {
+            Some(usage) => usage.count += 1,
+            None => self.usage.push(Usage { count: 1, first_variable }),
+        }
+    }
+
+    fn cut_text(&mut self, mut text: &'a [u8]) {
+        let cut = self.cut;
+        let allowed = SHARED_VARIABLES + self.ids.len() * VARIABLES_EACH;
+        while let Some(digit) = first_digit_or_zero(text) {
+            let start =
+                digit - text[..digit].iter().rev().take_while(|&&byte| cut.joins(byte)).count();
+            let time = if cut == Cut::Tokens && start == digit {
+                Clock::at_start(&text[digit..])
+            } else {
+                None
+            };
+            let end = match time.map(|clock| digit + clock.picture().len()) {
+                _ if self.variables.len() >= allowed => text.len(),
+                Some(seconds_end) => seconds_end + fraction_len(&text[seconds_end..], b".,"),
+                None => digit + text[digit..].iter().take_while(|&&byte| cut.joins(byte)).count(),
+            };
+            self.text.extend_from_slice(&text[..start]);
+            self.slot(0);
+            self.variables.push(&text[start..end]);
+            text = &text[end..];
+        }
+        self.text.extend_from_slice(text);
+    }
+}
+
+#[inline]
+fn first_digit_or_zero(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // The top bit of each byte that is below `limit`; exact up to the first such byte.
+    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
+    let (words, rest) = text.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let found = below(word ^ (ONES * u64::from(b'0')), 10) | below(word, 1);
+        if found != 0 {
+            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(words.len() * 8 + rest.iter().position(|&byte| byte.is_ascii_digit() || byte == SLOT)?)
+}

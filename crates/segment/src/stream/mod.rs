@@ -1,0 +1,314 @@
+//! Streams: lists of texts, each in the encoding that suits it.
+//!
+//! A stream is a tree. Its *head* holds a [`Header`] for each node, with all templates and plain
+//! text; its *body* holds packed numbers. Most searches find nothing in the head and never
+//! decompress the body. A stream does not record its length; its owner knows it.
+
+mod clock;
+pub(crate) mod cluster;
+pub(crate) mod cut;
+pub(crate) mod encode;
+mod hex;
+pub(crate) mod patterns;
+mod rebuild;
+pub(crate) mod spelling;
+mod straddle;
+pub(crate) mod templates;
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use self::hex::Hex;
+use self::patterns::{NoColumns, Patterns};
+use self::spelling::Spelling;
+use crate::chunk::read_section;
+use crate::codec::{Reader, codes, integers};
+use crate::error::{MALFORMED, Result, ensure, lazily};
+use crate::number::{gather, power_of_ten};
+use crate::{Mask, Needle, Strings};
+
+/// Deeper than any stream that is written: a dictionary and a pattern for each cut, and a leaf.
+const MAX_DEPTH: u8 = 12;
+
+#[derive(Serialize, Deserialize)]
+enum Header<'a> {
+    /// Every text is this one.
+    Constant(&'a [u8]),
+    /// The lengths and then the texts follow in the head.
+    Plain,
+    /// The body holds integers. With a `time_unit`, add the row's time in 10^unit nanoseconds.
+    Integers { spelling: Spelling, time_unit: Option<u8> },
+    /// The body holds each text's digits.
+    Hex(Hex),
+    /// The body holds a code for each text. The stream of the entries follows, in head and body.
+    Dictionary { entries: u32, code_bytes: u32 },
+    /// The directory follows in the head and the ids in the body; then the variables' streams.
+    Patterns { directory_bytes: u32, id_bytes: u32 },
+}
+
+/// A place in a body, which is decompressed when first read.
+#[derive(Clone)]
+pub(crate) struct Body {
+    section: Arc<(Bytes, OnceLock<Bytes>)>,
+    start: usize,
+}
+
+impl Body {
+    pub fn new(section: Bytes) -> Self {
+        Self { section: Arc::new((section, OnceLock::new())), start: 0 }
+    }
+
+    fn skip(&self, bytes: usize) -> Self {
+        Self { section: self.section.clone(), start: self.start.saturating_add(bytes) }
+    }
+
+    pub fn reader(&self) -> Result<Reader<'_>> {
+        let (stored, data) = &*self.section;
+        Ok(Reader::new(lazily(data, || read_section(stored))?.get(self.start..).ok_or(MALFORMED)?))
+    }
+}
+
+/// Where a stream is read from.
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub head: Bytes,
+    pub body: Body,
+    /// The time of each text's row, if the stream is timed.
+    pub times: Option<Arc<[i64]>>,
+    /// How many streams enclose this one.
+    pub depth: u8,
+}
+
+/// Integers that are unpacked when first needed.
+pub(crate) struct Integers {
+    pub spelling: Spelling,
+    len: usize,
+    body: Body,
+    time: Option<(i64, Arc<[i64]>)>,
+    values: OnceLock<Vec<i64>>,
+}
+
+impl Integers {
+    pub fn values(&self) -> Result<&[i64]> {
+        let unpack = || {
+            let mut values = integers::read(&mut self.body.reader()?, self.len)?;
+            if let Some((unit, times)) = &self.time {
+                for (value, time) in values.iter_mut().zip(&times[..]) {
+                    *value = value.wrapping_add(time.div_euclid(*unit));
+                }
+            }
+            Ok(values)
+        };
+        lazily(&self.values, unpack).map(Vec::as_slice)
+    }
+}
+
+/// A code for each text, and the stream of the distinct texts.
+pub(crate) struct Dictionary {
+    pub entries: Stream,
+    len: usize,
+    body: Body,
+    codes: OnceLock<Vec<u32>>,
+    entry_texts: OnceLock<Strings>,
+}
+
+impl Dictionary {
+    pub fn codes(&self) -> Result<&[u32]> {
+        let unpack = || codes::read_below(&mut self.body.reader()?, self.len, self.entries.len());
+        lazily(&self.codes, unpack).map(Vec::as_slice)
+    }
+
+    pub fn entry_texts(&self) -> Result<&Strings> {
+        lazily(&self.entry_texts, || Ok(self.entries.all_texts()?.into_owned()))
+    }
+
+    /// Whether so few texts are wanted that it is quicker to spell those than every entry.
+    pub fn is_few(&self, wanted: usize) -> bool {
+        wanted * 2 < self.entries.len() && self.entry_texts.get().is_none()
+    }
+
+    /// The texts whose entry is among `entries`.
+    pub fn having(&self, entries: &Mask) -> Result<Mask> {
+        Ok(if entries.any() { entries.gather(self.codes()?) } else { Mask::none(self.len) })
+    }
+}
+
+pub(crate) enum Stream {
+    Constant(Bytes, usize),
+    Plain(Strings),
+    Integers(Box<Integers>),
+    Hex(Hex, Body, usize),
+    Dictionary(Box<Dictionary>),
+    Patterns(Box<Patterns>),
+}
+
+impl Stream {
+    pub fn open(source: Source, len: usize) -> Result<Self> {
+        let Source { head, body, times, depth } = source;
+        ensure(depth < MAX_DEPTH)?;
+        let mut reader = Reader::new(&head);
+        Ok(match reader.record()? {
+            Header::Constant(text) => Self::Constant(head.slice_ref(text), len),
+            Header::Plain => {
+                let mut end = 0usize;
+                let lengths = codes::read(&mut reader, len)?.into_iter();
+                let ends = lengths.map(|length| {
+                    end = end.saturating_add(length as usize);
+                    end
+                });
+                Self::Plain(Strings { ends: ends.collect(), bytes: reader.take(end)?.to_vec() })
+            }
+            Header::Integers { spelling, time_unit } => {
+                ensure(spelling.is_valid() && (time_unit.is_none() || times.is_some()))?;
+                let time = time_unit.map(power_of_ten).zip(times);
+                Self::Integers(Box::new(Integers {
+                    spelling,
+                    len,
+                    body,
+                    time,
+                    values: OnceLock::new(),
+                }))
+            }
+            Header::Hex(hex) => {
+                ensure(hex.bytes_each() > 0)?;
+                Self::Hex(hex, body, len)
+            }
+            Header::Dictionary { entries, code_bytes } => {
+                ensure(entries as usize <= len)?;
+                let head = head.slice_ref(reader.rest());
+                let source = Source {
+                    head,
+                    body: body.skip(code_bytes as usize),
+                    times: None,
+                    depth: depth + 1,
+                };
+                let entries = Self::open(source, entries as usize)?;
+                let (codes, entry_texts) = Default::default();
+                Self::Dictionary(Box::new(Dictionary { entries, len, body, codes, entry_texts }))
+            }
+            Header::Patterns { directory_bytes, id_bytes } => {
+                let directory = head.slice_ref(reader.take(directory_bytes as usize)?);
+                let head = head.slice_ref(reader.rest());
+                let variables =
+                    Source { head, body: body.skip(id_bytes as usize), times, depth: depth + 1 };
+                Self::Patterns(Box::new(Patterns::open(&directory, body, len, Some(variables))?))
+            }
+        })
+    }
+
+    pub fn from_integers(values: Vec<i64>) -> Self {
+        let (spelling, body) = (Spelling::INTEGER, Body::new(Bytes::new()));
+        Self::Integers(Box::new(Integers {
+            spelling,
+            len: values.len(),
+            body,
+            time: None,
+            values: values.into(),
+        }))
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Constant(_, len) | Self::Hex(_, _, len) => *len,
+            Self::Plain(texts) => texts.len(),
+            Self::Integers(integers) => integers.len,
+            Self::Dictionary(dictionary) => dictionary.len,
+            Self::Patterns(patterns) => patterns.len(),
+        }
+    }
+
+    /// The texts at `picks`, which may repeat and come in any order.
+    pub fn texts(&self, picks: &[u32]) -> Result<Strings> {
+        Ok(match self {
+            Self::Constant(text, _) => picks.iter().map(|_| text).collect(),
+            Self::Plain(texts) => texts.gather(picks),
+            Self::Integers(integers) => {
+                let values = integers.values()?;
+                integers.spelling.texts(picks.iter().map(|&pick| values[pick as usize]))
+            }
+            Self::Hex(hex, body, len) => {
+                let width = hex.bytes_each();
+                let digits = body.reader()?.take(len.saturating_mul(width))?;
+                let mut picked = Vec::with_capacity(picks.len() * width);
+                picks.iter().for_each(|&pick| {
+                    picked.extend_from_slice(&digits[pick as usize * width..][..width])
+                });
+                hex.texts(&picked)
+            }
+            Self::Dictionary(dictionary) => {
+                let codes = gather(dictionary.codes()?, picks);
+                match dictionary.is_few(picks.len()) {
+                    true => dictionary.entries.texts(&codes)?,
+                    false => dictionary.entry_texts()?.gather(&codes),
+                }
+            }
+            Self::Patterns(patterns) => patterns.texts(picks, &NoColumns)?,
+        })
+    }
+
+    pub fn all_texts(&self) -> Result<Cow<'_, Strings>> {
+        Ok(Cow::Owned(match self {
+            Self::Plain(texts) => return Ok(Cow::Borrowed(texts)),
+            Self::Hex(hex, body, len) => {
+                hex.texts(body.reader()?.take(len.saturating_mul(hex.bytes_each()))?)
+            }
+            _ => self.texts(&(0..self.len() as u32).collect::<Vec<_>>())?,
+        }))
+    }
+
+    /// The texts that hold `needle`, comparing byte by byte.
+    pub fn find(&self, needle: &Needle) -> Result<Mask> {
+        match self {
+            Self::Constant(text, len) => {
+                Ok(if needle.is_in(text) { Mask::all(*len) } else { Mask::none(*len) })
+            }
+            Self::Integers(integers) if !integers.spelling.may_hold(needle) => {
+                Ok(Mask::none(integers.len))
+            }
+            Self::Hex(hex, _, len) if !hex.may_hold(needle) => Ok(Mask::none(*len)),
+            Self::Plain(_) | Self::Integers(_) | Self::Hex(..) => {
+                Ok(needle.among(&*self.all_texts()?))
+            }
+            Self::Dictionary(dictionary) => dictionary.having(&dictionary.entries.find(needle)?),
+            Self::Patterns(patterns) => {
+                let (mut found, unsure) = patterns.find(needle, &NoColumns)?;
+                found.or(&by_slices(&unsure, |picks| Ok(needle.among(&self.texts(picks)?)))?);
+                Ok(found)
+            }
+        }
+    }
+
+    /// The texts among `within` that pass `test`, which sees each entry of a dictionary at most once.
+    pub fn matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
+        let mut passed = match self {
+            Self::Constant(text, len) => {
+                return Ok(if test(text) { within.clone() } else { Mask::none(*len) });
+            }
+            Self::Dictionary(dictionary) if !dictionary.is_few(within.count()) => {
+                let entries = dictionary.entry_texts()?;
+                dictionary
+                    .having(&Mask::from_fn(entries.len(), |entry| test(entries.get(entry))))?
+            }
+            _ => by_slices(within, |picks| {
+                let texts = self.texts(picks)?;
+                Ok(Mask::from_fn(texts.len(), |index| test(texts.get(index))))
+            })?,
+        };
+        passed.and(within);
+        Ok(passed)
+    }
+}
+
+/// The rows of `within` that `test` keeps. It is given a slice of them at a time, so that the texts
+/// that it rebuilds stay in the processor's cache.
+pub(crate) fn by_slices(within: &Mask, test: impl Fn(&[u32]) -> Result<Mask>) -> Result<Mask> {
+    const SLICE_ROWS: usize = 4096;
+    let mut kept = Mask::none(within.len());
+    for rows in within.rows().chunks(SLICE_ROWS) {
+        test(rows)?.iter().for_each(|index| kept.set(rows[index] as usize));
+    }
+    Ok(kept)
+}

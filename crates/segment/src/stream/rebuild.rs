@@ -1,0 +1,106 @@
+//! Puts texts back together from their templates.
+
+use super::patterns::{Columns, Patterns, Slot};
+use crate::Strings;
+use crate::error::Result;
+
+/// A template's text before a slot, and which list of texts fills that slot, if one follows.
+struct Step<'a> {
+    literal: &'a [u8],
+    list: Option<usize>,
+}
+
+impl Patterns {
+    /// The texts at `picks`, which must be ascending if the templates refer to columns.
+    pub fn texts(&self, picks: &[u32], columns: &dyn Columns) -> Result<Strings> {
+        let (ids, ranks) = (self.ids()?, self.ranks()?);
+        let picked = Picked::new(picks, ids, ranks, self.template_count());
+
+        // Spell each slot's texts in one go, which is far quicker than text by text.
+        let mut lists: Vec<Strings> = Vec::new();
+        let mut column_lists: Vec<Option<usize>> = Vec::new();
+        let mut steps = Vec::new();
+        let mut plans = vec![0..0; self.template_count()];
+        let mut literal_bytes = 0;
+        for (template, plan) in plans.iter_mut().enumerate() {
+            let ranks = picked.of(template);
+            if ranks.is_empty() {
+                continue;
+            }
+            let first_step = steps.len();
+            let mut slots = self.slots(template).iter();
+            for literal in self.literals(template)? {
+                literal_bytes += literal.len() * ranks.len();
+                let list = match slots.next() {
+                    None => None,
+                    Some(&Slot::Variable(index)) => {
+                        lists.push(self.variable(index as usize)?.texts(ranks)?);
+                        Some(lists.len() - 1)
+                    }
+                    // Asking for the alphabet first also checks that the column exists.
+                    Some(&Slot::Column(column)) if columns.alphabet(column as usize)?.0 == 0 => {
+                        None
+                    }
+                    Some(&Slot::Column(column)) => {
+                        column_lists.resize(column_lists.len().max(column as usize + 1), None);
+                        Some(*column_lists[column as usize].get_or_insert_with(|| {
+                            lists.push(Strings::new());
+                            lists.len() - 1
+                        }))
+                    }
+                };
+                steps.push(Step { literal, list });
+            }
+            *plan = first_step..steps.len();
+        }
+        for (column, list) in column_lists.iter().enumerate() {
+            if let Some(list) = *list {
+                lists[list] = columns.texts(column, picks)?;
+            }
+        }
+
+        let bytes = literal_bytes + lists.iter().map(Strings::byte_len).sum::<usize>();
+        let mut texts = Strings::with_capacity(picks.len(), bytes);
+        let mut lists: Vec<_> = lists.iter().map(Strings::iter).collect();
+        for &pick in picks {
+            texts.push_with(|text| {
+                for step in &steps[plans[ids[pick as usize] as usize].clone()] {
+                    text.extend_from_slice(step.literal);
+                    if let Some(filling) = step.list.and_then(|list| lists[list].next()) {
+                        text.extend_from_slice(filling);
+                    }
+                }
+            });
+        }
+        Ok(texts)
+    }
+}
+
+/// The ranks of the picked texts, grouped by template.
+struct Picked {
+    ranks: Vec<u32>,
+    ends: Vec<usize>,
+}
+
+impl Picked {
+    fn new(picks: &[u32], ids: &[u32], ranks: &[u32], templates: usize) -> Self {
+        let mut cursors = vec![0; templates];
+        picks.iter().for_each(|&pick| cursors[ids[pick as usize] as usize] += 1);
+        let mut total = 0;
+        for cursor in &mut cursors {
+            total += std::mem::replace(cursor, total);
+        }
+        let mut grouped = vec![0; picks.len()];
+        for &pick in picks {
+            let cursor = &mut cursors[ids[pick as usize] as usize];
+            grouped[*cursor] = ranks[pick as usize];
+            *cursor += 1;
+        }
+        Self { ranks: grouped, ends: cursors }
+    }
+
+    fn of(&self, template: usize) -> &[u32] {
+        let start = template.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.ranks[start..self.ends[template]]
+    }
+}

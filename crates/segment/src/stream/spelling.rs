@@ -1,0 +1,269 @@
+//! Texts that are one number or one time, spelled alike, as integers.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::{Clock, digits_len, fraction_len};
+use crate::alphabet::Alphabet;
+use crate::number::{Digits, MAX_SCALE, power_of_ten};
+use crate::{Needle, Strings};
+
+/// How to write an integer as the text that it stands for, such as `u0042`, `12.50ms` or a time.
+/// Under one spelling, different integers give different texts.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Spelling {
+    prefix: Vec<u8>,
+    whole: Whole,
+    /// The decimal mark.
+    mark: u8,
+    /// The integer counts units of 10^-`scale`.
+    scale: u8,
+    /// Zeros that end the fraction are dropped, down to this many digits.
+    min_fraction: u8,
+    suffix: Vec<u8>,
+}
+
+/// How the part before the decimal mark is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Whole {
+    /// Digits, padded with zeros to this width.
+    Digits(u8),
+    Time(Clock),
+}
+
+impl Spelling {
+    /// Plain decimal integers.
+    pub(crate) const INTEGER: Self = Self {
+        prefix: Vec::new(),
+        whole: Whole::Digits(1),
+        mark: b'.',
+        scale: 0,
+        min_fraction: 0,
+        suffix: Vec::new(),
+    };
+
+    /// One spelling for all of `texts`, if there is one, and their integers.
+    pub(crate) fn fit(texts: &[&[u8]]) -> Option<(Self, Vec<i64>)> {
+        let mut spelling = Self::around(texts.first()?)?;
+        let mut parts = Vec::new();
+        // The fewest whole digits in any text; the most fraction digits in one that ends in zero.
+        let (mut narrowest, mut padded_fraction) = (usize::MAX, 0);
+        let mut padded_width = None;
+        spelling.min_fraction = MAX_SCALE;
+        for text in texts {
+            let text = strip(text, &spelling.prefix, &spelling.suffix)?;
+            let (mantissa, fraction) = match spelling.whole {
+                Whole::Time(clock) => read_time(clock, text, &mut spelling.mark)?,
+                Whole::Digits(_) => {
+                    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+                    let Digits { mantissa, fraction } = Digits::parse(unsigned)?;
+                    let width = unsigned.len() - usize::from(fraction) - usize::from(fraction > 0);
+                    narrowest = narrowest.min(width);
+                    let negative = unsigned.len() < text.len();
+                    let padded = width > 1 && unsigned[0] == b'0';
+                    if (padded && *padded_width.get_or_insert(width) != width)
+                        || (negative && mantissa == 0)
+                    {
+                        return None;
+                    }
+                    (if negative { -mantissa } else { mantissa }, fraction)
+                }
+            };
+            spelling.scale = spelling.scale.max(fraction);
+            spelling.min_fraction = spelling.min_fraction.min(fraction);
+            if text.ends_with(b"0") {
+                padded_fraction = padded_fraction.max(fraction);
+            }
+            parts.push((mantissa, fraction));
+        }
+        if let Some(width) = padded_width {
+            spelling.whole =
+                Whole::Digits(u8::try_from(width).ok().filter(|_| width <= narrowest)?);
+        }
+        if padded_fraction > spelling.min_fraction {
+            return None;
+        }
+        let scale = |&(mantissa, fraction): &(i64, u8)| {
+            mantissa.checked_mul(power_of_ten(spelling.scale - fraction))
+        };
+        let values = parts.iter().map(scale).collect::<Option<_>>()?;
+        Some((spelling, values))
+    }
+
+    /// The spelling that `text` suggests: what stands before and after its first number.
+    fn around(text: &[u8]) -> Option<Self> {
+        let first_digit = text.iter().position(u8::is_ascii_digit)?;
+        let number = &text[first_digit..];
+        let (whole, len, marks): (_, _, &[u8]) = match Clock::at_start(number) {
+            Some(clock) => (Whole::Time(clock), clock.picture().len(), b".,"),
+            None => (Whole::Digits(1), digits_len(number), b"."),
+        };
+        let suffix = &number[len + fraction_len(&number[len..], marks)..];
+        let prefix = match (&text[..first_digit], whole) {
+            (b"-", Whole::Digits(_)) => b"",
+            (prefix, _) => prefix,
+        };
+        let mark = if matches!(whole, Whole::Time(_)) { 0 } else { b'.' };
+        Some(Self { prefix: prefix.into(), whole, mark, suffix: suffix.into(), ..Self::INTEGER })
+    }
+
+    /// Appends the text of `value`.
+    #[inline]
+    pub fn write(&self, value: i64, out: &mut Vec<u8>) {
+        if !self.prefix.is_empty() {
+            out.extend_from_slice(&self.prefix);
+        }
+        let unit = power_of_ten(self.scale);
+        let mut fraction = match self.whole {
+            Whole::Time(clock) => {
+                clock.write(value.div_euclid(unit), out);
+                value.rem_euclid(unit) as u64
+            }
+            Whole::Digits(width) => {
+                out.extend((value < 0).then_some(b'-'));
+                let (size, unit) = (value.unsigned_abs(), unit as u64);
+                let (whole, fraction) =
+                    if unit == 1 { (size, 0) } else { (size / unit, size % unit) };
+                write_padded(whole, width, out);
+                fraction
+            }
+        };
+        let mut digits = self.scale;
+        while digits > self.min_fraction && fraction.is_multiple_of(10) {
+            (fraction, digits) = (fraction / 10, digits - 1);
+        }
+        if digits > 0 {
+            out.push(self.mark);
+            write_padded(fraction, digits, out);
+        }
+        if !self.suffix.is_empty() {
+            out.extend_from_slice(&self.suffix);
+        }
+    }
+
+    pub(crate) fn texts(&self, values: impl ExactSizeIterator<Item = i64>) -> Strings {
+        let mut texts = Strings::with_capacity(values.len(), values.len() * 8);
+        values.for_each(|value| texts.push_with(|out| self.write(value, out)));
+        texts
+    }
+
+    /// The integer whose text is `text`, if there is one.
+    pub(crate) fn value_of(&self, text: &[u8]) -> Option<i64> {
+        let number = strip(text, &self.prefix, &self.suffix)?;
+        let (mantissa, fraction) = match self.whole {
+            Whole::Time(clock) => read_time(clock, number, &mut { self.mark })?,
+            Whole::Digits(_) => match crate::Number::parse(number)? {
+                crate::Number::Scaled { mantissa, scale } => (mantissa, scale),
+                crate::Number::Float(_) => return None,
+            },
+        };
+        let value = mantissa.checked_mul(power_of_ten(self.scale.checked_sub(fraction)?))?;
+        (self.texts([value].into_iter()).get(0) == text).then_some(value)
+    }
+
+    /// The scale, if the texts are bare numbers.
+    pub(crate) fn bare_scale(&self) -> Option<u8> {
+        let bare = matches!(self.whole, Whole::Digits(_))
+            && self.prefix.is_empty()
+            && self.suffix.is_empty();
+        bare.then_some(self.scale)
+    }
+
+    /// Every byte other than a digit that a text may hold.
+    fn other_bytes(&self) -> impl Iterator<Item = &u8> + Clone {
+        let whole: &[u8] = match self.whole {
+            Whole::Time(clock) => clock.other_bytes(),
+            Whole::Digits(_) => b"-",
+        };
+        self.prefix
+            .iter()
+            .chain(whole)
+            .chain((self.scale > 0).then_some(&self.mark))
+            .chain(&self.suffix)
+    }
+
+    pub(crate) fn alphabet(&self) -> Alphabet {
+        Alphabet::of(&self.other_bytes().chain(b"0").copied().collect::<Vec<u8>>())
+    }
+
+    /// Whether a text could hold `needle`.
+    pub(crate) fn may_hold(&self, needle: &Needle) -> bool {
+        let known = |byte: &u8| {
+            byte.is_ascii_digit() || self.other_bytes().any(|own| own.eq_ignore_ascii_case(byte))
+        };
+        needle.bytes().iter().all(known)
+    }
+
+    pub(crate) fn is_valid(&self) -> bool {
+        self.scale <= MAX_SCALE
+    }
+}
+
+#[inline]
+fn strip<'a>(text: &'a [u8], prefix: &[u8], suffix: &[u8]) -> Option<&'a [u8]> {
+    let text = if prefix.is_empty() { text } else { text.strip_prefix(prefix)? };
+    if suffix.is_empty() { Some(text) } else { text.strip_suffix(suffix) }
+}
+
+/// A time's seconds with its fraction's digits appended, and how many those are. The first fraction
+/// that is read settles `mark`.
+fn read_time(clock: Clock, text: &[u8], mark: &mut u8) -> Option<(i64, u8)> {
+    let seconds = clock.parse(text)?;
+    let Some((&own_mark, digits)) = text[clock.picture().len()..].split_first() else {
+        return Some((seconds, 0));
+    };
+    if *mark == 0 && matches!(own_mark, b'.' | b',') {
+        *mark = own_mark;
+    }
+    let fraction = Digits::parse(digits).filter(|fraction| fraction.fraction == 0)?;
+    if *mark == 0 || own_mark != *mark || digits.len() > 9 {
+        return None;
+    }
+    let len = digits.len() as u8;
+    Some((seconds.checked_mul(power_of_ten(len))?.checked_add(fraction.mantissa)?, len))
+}
+
+#[inline]
+fn write_padded(value: u64, width: u8, out: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value).as_bytes();
+    if digits.len() < usize::from(width) {
+        out.resize(out.len() + usize::from(width) - digits.len(), b'0');
+    }
+    out.extend_from_slice(digits);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fit(texts: &[&str]) -> Option<Vec<i64>> {
+        let bytes: Vec<&[u8]> = texts.iter().map(|text| text.as_bytes()).collect();
+        let (spelling, values) = Spelling::fit(&bytes)?;
+        assert_eq!(spelling.texts(values.iter().copied()), bytes.iter().collect());
+        assert!(
+            bytes.iter().zip(&values).all(|(text, value)| spelling.value_of(text) == Some(*value))
+        );
+        Some(values)
+    }
+
+    #[test]
+    fn keeps_each_way_of_spelling() {
+        assert_eq!(fit(&["-3", "0", "12"]), Some(vec![-3, 0, 12]));
+        assert_eq!(fit(&["u007", "u1234"]), Some(vec![7, 1234]));
+        assert_eq!(fit(&["1.5ms", "2.0ms", "0.25ms"]), Some(vec![150, 200, 25]));
+        assert_eq!(fit(&["1970-01-01T00:00:01Z", "1969-12-31T23:59:59.25Z"]), Some(vec![100, -75]));
+        assert_eq!(fit(&["1970-01-01 00:01:00,000"]), Some(vec![60_000]));
+        assert_eq!(fit(&["02/Jan/1970:00:00:00 +0100"]), Some(vec![86_400]));
+    }
+
+    #[test]
+    fn refuses_what_it_could_not_write_back() {
+        for texts in
+            [["-0", "1"], ["1", "1.0"], ["07", "7"], ["07", "007"], ["1", "1e3"], ["1", "+1"]]
+        {
+            assert_eq!(fit(&texts), None, "{texts:?}");
+        }
+        assert_eq!(fit(&["2026-02-30 00:00:00", "2026-02-01 00:00:00"]), None);
+        assert_eq!(fit(&["2026-02-01 00:00:00.1", "2026-02-01 00:00:00,1"]), None);
+    }
+}

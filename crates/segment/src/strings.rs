@@ -1,0 +1,154 @@
+use std::hash::{BuildHasher, Hasher};
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+/// A list of byte strings in one buffer.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Strings {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) ends: Vec<usize>,
+}
+
+impl Strings {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub(crate) fn with_capacity(strings: usize, bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ends: Vec::with_capacity(strings) }
+    }
+
+    /// Appends a string.
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) {
+        self.push_with(|bytes| bytes.extend_from_slice(text));
+    }
+
+    /// Appends the string that `write` adds to the buffer.
+    #[inline]
+    pub(crate) fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        write(&mut self.bytes);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// The number of strings.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there is no string.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The length of all the strings together.
+    pub fn byte_len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The string at `index`.
+    #[inline]
+    pub fn get(&self, index: usize) -> &[u8] {
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        &self.bytes[start..self.ends[index]]
+    }
+
+    /// The strings, in order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Removes every string and keeps the memory.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    pub(crate) fn gather(&self, picks: &[u32]) -> Self {
+        let mean_bytes = self.byte_len() / self.len().max(1);
+        let mut picked = Self::with_capacity(picks.len(), picks.len() * mean_bytes.min(64));
+        picks.iter().for_each(|&pick| picked.push(self.get(pick as usize)));
+        picked
+    }
+}
+
+impl<T: AsRef<[u8]>> FromIterator<T> for Strings {
+    fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Self {
+        let mut strings = Self::new();
+        texts.into_iter().for_each(|text| strings.push(text.as_ref()));
+        strings
+    }
+}
+
+/// Numbers distinct byte strings from 0, in the order first seen.
+#[derive(Debug, Clone, Default)]
+pub struct Interner {
+    strings: Strings,
+    ids: HashTable<u32>,
+}
+
+impl Interner {
+    /// An empty interner.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The id of `text`, which is new if the text is.
+    #[inline]
+    pub fn intern(&mut self, text: &[u8]) -> u32 {
+        let strings = &mut self.strings;
+        let get = |id: &u32| strings.get(*id as usize);
+        match self.ids.entry(quick_hash(text), |id| get(id) == text, |id| quick_hash(get(id))) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                let id = strings.len() as u32;
+                entry.insert(id);
+                strings.push(text);
+                id
+            }
+        }
+    }
+
+    /// The id of `text`, if it has one.
+    #[inline]
+    pub fn find(&self, text: &[u8]) -> Option<u32> {
+        self.ids.find(quick_hash(text), |&id| self.get(id) == text).copied()
+    }
+
+    /// The number of distinct strings.
+    pub fn len(&self) -> usize {
+        self.strings.len()
+    }
+
+    /// Whether nothing has been interned.
+    pub fn is_empty(&self) -> bool {
+        self.strings.is_empty()
+    }
+
+    /// The string with this id.
+    #[inline]
+    pub fn get(&self, id: u32) -> &[u8] {
+        self.strings.get(id as usize)
+    }
+
+    /// The strings, by id.
+    pub fn strings(&self) -> &Strings {
+        &self.strings
+    }
+
+    /// The memory held, spare capacity included.
+    pub fn heap_bytes(&self) -> usize {
+        let Strings { bytes, ends } = &self.strings;
+        bytes.capacity() + ends.capacity() * size_of::<usize>() + self.ids.allocation_size()
+    }
+}
+
+/// A hash for tables in memory. It differs between targets, so it is never stored.
+#[inline]
+pub(crate) fn quick_hash(text: &[u8]) -> u64 {
+    let mut hasher = foldhash::fast::FixedState::default().build_hasher();
+    hasher.write(text);
+    hasher.finish()
+}
