@@ -1,0 +1,106 @@
+//! Apache's and nginx's common and combined access logs.
+//!
+//! ```text
+//! client ident user [time] "method url protocol" status bytes "referrer" "user_agent"
+//! ```
+
+use memchr::{memchr, memrchr};
+
+use crate::span::Span;
+use crate::time::{self, Stamp};
+
+/// The fields' names, in the order of [`AccessLine::fields`].
+pub const NAMES: [&str; 9] =
+    ["client", "user", "method", "url", "protocol", "status", "bytes", "referrer", "user_agent"];
+/// How many of the fields come before the time.
+pub const FIELDS_BEFORE_TIME: usize = 2;
+
+/// The parts of one line.
+pub struct AccessLine {
+    /// The time of the request.
+    pub stamp: Stamp,
+    /// The value for each of [`NAMES`], where the line has one.
+    pub fields: [Option<Span>; 9],
+    /// Where the standard format ends and a server's own additions begin.
+    pub end: usize,
+}
+
+/// Reads `line` if it is an access log line.
+pub fn parse(line: &[u8]) -> Option<AccessLine> {
+    let client = word(line, 0)?;
+    let ident = word(line, after(line, client.end, b" ")?)?;
+    let user_start = after(line, ident.end, b" ")?;
+    let bracket = user_start + memchr(b'[', &line[user_start..])?;
+    let stamp = time::common_log(&line[bracket + 1..])?.shifted(bracket + 1);
+    let user =
+        Span::plain(user_start, user_start + line[user_start..bracket].strip_suffix(b" ")?.len());
+    // A user's name may hold spaces. Without the `-` before it, they mean more columns instead.
+    if ident.of(line) != b"-" && user.of(line).contains(&b' ') {
+        return None;
+    }
+    let time_end = bracket + memchr(b']', &line[bracket..])?;
+    let request = Span::quoted(line, after(line, time_end, b"] \"")?)?;
+    let status = word(line, after(line, request.end, b"\" ")?)?;
+    let bytes = word(line, after(line, status.end, b" ")?)?;
+    if !is_count(status.of(line)) || !is_count(bytes.of(line)) {
+        return None;
+    }
+    let referrer = header(line, bytes.end);
+    let user_agent = referrer.and_then(|referrer| header(line, referrer.end + 1));
+    let [method, url, protocol] = split_request(line, request).unwrap_or_default();
+    let [client, user, status_field, bytes_field] = [client, user, status, bytes].map(Some);
+    Some(AccessLine {
+        stamp,
+        fields: [
+            client,
+            user,
+            method,
+            url,
+            protocol,
+            status_field,
+            bytes_field,
+            referrer,
+            user_agent,
+        ],
+        end: user_agent.or(referrer).unwrap_or(bytes).end,
+    })
+}
+
+/// The method, URL and protocol, unless the client sent something other than HTTP.
+fn split_request(line: &[u8], request: Span) -> Option<[Option<Span>; 3]> {
+    let line = &line[..request.end];
+    let method = word(line, request.start)?;
+    let url_start = after(line, method.end, b" ")?;
+    if !method.of(line).iter().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(byte)) {
+        return None;
+    }
+    let protocol = memrchr(b' ', &line[url_start..])
+        .map(|space| Span::plain(url_start + space + 1, line.len()))
+        .filter(|protocol| protocol.of(line).starts_with(b"HTTP/"));
+    let url_end = protocol.map_or(line.len(), |protocol| protocol.start - 1);
+    Some([Some(method), Some(Span { start: url_start, end: url_end, ..request }), protocol])
+}
+
+/// A quoted header at `at`. Servers cut long lines, so the closing quote may be missing.
+fn header(line: &[u8], at: usize) -> Option<Span> {
+    let start = after(line, at, b" \"")?;
+    Some(Span::quoted(line, start).unwrap_or_else(|| Span {
+        start,
+        end: line.len(),
+        escaped: line[start..].contains(&b'\\'),
+    }))
+}
+
+fn word(line: &[u8], start: usize) -> Option<Span> {
+    let length = line[start..].iter().take_while(|&&byte| byte != b' ').count();
+    (length > 0).then_some(Span::plain(start, start + length))
+}
+
+/// The position after `expected`, if that is what stands at `at`.
+fn after(line: &[u8], at: usize, expected: &[u8]) -> Option<usize> {
+    line.get(at..)?.starts_with(expected).then_some(at + expected.len())
+}
+
+fn is_count(text: &[u8]) -> bool {
+    text == b"-" || text.iter().all(u8::is_ascii_digit)
+}

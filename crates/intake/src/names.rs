@@ -1,0 +1,83 @@
+//! The names that Kerf gives, and how a log's own fields are kept from taking them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use kerf_segment::TIME_TEXT;
+
+/// The tag that says which parser read an event.
+pub const TYPE: &str = "#type";
+/// The file that an event came from.
+pub const SOURCE: &str = "@source";
+/// Which part of a split event this is, from 1.
+pub const PART: &str = "@part";
+
+const MAX_TAG_KEY_BYTES: usize = 128;
+const MAX_TAG_VALUE_BYTES: usize = 1024;
+
+/// Puts `_` before a name from a log that would pass for a tag or one of Kerf's own fields.
+pub fn make_unreserved(name: &mut String) {
+    let reserved = ["@timestamp", "@rawstring", "@id", SOURCE, PART, TIME_TEXT];
+    if name.starts_with('#') || reserved.contains(&name.as_str()) {
+        name.insert(0, '_');
+    }
+}
+
+/// A field that the sender adds to every event. Parses from `KEY=VALUE`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tag {
+    name: String,
+    value: String,
+}
+
+/// Why a text is not a tag.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TagError {
+    /// There is no `=`, or the key is not a plain name.
+    #[error("a tag is KEY=VALUE, with a KEY of letters, digits, `_`, `-` and `.`")]
+    Malformed,
+    /// The key or the value is over its limit.
+    #[error("a tag's key may have {MAX_TAG_KEY_BYTES} bytes and its value {MAX_TAG_VALUE_BYTES}")]
+    TooLong,
+    /// The key is `type`.
+    #[error("the tag `type` names the parser and cannot be set; choose another key")]
+    Reserved,
+}
+
+impl Tag {
+    /// The field's name: `#` and the key.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The field's value.
+    pub fn value(&self) -> &str {
+        &self.value
+    }
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}={}", &self.name[1..], self.value)
+    }
+}
+
+impl FromStr for Tag {
+    type Err = TagError;
+
+    fn from_str(text: &str) -> Result<Self, TagError> {
+        let (key, value) = text.split_once('=').ok_or(TagError::Malformed)?;
+        let key = key.strip_prefix('#').unwrap_or(key);
+        if key.is_empty() || !key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+            return Err(TagError::Malformed);
+        }
+        if key.len() > MAX_TAG_KEY_BYTES || value.len() > MAX_TAG_VALUE_BYTES {
+            return Err(TagError::TooLong);
+        }
+        let name = format!("#{key}");
+        if name == TYPE {
+            return Err(TagError::Reserved);
+        }
+        Ok(Self { name, value: value.to_owned() })
+    }
+}
