@@ -2,9 +2,19 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use kerf_segment::{Event, Number};
 use serde::{Serialize, Serializer};
+
+use crate::batch::{ID, RAWSTRING, TIMESTAMP};
+use crate::time::to_millis;
+
+/// What an allocator adds to a small allocation.
+const ALLOCATION_BYTES: usize = 16;
+
+static EVENT_NAMES: LazyLock<[Arc<str>; 3]> =
+    LazyLock::new(|| [TIMESTAMP, ID, RAWSTRING].map(Arc::from));
 
 /// One cell of a row. A field from an event is text, whatever it looks like; what a query computes is a number.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,6 +33,45 @@ impl Value {
         match self {
             Value::Text(text) => Cow::Borrowed(text),
             number => Cow::Owned(number.to_string().into_bytes()),
+        }
+    }
+
+    /// A computed number, whole where it can be. An overflow gives no value.
+    pub(crate) fn float(number: f64) -> Option<Value> {
+        const EXACT_UP_TO: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+        if number.fract() == 0.0 && number.abs() <= EXACT_UP_TO {
+            return Some(Value::Int(number as i128));
+        }
+        number.is_finite().then_some(Value::Float(number))
+    }
+
+    /// `mantissa` × 10<sup>-scale</sup>, rounded once if it is not whole.
+    pub(crate) fn decimal(mantissa: i128, scale: u8) -> Option<Value> {
+        match 10i128.checked_pow(scale.into()) {
+            Some(unit) if mantissa % unit == 0 => Some(Value::Int(mantissa / unit)),
+            _ => Value::float(format!("{mantissa}e-{scale}").parse().ok()?),
+        }
+    }
+
+    pub(crate) fn number(number: Number) -> Option<Value> {
+        match number {
+            Number::Scaled { mantissa, scale } => Value::decimal(mantissa.into(), scale),
+            Number::Float(number) => Value::float(number),
+        }
+    }
+
+    pub(crate) fn to_f64(&self) -> Option<f64> {
+        match *self {
+            Value::Text(_) => None,
+            Value::Int(number) => Some(number as f64),
+            Value::Float(number) => Some(number),
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match self {
+            Value::Text(text) => text.capacity() + ALLOCATION_BYTES,
+            _ => 0,
         }
     }
 }
@@ -60,10 +109,43 @@ impl Row {
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.0.iter().find(|(held, _)| &**held == name).map(|(_, value)| value)
     }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let values: usize = self.0.iter().map(|(_, value)| value.heap_bytes()).sum();
+        values + self.0.capacity() * size_of::<(Arc<str>, Value)>() + ALLOCATION_BYTES
+    }
+}
+
+/// `@timestamp`, `@id` and `@rawstring`, then the event's fields. A field with one of those three names, as
+/// many JSON loggers write, gives way; it is still in `@rawstring`.
+impl From<Event> for Row {
+    fn from(Event { id, raw, fields }: Event) -> Row {
+        let own = [
+            Value::Int(to_millis(id.time).into()),
+            Value::Text(id.to_string().into_bytes()),
+            Value::Text(raw),
+        ];
+        let mut cells = Vec::with_capacity(own.len() + fields.len());
+        cells.extend(EVENT_NAMES.iter().cloned().zip(own));
+        let fields = fields.into_iter().filter(|(name, _)| !EVENT_NAMES.contains(name));
+        cells.extend(fields.map(|(name, value)| (name, Value::Text(value))));
+        Row(cells)
+    }
 }
 
 impl Serialize for Row {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(name, value)| (&**name, value)))
     }
+}
+
+/// The whole answer of a query that aggregates.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Table {
+    /// The columns in order, or `None` when the rows are whole events. A row may lack some.
+    pub columns: Option<Vec<Arc<str>>>,
+    /// The rows in order.
+    pub rows: Vec<Row>,
+    /// What the user should know about this answer.
+    pub warnings: Vec<String>,
 }

@@ -19,6 +19,11 @@ const UNITS: [(&[&str], i64); 9] = [
     (&["y", "yr", "yrs", "year", "years"], 365 * DAY_MILLIS),
 ];
 
+/// The millisecond that a time falls in.
+pub(crate) fn to_millis(nanos: i64) -> i64 {
+    nanos.div_euclid(NANOS_PER_MILLI)
+}
+
 /// A start or end that is not a time.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(

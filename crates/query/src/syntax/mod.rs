@@ -16,7 +16,7 @@ use crate::error::{Checked, QueryError};
 use scanner::Parser;
 
 /// The longest query, in bytes.
-pub const MAX_QUERY_BYTES: usize = 256 << 10;
+pub const MAX_QUERY_BYTES: usize = 64 << 10;
 /// How deep brackets of any kind may nest. Everything that walks the tree recurses, so this bounds the stack.
 pub const MAX_NESTING: usize = 64;
 

@@ -1,0 +1,173 @@
+//! Splitting groups by the values of some fields, and putting the new groups in order.
+
+use std::cell::OnceCell;
+use std::cmp::Ordering;
+
+use kerf_segment::Number;
+
+use super::key_table::KeyTable;
+use super::{Cells, Groups, Inputs, Pairs, WHOLE};
+use crate::row::Value;
+use crate::run::{Budget, OverBudget};
+
+/// A field to group by.
+#[derive(Clone, Copy)]
+pub(crate) struct Key {
+    pub slot: usize,
+    pub is_number: bool,
+}
+
+/// Numbers the combinations of its keys within each group of the function around it, its parent.
+pub(crate) struct Grouper {
+    keys: Vec<(Key, KeyTable)>,
+    /// Each key after the first is paired with the combination of those before it.
+    joins: Vec<Pairs>,
+    /// Parents paired with combinations. Where nothing groups the rows already, a combination is a group.
+    nesting: Option<Pairs>,
+    /// Nested groups in order of their parents, once all rows are in.
+    by_parent: OnceCell<Vec<u32>>,
+}
+
+impl Grouper {
+    /// `keys` is not empty.
+    pub fn new(keys: &[Key]) -> Self {
+        Grouper {
+            keys: keys.iter().map(|&key| (key, KeyTable::default())).collect(),
+            joins: keys[1..].iter().map(|_| Pairs::needing_either()).collect(),
+            nesting: None,
+            by_parent: OnceCell::new(),
+        }
+    }
+
+    /// One more than the highest group.
+    pub fn count(&self) -> usize {
+        let last_pairs = self.nesting.as_ref().or(self.joins.last());
+        last_pairs.map_or(self.keys[0].1.count(), Pairs::count)
+    }
+
+    pub fn assign(
+        &mut self,
+        inputs: &Inputs,
+        parents: &Groups,
+        budget: &mut Budget,
+    ) -> Result<Groups, OverBudget> {
+        let mut groups = Groups::UNGROUPED;
+        for (at, (key, table)) in self.keys.iter_mut().enumerate() {
+            let ids = table.ids(&inputs.keys[key.slot], budget)?;
+            groups = match at.checked_sub(1) {
+                None => Groups { ids: Some(ids), count: table.count() },
+                Some(join) => self.joins[join].join(&groups, ids, table.count(), budget)?,
+            };
+        }
+        if parents.ids.is_none() {
+            return Ok(groups);
+        }
+        let nesting = self.nesting.get_or_insert_with(Pairs::needing_both);
+        nesting.join(parents, groups.ids.unwrap_or_default(), groups.count, budget)
+    }
+
+    /// This side's group for each group of `other`.
+    pub fn merge(
+        &mut self,
+        other: &Grouper,
+        parents: &Groups,
+        budget: &mut Budget,
+    ) -> Result<Groups, OverBudget> {
+        let mut groups = Groups::UNGROUPED;
+        for (at, ((_, table), (_, theirs))) in self.keys.iter_mut().zip(&other.keys).enumerate() {
+            let ids = table.merge(theirs, budget)?;
+            groups = match at.checked_sub(1) {
+                None => Groups { ids: Some(ids), count: table.count() },
+                Some(join) => {
+                    let right = |id: u32| ids[id as usize];
+                    self.joins[join].merge(&other.joins[join], &groups, right, budget)?
+                }
+            };
+        }
+        let Some(theirs) = &other.nesting else { return Ok(groups) };
+        let ids = groups.ids.unwrap_or_default();
+        let nesting = self.nesting.get_or_insert_with(Pairs::needing_both);
+        nesting.merge(theirs, parents, |id| ids[id as usize], budget)
+    }
+
+    /// The groups inside `parent`.
+    pub fn children(&self, parent: u32) -> impl Iterator<Item = u32> {
+        let all = 1..self.count() as u32;
+        let (top_level, nested) = match &self.nesting {
+            None if parent == WHOLE => (all, &[][..]),
+            None => (0..0, &[][..]),
+            Some(nesting) => {
+                let parent_of = |group: &u32| nesting.sides(*group).0;
+                let sorted = self.by_parent.get_or_init(|| {
+                    let mut groups: Vec<u32> = all.collect();
+                    groups.sort_unstable_by_key(parent_of);
+                    groups
+                });
+                let later = &sorted[sorted.partition_point(|group| parent_of(group) < parent)..];
+                (0..0, &later[..later.partition_point(|group| parent_of(group) == parent)])
+            }
+        };
+        top_level.chain(nested.iter().copied())
+    }
+
+    /// The `limit` groups of `parent` that rank highest, largest first and then by key. Free the list when done.
+    pub fn largest(
+        &self,
+        parent: u32,
+        limit: usize,
+        rank: impl Fn(u32) -> Option<f64>,
+        budget: &mut Budget,
+    ) -> Result<Vec<(f64, u32)>, OverBudget> {
+        let mut scratch = [Vec::new(), Vec::new()];
+        let mut order = |a: &(f64, u32), b: &(f64, u32)| {
+            b.0.total_cmp(&a.0).then_with(|| self.compare_keys(a.1, b.1, &mut scratch))
+        };
+        let (mut best, mut bar) = (Vec::new(), f64::NEG_INFINITY);
+        for group in self.children(parent) {
+            let rank = rank(group).unwrap_or(f64::NEG_INFINITY);
+            if rank >= bar {
+                budget.push(&mut best, (rank, group))?;
+                if best.len() > limit.saturating_mul(2) {
+                    bar = best.select_nth_unstable_by(limit, &mut order).1.0;
+                    best.truncate(limit);
+                }
+            }
+        }
+        best.sort_unstable_by(order);
+        best.truncate(limit);
+        Ok(best)
+    }
+
+    /// A group's id in the table of its `at`th key.
+    fn key_id(&self, group: u32, at: usize) -> u32 {
+        let combination = self.nesting.as_ref().map_or(group, |nesting| nesting.sides(group).1);
+        let through = self.joins[at..].iter().rfold(combination, |id, join| join.sides(id).0);
+        at.checked_sub(1).map_or(through, |join| self.joins[join].sides(through).1)
+    }
+
+    /// Text order, with a missing key last.
+    fn compare_keys(&self, a: u32, b: u32, [left, right]: &mut [Vec<u8>; 2]) -> Ordering {
+        let mut orders = self.keys.iter().enumerate().map(|(at, (_, table))| {
+            let a = table.text(self.key_id(a, at), left);
+            let b = table.text(self.key_id(b, at), right);
+            (a.is_none(), a).cmp(&(b.is_none(), b))
+        });
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    /// The values of a group's keys.
+    pub fn cells(&self, group: u32) -> Cells {
+        let mut scratch = Vec::new();
+        let cells = self.keys.iter().enumerate().map(|(at, (key, table))| {
+            let text = table.text(self.key_id(group, at), &mut scratch)?;
+            let number = key.is_number.then(|| computed_number(text)).flatten();
+            Some(number.unwrap_or_else(|| Value::Text(text.to_vec())))
+        });
+        cells.collect()
+    }
+}
+
+fn computed_number(text: &[u8]) -> Option<Value> {
+    let whole = str::from_utf8(text).ok()?.parse().ok().map(Value::Int);
+    whole.or_else(|| Value::number(Number::parse(text)?))
+}

@@ -1,0 +1,237 @@
+//! Numbering the values of one field, across blocks that each store it in their own way.
+
+use foldhash::fast::FixedState;
+use hashbrown::HashMap;
+use kerf_segment::{Interner, Keys, Mask, Spelling};
+
+use super::LEFT_OUT;
+use super::numerals::Numerals;
+use crate::run::{Budget, OverBudget};
+
+/// Integers that span more than this many values go in a hash map instead of a vector.
+const MAX_DENSE_SPAN: u64 = 1 << 21;
+/// What an entry of a hash map or an interner takes beside its text, when the table has just doubled.
+pub(super) const ENTRY_BYTES: u64 = 40;
+const INTERNED_BYTES: u64 = 20;
+
+/// Gives each distinct text a number from 1.
+///
+/// The first [`Numerals`] that it meets become its own: every text that they can write is held as
+/// an integer, however it arrives, and is not spelled out until a row shows it.
+#[derive(Default)]
+pub(super) struct KeyTable {
+    numerals: Option<Numerals>,
+    integers: IntegerIds,
+    texts: Interner,
+    /// The id of each entry in `texts`.
+    text_ids: Vec<u32>,
+    /// By id, less one: the integer, or the place in `texts`.
+    payloads: Vec<i64>,
+    is_integer: Vec<bool>,
+}
+
+impl KeyTable {
+    /// One more than the highest id.
+    pub fn count(&self) -> usize {
+        self.payloads.len() + 1
+    }
+
+    /// An id for each row, [`LEFT_OUT`] for those that are not among `holders`.
+    pub fn ids(
+        &mut self,
+        (holders, keys): &(Mask, Keys),
+        budget: &mut Budget,
+    ) -> Result<Vec<u32>, OverBudget> {
+        let ids = match keys {
+            Keys::Coded { codes, entries } => {
+                let mut by_code = vec![LEFT_OUT; entries.len()];
+                let mut ids = codes.clone();
+                for id in &mut ids {
+                    let known = &mut by_code[*id as usize];
+                    if *known == LEFT_OUT {
+                        *known = self.text_id(entries.get(*id as usize), budget)?;
+                    }
+                    *id = *known;
+                }
+                ids
+            }
+            Keys::Integers { values, spelling } => self.spelled_ids(values, spelling, budget)?,
+        };
+        if ids.len() == holders.len() {
+            return Ok(ids);
+        }
+        let mut spread = vec![LEFT_OUT; holders.len()];
+        holders.iter().zip(ids).for_each(|(row, id)| spread[row] = id);
+        Ok(spread)
+    }
+
+    /// This table's id for each id of `other`.
+    pub fn merge(&mut self, other: &Self, budget: &mut Budget) -> Result<Vec<u32>, OverBudget> {
+        let is_alike = match &other.numerals {
+            Some(theirs) => self.adopt(&theirs.spelling, budget)?,
+            None => false,
+        };
+        let mut ids = Vec::with_capacity(other.count());
+        ids.push(LEFT_OUT);
+        let mut scratch = Vec::new();
+        for (at, (&payload, &is_integer)) in
+            other.payloads.iter().zip(&other.is_integer).enumerate()
+        {
+            ids.push(if is_integer && is_alike {
+                self.integer_id(payload, budget)?
+            } else {
+                self.text_id(other.text(at as u32 + 1, &mut scratch).unwrap_or_default(), budget)?
+            });
+        }
+        Ok(ids)
+    }
+
+    /// The text of an id, which may be written into `scratch`.
+    pub fn text<'a>(&'a self, id: u32, scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        let at = id.checked_sub(1)? as usize;
+        match &self.numerals {
+            Some(numerals) if self.is_integer[at] => {
+                scratch.clear();
+                numerals.spelling.write(self.payloads[at], scratch);
+                Some(scratch)
+            }
+            _ => Some(self.texts.get(self.payloads[at] as u32)),
+        }
+    }
+
+    fn spelled_ids(
+        &mut self,
+        values: &[i64],
+        spelling: &Spelling,
+        budget: &mut Budget,
+    ) -> Result<Vec<u32>, OverBudget> {
+        if !self.adopt(spelling, budget)? {
+            let mut text = Vec::new();
+            let spelled_id = |&value: &i64| {
+                text.clear();
+                spelling.write(value, &mut text);
+                self.text_id(&text, budget)
+            };
+            return values.iter().map(spelled_id).collect();
+        }
+        // Looking up apart from inserting leaves a loop without branches, whose cache misses overlap.
+        let mut ids = self.integers.find_all(values);
+        for (id, &value) in ids.iter_mut().zip(values).filter(|(id, _)| **id == LEFT_OUT) {
+            *id = self.integer_id(value, budget)?;
+        }
+        Ok(ids)
+    }
+
+    /// Whether `spelling` is its own. On taking it, it finds the texts so far that the spelling can write.
+    fn adopt(&mut self, spelling: &Spelling, budget: &mut Budget) -> Result<bool, OverBudget> {
+        if let Some(own) = &self.numerals {
+            return Ok(own.spelling == *spelling);
+        }
+        let Some(mut numerals) = Numerals::of(spelling) else { return Ok(false) };
+        for (text, &id) in self.texts.strings().iter().zip(&self.text_ids) {
+            if let Some(value) = numerals.read(text) {
+                *self.integers.slot(value, budget)? = id;
+            }
+        }
+        self.numerals = Some(numerals);
+        Ok(true)
+    }
+
+    fn text_id(&mut self, text: &[u8], budget: &mut Budget) -> Result<u32, OverBudget> {
+        if let Some(value) = self.numerals.as_mut().and_then(|numerals| numerals.read(text)) {
+            return self.integer_id(value, budget);
+        }
+        // The interner's buffer doubles, so it may come to hold twice the text.
+        let bytes = 2 * text.len() as u64 + INTERNED_BYTES;
+        budget.charge(bytes)?;
+        let at = self.texts.intern(text);
+        if let Some(&id) = self.text_ids.get(at as usize) {
+            budget.release(bytes);
+            return Ok(id);
+        }
+        let id = self.count() as u32;
+        budget.push(&mut self.text_ids, id)?;
+        budget.push(&mut self.payloads, at.into())?;
+        budget.push(&mut self.is_integer, false)?;
+        Ok(id)
+    }
+
+    fn integer_id(&mut self, value: i64, budget: &mut Budget) -> Result<u32, OverBudget> {
+        let next = self.count() as u32;
+        let id = self.integers.slot(value, budget)?;
+        if *id == LEFT_OUT {
+            *id = next;
+            budget.push(&mut self.payloads, value)?;
+            budget.push(&mut self.is_integer, true)?;
+        }
+        Ok(*id)
+    }
+}
+
+/// The ids of integers, [`LEFT_OUT`] for one that is new.
+enum IntegerIds {
+    Dense { base: i64, ids: Vec<u32> },
+    Hashed(HashMap<i64, u32, FixedState>),
+}
+
+impl Default for IntegerIds {
+    fn default() -> Self {
+        IntegerIds::Dense { base: 0, ids: Vec::new() }
+    }
+}
+
+/// Where `value` is in a vector that starts at `base`; past the end of any if it is lower.
+fn offset(value: i64, base: i64) -> usize {
+    usize::try_from(value.wrapping_sub(base) as u64).unwrap_or(usize::MAX)
+}
+
+impl IntegerIds {
+    fn find_all(&self, values: &[i64]) -> Vec<u32> {
+        let known = |id: Option<&u32>| id.copied().unwrap_or(LEFT_OUT);
+        match self {
+            IntegerIds::Dense { base, ids } => {
+                values.iter().map(|&value| known(ids.get(offset(value, *base)))).collect()
+            }
+            IntegerIds::Hashed(ids) => values.iter().map(|value| known(ids.get(value))).collect(),
+        }
+    }
+
+    #[inline]
+    fn slot(&mut self, value: i64, budget: &mut Budget) -> Result<&mut u32, OverBudget> {
+        if matches!(self, IntegerIds::Dense { base, ids } if offset(value, *base) >= ids.len()) {
+            self.widen(value, budget)?;
+        }
+        match self {
+            IntegerIds::Dense { base, ids } => Ok(&mut ids[offset(value, *base)]),
+            IntegerIds::Hashed(ids) => {
+                if !ids.contains_key(&value) {
+                    budget.charge(ENTRY_BYTES)?;
+                }
+                Ok(ids.entry(value).or_insert(LEFT_OUT))
+            }
+        }
+    }
+
+    /// Stretches the vector past `value`, or gives it up for a hash map.
+    #[cold]
+    fn widen(&mut self, value: i64, budget: &mut Budget) -> Result<(), OverBudget> {
+        let IntegerIds::Dense { base, ids: old } = std::mem::take(self) else { return Ok(()) };
+        let base = if old.is_empty() { value } else { base };
+        let last = base + old.len().saturating_sub(1) as i64;
+        let slack = old.len() as i64 / 2;
+        let low = if value < base { value.saturating_sub(slack) } else { base };
+        let high = if value > last { value.saturating_add(slack) } else { last };
+        if high.abs_diff(low) < MAX_DENSE_SPAN {
+            let mut ids = Vec::new();
+            budget.grow(&mut ids, offset(high, low) + 1)?;
+            ids[offset(base, low)..][..old.len()].copy_from_slice(&old);
+            *self = IntegerIds::Dense { base: low, ids };
+        } else {
+            let known = old.iter().enumerate().filter(|&(_, &id)| id != LEFT_OUT);
+            budget.charge(known.clone().count() as u64 * ENTRY_BYTES)?;
+            *self = IntegerIds::Hashed(known.map(|(at, &id)| (base + at as i64, id)).collect());
+        }
+        budget.free(old);
+        Ok(())
+    }
+}

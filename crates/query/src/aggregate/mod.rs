@@ -1,0 +1,163 @@
+//! What aggregate functions share.
+//!
+//! A batch is absorbed in two moves. First every column that any function wants is read into [`Inputs`], so a
+//! chunk that is not there yet leaves the state as it was. Then each [`Accumulator`] loops over a column beside
+//! a list of group numbers, and keeps its state in vectors indexed by group. A function that groups, such as
+//! `groupBy`, is an accumulator that numbers finer groups and hands them to the accumulators inside it.
+
+mod buckets;
+mod grouper;
+mod inputs;
+mod key_table;
+mod numerals;
+mod pairs;
+mod tally;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use kerf_segment::{BlockInfo, Mask};
+
+use crate::batch::{Batch, Column};
+use crate::row::{Row, Value};
+use crate::run::{OverBudget, Run, RunError};
+pub(crate) use buckets::{Bucketing, MAX_BUCKETS};
+pub(crate) use grouper::{Grouper, Key};
+pub(crate) use inputs::{Inputs, Reads};
+pub(crate) use pairs::Pairs;
+
+/// The group of rows that belong to no group. It is absorbed like any other and never shown, which spares
+/// the loops a branch.
+pub(crate) const LEFT_OUT: u32 = 0;
+/// The group of every row, where nothing groups them.
+pub(crate) const WHOLE: u32 = 1;
+/// A group that no row ever had, such as a chart's empty bucket.
+pub(crate) const EMPTY: u32 = u32::MAX;
+
+/// A group for each row of a batch or, in a merge, for each group of the other side.
+pub(crate) struct Groups {
+    /// `None`: nothing groups the rows, so all are in [`WHOLE`].
+    pub ids: Option<Vec<u32>>,
+    /// One more than the highest group so far.
+    pub count: usize,
+}
+
+impl Groups {
+    pub const UNGROUPED: Groups = Groups { ids: None, count: WHOLE as usize + 1 };
+
+    /// Visits `values`, one for each of `rows`, with their groups.
+    #[inline]
+    pub fn each<T>(
+        &self,
+        rows: &Mask,
+        mut values: impl Iterator<Item = T>,
+        mut visit: impl FnMut(usize, T) -> Result<(), OverBudget>,
+    ) -> Result<(), OverBudget> {
+        match &self.ids {
+            None => values.try_for_each(|value| visit(WHOLE as usize, value)),
+            Some(ids) if rows.is_all() => {
+                ids.iter().zip(values).try_for_each(|(&id, value)| visit(id as usize, value))
+            }
+            Some(ids) => {
+                rows.iter().zip(values).try_for_each(|(row, value)| visit(ids[row] as usize, value))
+            }
+        }
+    }
+
+    /// In a merge, each of the other side's `states` with its group on this side.
+    pub fn pair<'a, T>(&'a self, states: &'a [T]) -> impl Iterator<Item = (usize, &'a T)> {
+        let ids = self.ids.as_deref().unwrap_or(&[LEFT_OUT, WHOLE]);
+        ids.iter().map(|&id| id as usize).zip(states).filter(|&(id, _)| id != LEFT_OUT as usize)
+    }
+}
+
+/// A row's values, in the order of its function's columns. Missing ones at the end may be left off.
+pub(crate) type Cells = Vec<Option<Value>>;
+/// Takes rows as they are made, so that a large answer need not be held whole.
+pub(crate) type Emit<'a> = &'a mut dyn FnMut(Cells, &mut Run) -> Result<(), RunError>;
+
+/// One function's state for every group. It is plain data, and does not depend on how rows came in batches.
+pub(crate) trait Accumulator: Any + Send {
+    fn absorb(&mut self, inputs: &Inputs, groups: &Groups, run: &mut Run) -> Result<(), RunError>;
+
+    /// Adds the state of the same function over other rows.
+    fn merge(
+        &mut self,
+        other: &dyn Accumulator,
+        groups: &Groups,
+        run: &mut Run,
+    ) -> Result<(), RunError>;
+
+    /// How large a group is, for ordering groups.
+    fn rank(&self, group: u32) -> Option<f64>;
+
+    fn rows(&self, group: u32, run: &mut Run, emit: Emit) -> Result<(), RunError>;
+}
+
+/// The other side of a merge, as the type of this side.
+pub(crate) fn twin<T: Accumulator>(other: &dyn Accumulator) -> &T {
+    (other as &dyn Any).downcast_ref().expect("only states of one plan are merged")
+}
+
+/// A compiled aggregate function.
+#[derive(Clone)]
+pub(crate) struct Aggregate {
+    pub columns: Vec<Column>,
+    start: Arc<dyn Fn() -> Box<dyn Accumulator> + Send + Sync>,
+}
+
+impl Aggregate {
+    pub fn new<A: Accumulator>(
+        columns: Vec<Column>,
+        start: impl Fn() -> A + Send + Sync + 'static,
+    ) -> Self {
+        Aggregate { columns, start: Arc::new(move || Box::new(start())) }
+    }
+
+    pub fn start(&self) -> Box<dyn Accumulator> {
+        (self.start)()
+    }
+}
+
+/// An aggregate step at work.
+pub(crate) struct Aggregation {
+    columns: Vec<Column>,
+    reads: Reads,
+    state: Box<dyn Accumulator>,
+}
+
+impl Aggregation {
+    pub fn new(aggregate: &Aggregate, reads: &Reads) -> Self {
+        let columns = aggregate.columns.clone();
+        Aggregation { columns, reads: reads.clone(), state: aggregate.start() }
+    }
+
+    pub fn absorb(&mut self, batch: Batch, rows: &Mask, run: &mut Run) -> Result<(), RunError> {
+        let inputs = self.reads.of_batch(batch, rows, &run.context)?;
+        self.state.absorb(&inputs, &Groups::UNGROUPED, run)
+    }
+
+    /// Absorbs a whole block from its summaries, if they tell enough.
+    pub fn absorb_summary(&mut self, info: &BlockInfo, run: &mut Run) -> Result<bool, RunError> {
+        let Some(inputs) = self.reads.of_summaries(info, &run.context)? else { return Ok(false) };
+        self.state.absorb(&inputs, &Groups::UNGROUPED, run)?;
+        Ok(true)
+    }
+
+    pub fn merge(&mut self, other: &Aggregation, run: &mut Run) -> Result<(), RunError> {
+        self.state.merge(&*other.state, &Groups::UNGROUPED, run)
+    }
+
+    pub fn finish(
+        self,
+        run: &mut Run,
+        mut emit: impl FnMut(Row, &mut Run) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        self.state.rows(WHOLE, run, &mut |cells, run| {
+            let mut row = Vec::with_capacity(cells.len());
+            let named = self.columns.iter().zip(cells);
+            row.extend(named.filter_map(|(column, cell)| Some((column.name.clone(), cell?))));
+            if row.is_empty() { Ok(()) } else { emit(Row(row), run) }
+        })
+    }
+}

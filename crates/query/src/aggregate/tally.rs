@@ -1,0 +1,93 @@
+//! Collapsing equal rows into one with a weight, so that counting by a small field is one pass over its codes.
+
+use kerf_segment::{Keys, Mask};
+
+use super::{Inputs, LEFT_OUT};
+
+/// Neighbouring rows often share a code. Counting them apart keeps each from waiting for the last.
+const LANES: usize = 4;
+/// Collapsing pays when it leaves at most this share of the rows.
+const MIN_ROWS_PER_VALUE: usize = 8;
+
+/// `inputs`, which has at most one key, with a row for each value in each bucket if that is far fewer rows.
+pub(super) fn collapsed(mut inputs: Inputs) -> Inputs {
+    let Some((holders, keys)) = inputs.keys.first_mut() else {
+        if !inputs.buckets.is_empty() {
+            let weights =
+                inputs.buckets.iter_mut().map(|(_, rows)| std::mem::replace(rows, 1) as u32);
+            inputs.weights = Some(weights.collect());
+            inputs.rows = inputs.buckets.len();
+        }
+        return inputs;
+    };
+    let mut whole = [(LEFT_OUT, inputs.rows)];
+    let runs = if inputs.buckets.is_empty() { &mut whole[..] } else { &mut inputs.buckets[..] };
+    let most_values = inputs.rows / MIN_ROWS_PER_VALUE / runs.len();
+    let weights = match keys {
+        Keys::Coded { codes, entries } if entries.len() <= most_values => {
+            let (kept, weights) = tally(codes, entries.len(), |code| code as usize, holders, runs);
+            *codes = kept.into_iter().map(|code| code as u32).collect();
+            weights
+        }
+        Keys::Integers { values, .. } => {
+            let Some((min, spread)) = narrow_range(values, most_values) else { return inputs };
+            let (kept, weights) =
+                tally(values, spread, |value| (value - min) as usize, holders, runs);
+            *values = kept.into_iter().map(|code| min + code as i64).collect();
+            weights
+        }
+        Keys::Coded { .. } => return inputs,
+    };
+    Inputs { rows: weights.len(), weights: Some(weights), ..inputs }
+}
+
+/// The least of `values` and how many integers they span, if that is at most `most`.
+fn narrow_range(values: &[i64], most: usize) -> Option<(i64, usize)> {
+    let (mut min, mut max) = (*values.first()?, *values.first()?);
+    for chunk in values.chunks(256) {
+        chunk.iter().for_each(|&value| (min, max) = (min.min(value), max.max(value)));
+        if max.abs_diff(min) >= most as u64 {
+            return None;
+        }
+    }
+    Some((min, (max - min) as usize + 1))
+}
+
+/// The codes that each run holds and the weights of the new rows. `holders` and `runs` come to describe those.
+fn tally<T: Copy>(
+    mut values: &[T],
+    code_count: usize,
+    code: impl Fn(T) -> usize,
+    holders: &mut Mask,
+    runs: &mut [(u32, usize)],
+) -> (Vec<usize>, Vec<u32>) {
+    let (mut codes, mut weights, mut holds) = (Vec::new(), Vec::new(), Vec::new());
+    let mut counts = vec![[0u32; LANES]; code_count];
+    let mut start = 0;
+    for (_, rows) in runs {
+        let (run, later) = values.split_at(holders.count_in(start..start + *rows));
+        let (groups, odd) = run.as_chunks::<LANES>();
+        for group in groups {
+            (0..LANES).for_each(|lane| counts[code(group[lane])][lane] += 1);
+        }
+        odd.iter().for_each(|&value| counts[code(value)][0] += 1);
+
+        let first_row = weights.len();
+        for (code, lanes) in counts.iter_mut().enumerate() {
+            let count: u32 = std::mem::take(lanes).iter().sum();
+            if count > 0 {
+                codes.push(code);
+                weights.push(count);
+            }
+        }
+        holds.resize(weights.len(), true);
+        if run.len() < *rows {
+            weights.push((*rows - run.len()) as u32);
+            holds.push(false);
+        }
+        (values, start) = (later, start + *rows);
+        *rows = weights.len() - first_row;
+    }
+    *holders = Mask::from_values(&holds, |&holds| holds);
+    (codes, weights)
+}

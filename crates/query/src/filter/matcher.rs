@@ -1,0 +1,165 @@
+//! Wildcards and regexes, as substrings that a match must hold and a check of the rows that hold them.
+
+use std::cmp::Reverse;
+
+use kerf_segment::{Case, Mask, Needle, Probe, Result};
+use memchr::memmem::Finder;
+use regex_automata::meta::Regex;
+
+use super::any_of;
+
+/// A shorter substring is in so many rows that looking for it first does not pay.
+const USEFUL_NEEDLE_BYTES: usize = 3;
+/// Each substring costs a pass, and past the longest few they rule out little more.
+const USEFUL_NEEDLES: usize = 3;
+
+type Containing<'a> = &'a dyn Fn(&Needle, &Mask) -> Result<Mask>;
+
+/// Substrings that a text must hold.
+pub(super) enum Required {
+    Needle {
+        needle: Box<Needle>,
+        bytes: usize,
+    },
+    /// With no parts, nothing is required.
+    All(Vec<Required>),
+    Any(Vec<Required>),
+}
+
+impl Required {
+    pub fn needle(text: &[u8], case: Case) -> Required {
+        Required::Needle { needle: Box::new(Needle::new(text, case)), bytes: text.len() }
+    }
+
+    /// The most telling of `parts`, all of which a text must hold.
+    pub fn best_of(mut parts: Vec<Required>) -> Required {
+        parts.retain(|part| part.sure_bytes() >= USEFUL_NEEDLE_BYTES);
+        parts.sort_by_cached_key(|part| Reverse(part.sure_bytes()));
+        parts.truncate(USEFUL_NEEDLES);
+        Required::All(parts)
+    }
+
+    /// The length of the longest substring that every match is sure to be tested for.
+    fn sure_bytes(&self) -> usize {
+        match self {
+            Required::Needle { bytes, .. } => *bytes,
+            Required::All(parts) => parts.iter().map(Self::sure_bytes).max().unwrap_or(0),
+            Required::Any(parts) => parts.iter().map(Self::sure_bytes).min().unwrap_or(0),
+        }
+    }
+
+    fn rows(&self, within: Mask, containing: Containing) -> Result<Mask> {
+        match self {
+            _ if !within.any() => Ok(within),
+            Required::Needle { needle, .. } => containing(needle, &within),
+            Required::All(parts) => {
+                parts.iter().try_fold(within, |within, part| part.rows(within, containing))
+            }
+            Required::Any(parts) => any_of(parts, within, |part, open| part.rows(open, containing)),
+        }
+    }
+
+    fn is_in(&self, text: &[u8]) -> bool {
+        match self {
+            Required::Needle { needle, .. } => needle.is_in(text),
+            Required::All(parts) => parts.iter().all(|part| part.is_in(text)),
+            Required::Any(parts) => parts.iter().any(|part| part.is_in(text)),
+        }
+    }
+
+    pub fn probe(&self) -> Probe {
+        match self {
+            Required::Needle { needle, .. } => Probe::Text(Needle::clone(needle)),
+            Required::All(parts) => super::prune::all(parts.iter().map(Self::probe)),
+            Required::Any(parts) => super::prune::any(parts.iter().map(Self::probe)),
+        }
+    }
+
+    pub fn add_needles(&self, needles: &mut Vec<Needle>) {
+        match self {
+            Required::Needle { needle, .. } => needles.push(Needle::clone(needle)),
+            Required::All(parts) | Required::Any(parts) => {
+                parts.iter().for_each(|part| part.add_needles(needles));
+            }
+        }
+    }
+}
+
+pub(crate) struct Matcher {
+    pub(super) required: Required,
+    pub(super) check: Check,
+}
+
+pub(super) enum Check {
+    /// Holding what is required is the whole test.
+    None,
+    Wildcard {
+        prefix: Vec<u8>,
+        inner: Vec<Finder<'static>>,
+        suffix: Vec<u8>,
+    },
+    Regex(Regex),
+}
+
+impl Matcher {
+    /// Matches whole texts against a pattern that has at least one `*`.
+    pub(super) fn wildcard(pattern: &str) -> Matcher {
+        let (prefix, rest) = pattern.split_once('*').unwrap_or((pattern, ""));
+        let (inner, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
+        let inner: Vec<&str> = inner.split('*').filter(|part| !part.is_empty()).collect();
+        let needle = |part: &&str| Required::needle(part.as_bytes(), Case::Exact);
+        if let ("", [only], "") = (prefix, &inner[..], suffix) {
+            return Matcher { required: needle(only), check: Check::None };
+        }
+        let parts = [prefix, suffix];
+        let parts = parts.iter().chain(&inner).filter(|part| !part.is_empty());
+        let required = Required::best_of(parts.map(needle).collect());
+        let inner = inner.iter().map(|part| Finder::new(part).into_owned()).collect();
+        let check = Check::Wildcard { prefix: prefix.into(), inner, suffix: suffix.into() };
+        Matcher { required, check }
+    }
+
+    pub(super) fn cost(&self) -> u64 {
+        match self.check {
+            Check::None => 4,
+            _ if self.is_narrowed() => 8,
+            _ => 32,
+        }
+    }
+
+    /// Whether substrings rule rows out before any text is rebuilt.
+    pub(super) fn is_narrowed(&self) -> bool {
+        self.required.sure_bytes() > 0
+    }
+
+    pub(super) fn accepts(&self, text: &[u8]) -> bool {
+        match &self.check {
+            Check::None => self.required.is_in(text),
+            Check::Regex(regex) => regex.is_match(text),
+            Check::Wildcard { prefix, inner, suffix } => {
+                let middle = text.strip_prefix(&prefix[..]);
+                let middle = middle.and_then(|rest| rest.strip_suffix(&suffix[..]));
+                let after =
+                    |rest: &[u8], part: &Finder| Some(part.find(rest)? + part.needle().len());
+                middle.is_some_and(|middle| {
+                    let end = |at, part| Some(at + after(&middle[at..], part)?);
+                    inner.iter().try_fold(0, end).is_some()
+                })
+            }
+        }
+    }
+
+    /// The matching rows, given the two ways to search a field or a whole block.
+    pub(super) fn rows(
+        &self,
+        within: Mask,
+        containing: Containing,
+        matching: impl FnOnce(&Mask, &dyn Fn(&[u8]) -> bool) -> Result<Mask>,
+    ) -> Result<Mask> {
+        let candidates = self.required.rows(within, containing)?;
+        if matches!(self.check, Check::None) || !candidates.any() {
+            return Ok(candidates);
+        }
+        matching(&candidates, &|text| self.accepts(text))
+    }
+}
