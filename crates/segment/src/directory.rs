@@ -18,6 +18,7 @@ pub(crate) const TIME_PAGE_ROWS: usize = 4096;
 pub(crate) struct Directory {
     pub time_pages: Vec<TimePage>,
     pub sequence_bytes: u32,
+    pub lengths: Lengths,
     /// The events' templates in the head, and a template id for each row in the body.
     pub templates: Part,
     /// What varies in the events outside their fields.
@@ -30,6 +31,29 @@ impl Directory {
         [&mut self.templates, &mut self.variables]
             .into_iter()
             .chain(self.columns.iter_mut().map(|column| &mut column.part))
+    }
+}
+
+/// Enough about the events' lengths to bound the size of any few of them before rebuilding them.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Lengths {
+    /// Twice the mean.
+    usual_bytes: u32,
+    longest_bytes: u32,
+    /// By how much all the longer events together pass `usual_bytes`.
+    excess_bytes: u32,
+}
+
+impl Lengths {
+    pub fn of(lengths: impl ExactSizeIterator<Item = u32> + Clone) -> Self {
+        let usual_bytes = (lengths.clone().sum::<u32>() / lengths.len() as u32).saturating_mul(2);
+        let excess_bytes = lengths.clone().map(|length| length.saturating_sub(usual_bytes)).sum();
+        Self { usual_bytes, longest_bytes: lengths.max().unwrap_or(0), excess_bytes }
+    }
+
+    pub fn bound(self, events: u64) -> u64 {
+        let by_excess = events * u64::from(self.usual_bytes) + u64::from(self.excess_bytes);
+        by_excess.min(events * u64::from(self.longest_bytes))
     }
 }
 

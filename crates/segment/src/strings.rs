@@ -16,7 +16,8 @@ impl Strings {
         Self::default()
     }
 
-    pub(crate) fn with_capacity(strings: usize, bytes: usize) -> Self {
+    /// An empty list with room for this many strings and bytes.
+    pub fn with_capacity(strings: usize, bytes: usize) -> Self {
         Self { bytes: Vec::with_capacity(bytes), ends: Vec::with_capacity(strings) }
     }
 

@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::{rare, times};
 use crate::Strings;
 use crate::bloom::build::FilterBuilder;
-use crate::directory::{Directory, Role};
+use crate::directory::{Directory, Lengths, Role};
 use crate::escape::unescape_json;
 use crate::number::gather;
 use crate::stream::cluster::clusters;
@@ -172,12 +172,13 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut stored_times = Vec::new();
     let time_pages = times::put_pages(&times, &mut stored_times);
     let sequence_bytes = times::put_sequences(&order, &mut stored_times);
+    let lengths = Lengths::of((0..times.len()).map(|event| builder.event(event).0.len() as u32));
     EncodedBlock {
         rows: times.len() as u32,
         raw_bytes: (builder.text.len() - times.len()) as u64,
         min_time: times[0],
         max_time: times[times.len() - 1],
-        directory: Directory { time_pages, sequence_bytes, templates, variables, columns },
+        directory: Directory { time_pages, sequence_bytes, lengths, templates, variables, columns },
         times: stored_times,
         parts,
         filter: filter.finish(),

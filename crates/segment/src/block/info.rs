@@ -85,9 +85,15 @@ impl BlockInfo {
         self.bounds.rows as usize
     }
 
-    /// The length of all the events' bytes.
-    pub fn raw_bytes(&self) -> u64 {
-        self.bounds.raw_bytes
+    /// The most that the bytes of any `events` of its events could come to.
+    pub fn raw_bytes_of(&self, events: usize) -> u64 {
+        self.directory.lengths.bound(events as u64).min(self.bounds.raw_bytes)
+    }
+
+    /// How many fields an event has, on average.
+    pub fn mean_fields(&self) -> u64 {
+        let fields: u64 = self.directory.columns.iter().map(|column| u64::from(column.count)).sum();
+        fields.div_ceil(u64::from(self.bounds.rows))
     }
 
     /// The time of the first row.
