@@ -1,0 +1,260 @@
+//! Searches a repository.
+//!
+//! ```text
+//! head ─► filter pages ─► footers ─► the columns that the query names ─► the events that it returns
+//! ```
+//!
+//! Each arrow is one dependent round trip. [`prune`] takes the first two, [`scan`] reads columns for
+//! an [`aggregate`] or for a [`walk`] over events, and [`rebuild`] takes the last.
+
+mod aggregate;
+mod position;
+mod prune;
+mod reader;
+mod rebuild;
+mod scan;
+mod stats;
+mod visibility;
+mod walk;
+
+use std::sync::Arc;
+
+use kerf_catalog::{Head, Store, read_head};
+use kerf_query::{Context, Plan, Row, Source};
+use kerf_segment::Strings;
+
+pub use self::position::Order;
+use self::position::{Cursor, Snapshot};
+use self::reader::Reader;
+use self::rebuild::{Raw, Whole};
+use self::scan::Scanner;
+pub use self::stats::Stats;
+use self::visibility::Visibility;
+use self::walk::Walk;
+use crate::{Error, Result};
+
+/// What to search for.
+#[derive(Debug, Clone, Default)]
+pub struct SearchRequest {
+    /// The query's text.
+    pub query: String,
+    /// The earliest time, in nanoseconds since the epoch.
+    pub start: Option<i64>,
+    /// The first time that is left out.
+    pub end: Option<i64>,
+    /// The most events to give. An aggregate comes whole.
+    pub limit: Option<u64>,
+    /// Go on after the events that an earlier search with this query gave.
+    pub cursor: Option<String>,
+    /// See the repository as an earlier search did.
+    pub snapshot: Option<String>,
+    /// The order of the events.
+    pub order: Order,
+    /// Give events as [`Page::Raw`].
+    pub raw_only: bool,
+}
+
+/// What a search may use.
+#[derive(Debug, Clone, Copy)]
+pub struct Resources {
+    /// Threads to scan with. With one, none is started.
+    pub threads: usize,
+    /// Memory for its reads, its state and the page in hand.
+    pub memory_bytes: u64,
+}
+
+/// Part of an answer.
+#[derive(Debug)]
+pub enum Page {
+    /// Events, or the rows of an aggregate.
+    Rows(Vec<Row>),
+    /// The bytes of each event.
+    Raw(Strings),
+}
+
+/// A search under way.
+pub struct Search<'a, S> {
+    scanner: Scanner<'a, S>,
+    snapshot: Snapshot,
+    answer: Answer,
+    warnings: Vec<String>,
+}
+
+enum Answer {
+    Events {
+        walk: Box<Walk>,
+        order: Order,
+        raw_only: bool,
+    },
+    /// The rows, until they have been given.
+    Table(Option<Vec<Row>>),
+}
+
+impl<'a, S: Store> Search<'a, S> {
+    /// Prunes the repository and, if the query has an aggregate, computes it. `progress` is told how
+    /// many blocks are done, and out of how many.
+    pub async fn start(
+        store: &'a S,
+        request: SearchRequest,
+        resources: Resources,
+        progress: &'a dyn Fn(u64, u64),
+    ) -> Result<Self> {
+        let plan = Plan::compile(&request.query)?;
+        let cursor = request.cursor.as_deref().map(Cursor::parse).transpose()?;
+        let asked_snapshot = request.snapshot.as_deref().map(Snapshot::parse).transpose()?;
+        check(&request, &plan, cursor, asked_snapshot)
+            .map_err(|reason| Error::BadRequest(reason.into()))?;
+
+        let (head, _, head_bytes) = read_head(store).await?.ok_or(Error::NoRepository)?;
+        let snapshot = cursor
+            .map(|cursor| cursor.snapshot)
+            .or(asked_snapshot)
+            .unwrap_or(Snapshot::of(&head))
+            .check(&head)?;
+        let mut visibility = Visibility {
+            first_time: request.start.unwrap_or(i64::MIN),
+            last_time: request.end.map_or(i64::MAX, |end| end.saturating_sub(1)),
+            last_sequence: snapshot.last_sequence,
+        };
+        match cursor {
+            Some(Cursor { order: Order::Newest, last, .. }) => {
+                visibility.last_time = visibility.last_time.min(last.time)
+            }
+            Some(Cursor { order: Order::Oldest, last, .. }) => {
+                visibility.first_time = visibility.first_time.max(last.time)
+            }
+            None => {}
+        }
+
+        let reader = Reader::new(store, first_stats(&head, head_bytes));
+        let candidates =
+            prune::candidates(&reader, &head.entries, visibility, &plan.probe()).await?;
+        let resources = Resources { threads: resources.threads.max(1), ..resources };
+        let scanner = Scanner::new(reader, plan, visibility, resources, progress);
+        let (answer, warnings) = if scanner.plan.source() == Source::Events {
+            let SearchRequest { order, raw_only, limit, .. } = request;
+            let walk = Walk::new(
+                candidates,
+                order,
+                cursor.map(|cursor| cursor.last),
+                limit.unwrap_or(u64::MAX),
+            );
+            (
+                Answer::Events { walk: Box::new(walk), order, raw_only },
+                scanner.plan.warnings().to_vec(),
+            )
+        } else {
+            let context = context(&request, &head, visibility, resources);
+            let table = aggregate::table(&scanner, candidates, &context).await?;
+            (Answer::Table(Some(table.rows)), table.warnings)
+        };
+        Ok(Self { scanner, snapshot, answer, warnings })
+    }
+
+    /// The next part of the answer. A page of events is bounded in bytes; a table is one page.
+    pub async fn next_page(&mut self) -> Result<Option<Page>> {
+        let scanner = &self.scanner;
+        Ok(match &mut self.answer {
+            Answer::Table(rows) => rows.take().map(Page::Rows),
+            Answer::Events { walk, raw_only: true, .. } => {
+                walk.next_page::<Raw, S>(scanner).await?.map(Page::Raw)
+            }
+            Answer::Events { walk, .. } => {
+                let events = walk.next_page::<Whole, S>(scanner).await?;
+                events.map(|events| {
+                    Page::Rows(
+                        events.into_iter().map(|event| scanner.plan.project(event)).collect(),
+                    )
+                })
+            }
+        })
+    }
+
+    /// Whether the answer is a table, which comes whole.
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self.answer, Answer::Table(_))
+    }
+
+    /// The answer's columns, unless its rows are whole events.
+    pub fn columns(&self) -> Option<Vec<Arc<str>>> {
+        self.scanner.plan.columns().map(<[_]>::to_vec)
+    }
+
+    /// What the search has cost so far.
+    pub fn stats(&self) -> Stats {
+        self.scanner.reader.stats().clone()
+    }
+
+    /// What the user should know about the answer.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Resumes after the last page given. None if no event is left.
+    pub fn cursor(&self) -> Option<String> {
+        let Answer::Events { walk, order, .. } = &self.answer else { return None };
+        Some(
+            Cursor { snapshot: self.snapshot, order: *order, last: walk.resume_after()? }
+                .to_string(),
+        )
+    }
+
+    /// Names the state of the repository that this search sees.
+    pub fn snapshot(&self) -> String {
+        self.snapshot.to_string()
+    }
+}
+
+fn check(
+    request: &SearchRequest,
+    plan: &Plan,
+    cursor: Option<Cursor>,
+    snapshot: Option<Snapshot>,
+) -> Result<(), &'static str> {
+    match cursor {
+        _ if request.start.zip(request.end).is_some_and(|(start, end)| start > end) => {
+            Err("the start is after the end.")
+        }
+        Some(_) if plan.source() != Source::Events => {
+            Err("an aggregate comes whole, so it takes no cursor.")
+        }
+        Some(cursor) if cursor.order != request.order => {
+            Err("the cursor is of a search in the other order.")
+        }
+        Some(cursor) if snapshot.is_some_and(|snapshot| snapshot != cursor.snapshot) => {
+            Err("the cursor is of another snapshot.")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn first_stats(head: &Head, head_bytes: u64) -> Stats {
+    Stats {
+        bytes_read: head_bytes,
+        object_reads: 1,
+        round_trips: 1,
+        segments: head.entries.len() as u64,
+        blocks: head.entries.iter().map(|entry| u64::from(entry.meta.blocks)).sum(),
+        stored_bytes: head.entries.iter().map(|entry| entry.meta.stored_bytes).sum(),
+        ..Stats::default()
+    }
+}
+
+/// An end of the range that was left open is the repository's first or last event.
+fn context(
+    request: &SearchRequest,
+    head: &Head,
+    visibility: Visibility,
+    resources: Resources,
+) -> Context {
+    let reached = |entry: &&kerf_catalog::Entry| {
+        visibility.reaches(entry.meta.min_time, entry.meta.max_time, entry.first_sequence)
+    };
+    let metas = || head.entries.iter().filter(reached).map(|entry| &entry.meta);
+    let last_asked = request.end.map(|_| visibility.last_time);
+    let first_time =
+        request.start.or(metas().map(|meta| meta.min_time).min()).or(last_asked).unwrap_or(0);
+    let last_time = last_asked.or(metas().map(|meta| meta.max_time).max()).unwrap_or(first_time);
+    // A wave of reads, and the block that is being scanned, take the rest.
+    Context { first_time, last_time, memory_bytes: resources.memory_bytes / 4 * 3 }
+}

@@ -1,0 +1,134 @@
+//! Reads segments from a store: it joins ranges that lie near each other, and counts what it reads.
+
+use std::cell::{RefCell, RefMut};
+use std::ops::Range;
+
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
+use kerf_catalog::Store;
+use kerf_segment::{Extent, Pieces};
+
+use super::Stats;
+use super::prune::Candidate;
+use crate::Result;
+
+/// A Worker may wait on six reads at once. A few more in the queue keep those six busy.
+pub(super) const READS_IN_FLIGHT: usize = 12;
+/// A gap this small is read through, wherever it is.
+const SMALL_GAP_BYTES: u64 = 1024;
+
+pub(super) struct Reader<'a, S> {
+    store: &'a S,
+    stats: RefCell<Stats>,
+}
+
+/// Bytes that one of several blocks wants.
+struct Want<'a> {
+    owner: usize,
+    candidate: &'a Candidate,
+    extent: &'a Extent,
+}
+
+impl<'a, S: Store> Reader<'a, S> {
+    pub fn new(store: &'a S, stats: Stats) -> Self {
+        Self { store, stats: stats.into() }
+    }
+
+    pub fn stats(&self) -> RefMut<'_, Stats> {
+        self.stats.borrow_mut()
+    }
+
+    pub fn read_cost_bytes(&self) -> u64 {
+        self.store.read_cost_bytes()
+    }
+
+    /// `trip` is the read's place in its chain of dependent reads.
+    pub async fn read(&self, key: &str, range: Range<u64>, trip: u32) -> Result<Bytes> {
+        let bytes = self.store.read(key, range).await?;
+        let mut stats = self.stats();
+        stats.bytes_read += bytes.len() as u64;
+        stats.object_reads += 1;
+        stats.round_trips = stats.round_trips.max(trip);
+        Ok(bytes)
+    }
+
+    /// Reads ascending ranges of one object, through any gap of at most `gap_bytes`.
+    pub async fn read_ranges(
+        &self,
+        key: &str,
+        mut ranges: Vec<Range<u64>>,
+        gap_bytes: u64,
+        trip: u32,
+    ) -> Result<Pieces> {
+        ranges.dedup_by(|next, last| {
+            let joins = next.start <= last.end + gap_bytes;
+            last.end = if joins { next.end } else { last.end };
+            joins
+        });
+        let reads = stream::iter(ranges.clone()).map(|range| self.read(key, range, trip));
+        let contents: Vec<Bytes> = reads.buffered(READS_IN_FLIGHT).try_collect().await?;
+        let mut pieces = Pieces::default();
+        ranges.into_iter().zip(contents).for_each(|(range, bytes)| pieces.add(range.start, bytes));
+        Ok(pieces)
+    }
+
+    /// Reads the extents of some blocks, and gives each block its pieces.
+    ///
+    /// Within a stripe, the read for one block runs on into the next, so a column is one read. It
+    /// never runs over a block that was pruned or into another stripe, which would undo the pruning.
+    pub async fn read_blocks(
+        &self,
+        blocks: &[(&Candidate, &[Extent])],
+        trip: u32,
+    ) -> Result<Vec<Pieces>> {
+        let mut wants = Vec::new();
+        for (owner, &(candidate, extents)) in blocks.iter().enumerate() {
+            wants.extend(extents.iter().map(|extent| Want { owner, candidate, extent }));
+        }
+        wants.sort_unstable_by_key(|want| {
+            (want.candidate.segment.first_sequence, want.extent.range.start)
+        });
+
+        let mut reads: Vec<(Range<u64>, Range<usize>)> = Vec::new();
+        for (index, want) in wants.iter().enumerate() {
+            match reads.last_mut() {
+                Some((range, served)) if self.joins(&wants[index - 1], range.end, want) => {
+                    range.end = range.end.max(want.extent.range.end);
+                    served.end += 1;
+                }
+                _ => reads.push((want.extent.range.clone(), index..index + 1)),
+            }
+        }
+
+        let read = |(range, served): &(Range<u64>, Range<usize>)| {
+            self.read(&wants[served.start].candidate.segment.key, range.clone(), trip)
+        };
+        let contents: Vec<Bytes> =
+            stream::iter(&reads).map(read).buffered(READS_IN_FLIGHT).try_collect().await?;
+        let mut pieces = vec![Pieces::default(); blocks.len()];
+        for ((range, served), bytes) in reads.into_iter().zip(contents) {
+            for same_block in wants[served].chunk_by(|a, b| a.owner == b.owner) {
+                pieces[same_block[0].owner].add(range.start, bytes.clone());
+            }
+        }
+        Ok(pieces)
+    }
+
+    fn joins(&self, last: &Want, end: u64, next: &Want) -> bool {
+        let is_next_in_stripe = last.extent.stripe == next.extent.stripe
+            && last.candidate.block.abs_diff(next.candidate.block) <= 1;
+        let gap_bytes = if is_next_in_stripe { self.read_cost_bytes() } else { SMALL_GAP_BYTES };
+        last.candidate.segment.first_sequence == next.candidate.segment.first_sequence
+            && next.extent.range.start <= end + gap_bytes
+    }
+
+    /// The most that reading `extents` of a block could hold in memory, given all its stripes.
+    pub fn held_bytes(&self, extents: &[Extent], stripes: &[Extent]) -> u64 {
+        let len = |extent: &Extent| extent.range.end - extent.range.start;
+        let in_stripe = |stripe: &Extent| {
+            let own = extents.iter().filter(|extent| extent.stripe == stripe.stripe);
+            own.map(|extent| len(extent) + self.read_cost_bytes()).sum::<u64>().min(len(stripe))
+        };
+        stripes.iter().map(in_stripe).sum()
+    }
+}

@@ -1,0 +1,204 @@
+//! Reads blocks in waves that fit the memory, and shares the work on each wave among threads.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use kerf_catalog::Store;
+use kerf_query::{Plan, RunError, Verdict};
+use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs, Pieces};
+
+use super::Resources;
+use super::prune::Candidate;
+use super::reader::Reader;
+use super::visibility::Visibility;
+use crate::{Error, Result};
+
+/// A wave on one thread is read and scanned while it is in the processor's cache.
+const SMALL_WAVE_BYTES: u64 = 192 << 10;
+/// A wave on several is long enough that starting and joining them costs little.
+const THREAD_WAVE_BYTES: u64 = 2 << 20;
+/// What a block's description holds in memory, for each field that its events have on average.
+const INFO_BYTES_A_FIELD: u64 = 256;
+
+/// A block to work on.
+pub(super) struct Job {
+    pub candidate: Candidate,
+    pub info: Arc<BlockInfo>,
+    /// What to read.
+    pub extents: Vec<Extent>,
+    /// Whether the summaries show that every row passes the filter.
+    pub all_pass: bool,
+}
+
+/// A job whose extents have been read.
+pub(super) struct Loaded {
+    pub job: Job,
+    pieces: Pieces,
+    trip: u32,
+}
+
+pub(super) struct Scanner<'a, S> {
+    pub reader: Reader<'a, S>,
+    pub plan: Plan,
+    pub visibility: Visibility,
+    pub resources: Resources,
+    progress: &'a dyn Fn(u64, u64),
+    filter_needs: Needs,
+    /// Whether the last blocks mostly needed more than was planned, so the next should be read whole.
+    reads_whole: Cell<bool>,
+}
+
+impl<'a, S: Store> Scanner<'a, S> {
+    pub fn new(
+        reader: Reader<'a, S>,
+        plan: Plan,
+        visibility: Visibility,
+        resources: Resources,
+        progress: &'a dyn Fn(u64, u64),
+    ) -> Self {
+        Self {
+            reader,
+            filter_needs: plan.filter_needs(),
+            plan,
+            visibility,
+            resources,
+            progress,
+            reads_whole: false.into(),
+        }
+    }
+
+    /// The trip of a read that depends on all that has been read so far.
+    pub fn next_trip(&self) -> u32 {
+        self.reader.stats().round_trips + 1
+    }
+
+    pub fn report(&self, blocks_left: usize) {
+        let blocks = self.reader.stats().blocks;
+        (self.progress)(blocks.saturating_sub(blocks_left as u64), blocks);
+    }
+
+    /// The job of filtering a block and then asking `needs` of it, unless its summaries rule it out.
+    pub fn job(&self, candidate: Candidate, needs: &Needs) -> Result<Option<Job>> {
+        let info = candidate.info()?;
+        let verdict = self.plan.verdict(&info).map_err(|error| candidate.blame(error))?;
+        if verdict == Verdict::Never {
+            self.reader.stats().blocks_pruned += 1;
+            return Ok(None);
+        }
+        let all_pass = verdict == Verdict::Always;
+        let extents = if self.reads_whole.get() {
+            info.whole()
+        } else {
+            let filter = if all_pass { Vec::new() } else { info.extents(&self.filter_needs) };
+            [filter, info.extents(needs), self.visibility.extents(&info)].concat()
+        };
+        Ok(Some(Job { candidate, info: Arc::new(info), extents, all_pass }))
+    }
+
+    /// Takes jobs from `next` until they fill a wave, and reads them. Empty once `next` is.
+    pub async fn load(
+        &self,
+        mut next: impl FnMut() -> Result<Option<Job>>,
+        trip: u32,
+    ) -> Result<Vec<Loaded>> {
+        let Resources { threads, memory_bytes } = self.resources;
+        let ample_bytes =
+            if threads > 1 { threads as u64 * THREAD_WAVE_BYTES } else { SMALL_WAVE_BYTES };
+        let wave_bytes = ample_bytes.max(self.reader.read_cost_bytes() * 16).min(memory_bytes / 4);
+        let (mut jobs, mut held_bytes) = (Vec::new(), 0);
+        while held_bytes < wave_bytes
+            && let Some(job) = next()?
+        {
+            held_bytes += self.reader.held_bytes(&job.extents, &job.info.whole())
+                + job.info.mean_fields() * INFO_BYTES_A_FIELD;
+            jobs.push(job);
+        }
+        let wanted: Vec<_> = jobs.iter().map(|job| (&job.candidate, &job.extents[..])).collect();
+        let pieces = self.reader.read_blocks(&wanted, trip).await?;
+        Ok(jobs.into_iter().zip(pieces).map(|(job, pieces)| Loaded { job, pieces, trip }).collect())
+    }
+
+    /// Runs `work` on each block, on a thread for each of `states`. A block that turns out to need more
+    /// than was planned is read whole and worked on again. The results are in no order.
+    pub async fn run<T: Send, R: Send>(
+        &self,
+        wave: Vec<Loaded>,
+        states: &mut [T],
+        work: impl Fn(&mut T, &Job, &Block) -> Result<R, RunError> + Sync,
+    ) -> Result<Vec<R>> {
+        let (mut results, blocks) = (Vec::new(), wave.len());
+        let trip = wave.first().map_or(0, |loaded| loaded.trip) + 1;
+        let mut again = Vec::new();
+        for (Loaded { job, .. }, outcome) in in_parallel(wave, states, &work) {
+            match outcome {
+                Err(RunError::Segment(kerf_segment::Error::NotFetched)) => {
+                    again.push(Job { extents: job.info.whole(), ..job })
+                }
+                outcome => results.push(outcome.map_err(|error| blame(&job, error))?),
+            }
+        }
+        self.reads_whole.set(self.reads_whole.get() || again.len() * 2 > blocks);
+        let mut again = again.into_iter();
+        while again.len() > 0 {
+            let wave = self.load(|| Ok(again.next()), trip).await?;
+            for (Loaded { job, .. }, outcome) in in_parallel(wave, states, &work) {
+                results.push(outcome.map_err(|error| blame(&job, error))?);
+            }
+        }
+        Ok(results)
+    }
+}
+
+/// The visible rows of a block that pass the plan's filter.
+pub(super) fn matching_rows(
+    plan: &Plan,
+    visibility: &Visibility,
+    job: &Job,
+    block: &Block,
+) -> kerf_segment::Result<Mask> {
+    let rows = visibility.rows(block)?;
+    if job.all_pass || !rows.any() { Ok(rows) } else { plan.filter(block, rows) }
+}
+
+pub(super) fn blame(job: &Job, error: RunError) -> Error {
+    match error {
+        RunError::Segment(error) => job.candidate.blame(error),
+        refusal => Error::Refused(refusal),
+    }
+}
+
+/// With one state or one block this starts no thread, which is how it runs in WASM.
+fn in_parallel<T: Send, R: Send>(
+    wave: Vec<Loaded>,
+    states: &mut [T],
+    work: &(impl Fn(&mut T, &Job, &Block) -> R + Sync),
+) -> impl Iterator<Item = (Loaded, R)> {
+    let next = AtomicUsize::new(0);
+    let drain = |state: &mut T| {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&index| index < wave.len());
+        let work_on = |index: usize| {
+            let Loaded { job, pieces, .. } = &wave[index];
+            (index, work(state, job, &Block::new(job.info.clone(), pieces.clone())))
+        };
+        indices.map(work_on).collect::<Vec<_>>()
+    };
+    let threads = states.len().min(wave.len()).max(1);
+    let mut results = match &mut states[..threads] {
+        [only] => drain(only),
+        states => std::thread::scope(|scope| {
+            let (own, others) = states.split_at_mut(1);
+            let others: Vec<_> =
+                others.iter_mut().map(|state| scope.spawn(|| drain(state))).collect();
+            let mut results = drain(&mut own[0]);
+            for thread in others {
+                results
+                    .extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            results
+        }),
+    };
+    results.sort_unstable_by_key(|(index, _)| *index);
+    wave.into_iter().zip(results.into_iter().map(|(_, result)| result))
+}

@@ -1,0 +1,285 @@
+//! Walks the matching events in order, a page at a time.
+//!
+//! Blocks may overlap in time. They are filtered in the order in which they could first matter, and
+//! each leaves a sorted *run* of its matches. A match is *settled* once it comes before every block
+//! that is still to be filtered; a page is the first settled matches of all the runs. Only then are
+//! events rebuilt, so a search for the newest few reads little and stops early.
+
+use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
+use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
+
+use kerf_catalog::Store;
+use kerf_segment::{Block, BlockInfo, EventId, Mask, Needs};
+
+use super::position::{Order, Place};
+use super::prune::Candidate;
+use super::rebuild::{Form, Picks, rebuild};
+use super::scan::{Job, Loaded, Scanner, matching_rows};
+use crate::Result;
+
+/// Most searches are satisfied by the first few blocks, so those are read before the rest.
+const FIRST_WAVE_BLOCKS: usize = 3;
+/// A page rebuilds part of every run. It grows with their number, so that when all the blocks overlap
+/// each is still decoded only a few times.
+const PAGE_RUNS: usize = 16;
+
+struct Run {
+    candidate: Candidate,
+    info: Arc<BlockInfo>,
+    /// The matches not yet given, each with its row. The next is last.
+    matches: Vec<(Place, u32)>,
+}
+
+pub(super) struct Walk {
+    order: Order,
+    /// If set, these events are the matches, and the plan's filter is not asked.
+    ids: Option<Vec<EventId>>,
+    /// Blocks still to read. The next is last.
+    unread: Vec<Candidate>,
+    unfiltered: VecDeque<Loaded>,
+    runs: Vec<Run>,
+    /// The last place given.
+    last: Option<Place>,
+    /// How many more events may be given.
+    allowance: u64,
+    /// The trip of the first wave of blocks, and of all the others.
+    trips: [Option<u32>; 2],
+    rebuild_trip: Option<u32>,
+}
+
+impl Walk {
+    /// A walk over at most `limit` of the events that come after `last`.
+    pub fn new(
+        mut candidates: Vec<Candidate>,
+        order: Order,
+        last: Option<EventId>,
+        limit: u64,
+    ) -> Self {
+        let last = last.map(|id| order.place(id));
+        candidates.retain(|candidate| Some(order.places(&candidate.bounds).1) > last);
+        candidates.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
+        let (unfiltered, runs, trips, rebuild_trip) = Default::default();
+        Self {
+            order,
+            ids: None,
+            unread: candidates,
+            unfiltered,
+            runs,
+            last,
+            allowance: limit,
+            trips,
+            rebuild_trip,
+        }
+    }
+
+    /// A walk over the events with these ids.
+    pub fn to_ids(mut candidates: Vec<Candidate>, mut ids: Vec<EventId>) -> Self {
+        ids.sort_unstable_by_key(|id| id.sequence);
+        candidates.retain(|Candidate { bounds, .. }| {
+            let next = ids.get(ids.partition_point(|id| id.sequence < bounds.sequences.start));
+            next.is_some_and(|id| bounds.sequences.contains(&id.sequence))
+        });
+        Self { ids: Some(ids), ..Self::new(candidates, Order::Oldest, None, u64::MAX) }
+    }
+
+    /// The last event given, if any comes after it.
+    pub fn resume_after(&self) -> Option<EventId> {
+        self.last.filter(|_| !self.runs.is_empty()).map(|place| self.order.id_at(place))
+    }
+
+    pub async fn next_page<F: Form, S: Store>(
+        &mut self,
+        scanner: &Scanner<'_, S>,
+    ) -> Result<Option<F::Page>> {
+        if self.allowance == 0 {
+            return Ok(None);
+        }
+        let usual_rows = F::PAGE_ROWS * scanner.resources.threads;
+        let rows = |walk: &Self| {
+            (usual_rows.max(walk.runs.len() * (F::PAGE_ROWS / PAGE_RUNS)) as u64)
+                .min(walk.allowance) as usize
+        };
+        // One more than the page, to know whether this is the last.
+        while self.frontier().is_some_and(|frontier| self.matches_before(frontier) <= rows(self)) {
+            self.filter_more(scanner).await?;
+        }
+        let picks = self.take::<F>(rows(self), scanner.resources.memory_bytes / 3);
+        if picks.order.is_empty() {
+            return Ok(None);
+        }
+        self.allowance -= picks.order.len() as u64;
+        let trip = *self.rebuild_trip.get_or_insert_with(|| scanner.next_trip());
+        let page = rebuild::<F, S>(scanner, picks, self.order, trip).await?;
+        scanner.report(self.unread.len() + self.unfiltered.len() + self.runs.len());
+        Ok(Some(page))
+    }
+
+    /// The first place that a block still to be filtered could have.
+    fn frontier(&self) -> Option<Place> {
+        let next =
+            self.unfiltered.front().map(|loaded| &loaded.job.candidate).or(self.unread.last());
+        next.map(|candidate| self.order.places(&candidate.bounds).0)
+    }
+
+    fn matches_before(&self, frontier: Place) -> usize {
+        self.runs
+            .iter()
+            .map(|run| {
+                run.matches.len() - run.matches.partition_point(|(place, _)| *place >= frontier)
+            })
+            .sum()
+    }
+
+    async fn read_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
+        let is_first = self.trips[0].is_none();
+        let trip = *self.trips[usize::from(!is_first && self.ids.is_none())]
+            .get_or_insert_with(|| scanner.next_trip());
+        let is_trial = is_first && self.ids.is_none() && self.unread.len() > FIRST_WAVE_BLOCKS * 2;
+        let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
+        let needs = Needs { ids: true, ..Needs::default() };
+        let next = || {
+            while let Some(candidate) = self.unread.pop_if(|_| !blocks.is_empty()) {
+                if self.ids.is_some() {
+                    let info = Arc::new(candidate.info()?);
+                    return Ok(Some(Job {
+                        extents: info.extents(&needs),
+                        candidate,
+                        info,
+                        all_pass: true,
+                    }));
+                } else if let Some(job) = scanner.job(candidate, &needs)? {
+                    blocks.next();
+                    return Ok(Some(job));
+                }
+            }
+            Ok(None)
+        };
+        self.unfiltered = scanner.load(next, trip).await?.into();
+        Ok(())
+    }
+
+    async fn filter_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
+        if self.unfiltered.is_empty() {
+            self.read_more(scanner).await?;
+        }
+        let threads = scanner.resources.threads;
+        // While nothing has matched, there is no early stop to be ready for.
+        let blocks = if self.runs.is_empty() && threads > 1 { threads * 4 } else { threads };
+        let wave = self.unfiltered.drain(..blocks.min(self.unfiltered.len())).collect();
+        let (plan, visibility, order, last) =
+            (&scanner.plan, &scanner.visibility, self.order, self.last);
+        let (ids, kept) = (self.ids.as_deref(), self.allowance.saturating_add(1));
+        let find = |_: &mut (), job: &Job, block: &Block| {
+            let rows = match ids {
+                Some(ids) => rows_with_ids(block, ids)?,
+                None => matching_rows(plan, visibility, job, block)?,
+            };
+            let matches = first_matches(block, &rows, order, last, kept)?;
+            Ok((
+                rows.count() as u64,
+                Run { candidate: job.candidate.clone(), info: job.info.clone(), matches },
+            ))
+        };
+        for (matched, run) in scanner.run(wave, &mut vec![(); threads], find).await? {
+            scanner.reader.stats().events_matched += if ids.is_none() { matched } else { 0 };
+            self.runs.extend((!run.matches.is_empty()).then_some(run));
+        }
+        self.forget_beyond(kept);
+        scanner.report(self.unread.len() + self.unfiltered.len() + self.runs.len());
+        Ok(())
+    }
+
+    /// Bounds the memory when many blocks overlap, by dropping matches that are not among the first `kept`.
+    fn forget_beyond(&mut self, kept: u64) {
+        if self.runs.iter().map(|run| run.matches.len() as u64).sum::<u64>() / 2 <= kept {
+            return;
+        }
+        let mut places: Vec<Place> =
+            self.runs.iter().flat_map(|run| &run.matches).map(|(place, _)| *place).collect();
+        let beyond = *places.select_nth_unstable(kept as usize).1;
+        self.runs.retain_mut(|run| {
+            run.matches.drain(..run.matches.partition_point(|(place, _)| *place >= beyond));
+            run.matches.shrink_to_fit();
+            !run.matches.is_empty()
+        });
+    }
+
+    /// Takes the first `rows` matches, or as many as are sure to fit `room_bytes`, but at least one.
+    fn take<F: Form>(&mut self, rows: usize, room_bytes: u64) -> Picks {
+        let next_of = |(index, run): (usize, &Run)| Some(Reverse((run.matches.last()?.0, index)));
+        let mut heap: BinaryHeap<_> = self.runs.iter().enumerate().filter_map(next_of).collect();
+        let mut picks = Picks::default();
+        // For each run, its place among the picked blocks and what an event costs beyond its bytes.
+        let mut picked: Vec<Option<(usize, u64)>> = vec![None; self.runs.len()];
+        let mut held_bytes = 0;
+        while let Some(mut next) = heap.peek_mut().filter(|_| picks.order.len() < rows) {
+            let Reverse((place, index)) = *next;
+            let run = &mut self.runs[index];
+            let taken = picked[index].map_or(0, |(block, _)| picks.blocks[block].rows.len());
+            let extra_bytes =
+                picked[index].map_or_else(|| F::extra_bytes(&run.info), |(_, bytes)| bytes);
+            held_bytes += (run.info.raw_bytes_of(taken + 1) - run.info.raw_bytes_of(taken))
+                * F::COPIES
+                + extra_bytes;
+            if held_bytes > room_bytes && !picks.order.is_empty() {
+                break;
+            }
+            let (block, _) = *picked[index]
+                .get_or_insert_with(|| (picks.add_block(&run.candidate, &run.info), extra_bytes));
+            picks.blocks[block].rows.extend(run.matches.pop().map(|(_, row)| row));
+            picks.order.push(block as u32);
+            self.last = Some(place);
+            match run.matches.last() {
+                Some(&(place, _)) => *next = Reverse((place, index)),
+                None => drop(PeekMut::pop(next)),
+            }
+        }
+        self.runs.retain(|run| !run.matches.is_empty());
+        picks
+    }
+}
+
+/// The first `kept` of `rows` that come after `last`, with the first of them last.
+fn first_matches(
+    block: &Block,
+    rows: &Mask,
+    order: Order,
+    last: Option<Place>,
+    kept: u64,
+) -> kerf_segment::Result<Vec<(Place, u32)>> {
+    let mut rows = rows.clone();
+    if last.is_none_or(|last| {
+        !(block.info().min_time()..=block.info().max_time()).contains(&order.id_at(last).time)
+    }) && let Ok(kept) = usize::try_from(kept)
+        && kept < rows.count()
+    {
+        // No row is skipped, so only the times of the rows that are kept need decoding.
+        let within = match order {
+            Order::Newest => rows.iter().nth_back(kept - 1).unwrap_or(0)..block.rows(),
+            Order::Oldest => 0..rows.iter().nth(kept).unwrap_or(block.rows()),
+        };
+        rows.and(&Mask::range(block.rows(), within));
+    }
+    let places = block.ids(&rows)?.into_iter().map(|id| order.place(id));
+    let mut matches: Vec<_> = places
+        .zip(rows.iter().map(|row| row as u32))
+        .filter(|(place, _)| Some(*place) > last)
+        .collect();
+    if order == Order::Oldest {
+        matches.reverse();
+    }
+    Ok(matches)
+}
+
+/// `ids` are in the order of their sequence numbers.
+fn rows_with_ids(block: &Block, ids: &[EventId]) -> kerf_segment::Result<Mask> {
+    let range = block.info().sequences();
+    let ids = &ids[ids.partition_point(|id| id.sequence < range.start)
+        ..ids.partition_point(|id| id.sequence < range.end)];
+    let sequences = block.sequences(&Mask::all(block.rows()))?;
+    Ok(Mask::from_values(&sequences, |sequence| {
+        ids.binary_search_by_key(sequence, |id| id.sequence).is_ok()
+    }))
+}
