@@ -95,6 +95,11 @@ impl Parser {
         builder.push(NewEvent { raw, time, spans: &self.spans, added: &added[..count] });
     }
 
+    /// Makes room for this many more bytes of events at once.
+    pub fn reserve(&mut self, raw_bytes: usize) {
+        self.builder.reserve(raw_bytes);
+    }
+
     /// How many events the block has.
     pub fn rows(&self) -> usize {
         self.builder.rows()

@@ -7,24 +7,37 @@ use std::thread::{self, JoinHandle};
 use kerf_intake::{Frame, Parser, Tag, Tally};
 use kerf_segment::{BLOCK_ROWS, EncodedBlock};
 
+use super::novelty::Novelty;
 use super::run::Run;
+
+/// A block ends once text that does not repeat reaches this share of its limit. Ordinary logs,
+/// random ids and all, fill it first.
+const MAX_NOVEL_PERCENT: usize = 32;
+/// An input that gets this far is given a whole block's room, since growing by doubling would
+/// overshoot it and copy.
+const RESERVE_AFTER_BYTES: usize = 1 << 20;
 
 /// Parses events and ends each block when it is full.
 struct Encoder {
     parser: Parser,
     block_bytes: usize,
+    has_reserved: bool,
     finished: VecDeque<(EncodedBlock, Tally)>,
 }
 
 impl Encoder {
     fn new(parser: Parser, block_bytes: usize) -> Self {
-        Self { parser, block_bytes, finished: VecDeque::new() }
+        Self { parser, block_bytes, has_reserved: false, finished: VecDeque::new() }
     }
 
     fn push(&mut self, frame: Frame, source: Option<&str>) {
         self.parser.push(frame, source);
-        if self.parser.rows() >= BLOCK_ROWS || self.parser.held_bytes() >= self.block_bytes {
+        let held_bytes = self.parser.held_bytes();
+        if self.parser.rows() >= BLOCK_ROWS || held_bytes >= self.block_bytes {
             self.flush();
+        } else if held_bytes >= RESERVE_AFTER_BYTES && !self.has_reserved {
+            self.parser.reserve(self.block_bytes);
+            self.has_reserved = true;
         }
     }
 
@@ -45,6 +58,8 @@ pub struct Blocks {
     arrival_nanos: i64,
     tags: Arc<[Tag]>,
     threads: usize,
+    /// Of the block or the run that is being gathered.
+    novelty: Novelty,
     /// Encodes on the caller's thread, and queues the other threads' blocks too.
     own: Encoder,
     /// The events gathered for the next thread. `None` when there are no other threads.
@@ -60,6 +75,7 @@ impl Blocks {
             own: Encoder::new(parser, block_bytes),
             run: (threads > 1).then(|| Run::new(tags.clone())),
             running: VecDeque::new(),
+            novelty: Novelty::new(),
             arrival_nanos,
             tags,
             threads,
@@ -68,10 +84,22 @@ impl Blocks {
 
     /// Adds an event. May wait for a thread to finish.
     pub fn push(&mut self, frame: Frame, source: &Option<Arc<str>>) {
-        let Some(run) = &mut self.run else { return self.own.push(frame, source.as_deref()) };
-        run.push(frame, source);
-        if run.fills_block(self.own.block_bytes) {
-            self.start_thread();
+        self.novelty.add(frame.raw);
+        let is_too_novel = self.novelty.bytes() >= self.own.block_bytes / 100 * MAX_NOVEL_PERCENT;
+        if let Some(run) = &mut self.run {
+            run.push(frame, source);
+            if is_too_novel || run.fills_block(self.own.block_bytes) {
+                self.start_thread();
+                self.novelty.reset();
+            }
+        } else {
+            self.own.push(frame, source.as_deref());
+            if is_too_novel {
+                self.own.flush();
+            }
+            if self.own.parser.rows() == 0 {
+                self.novelty.reset();
+            }
         }
     }
 

@@ -4,6 +4,7 @@
 //! in the store a segment at a time. Nothing is visible until one commit lists all of them.
 
 mod blocks;
+mod novelty;
 mod run;
 
 use std::sync::Arc;
@@ -31,7 +32,7 @@ pub struct IngestOptions {
     pub threads: usize,
     /// A block ends when its events take this much memory. Encoding takes a few times as much.
     pub block_bytes: usize,
-    /// A segment ends when it reaches this size.
+    /// A segment ends when one more block like its last would take it past this size.
     pub segment_bytes: u64,
     /// A longer event is split into parts.
     pub max_event_bytes: usize,
@@ -158,8 +159,10 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     async fn collect_blocks(&mut self) -> Result<()> {
         while let Some((block, tally)) = self.blocks.pop() {
             self.tally.add(&tally);
+            let earlier_bytes = self.segment.stored_bytes();
             self.segment.push(block);
-            if self.segment.stored_bytes() >= self.segment_bytes {
+            let block_bytes = self.segment.stored_bytes() - earlier_bytes;
+            if self.segment.stored_bytes() + block_bytes > self.segment_bytes {
                 self.stage_segment().await?;
             }
         }

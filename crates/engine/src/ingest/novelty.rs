@@ -1,0 +1,52 @@
+//! Estimates how much of a block's text does not repeat.
+//!
+//! Text that repeats nothing, such as base64, takes several times the memory of ordinary logs to
+//! encode, and as much again to store. A block of it has to end early.
+
+/// A window is sampled as this many overlapping grams.
+const WINDOW_GRAMS: usize = 64;
+const WINDOW_BYTES: usize = WINDOW_GRAMS + GRAM_BYTES - 1;
+/// Prime, so that lines of one length are not always sampled at the same place.
+const STRIDE_BYTES: usize = 1021;
+const GRAM_BYTES: usize = 6;
+const SLOT_BITS: u32 = 12;
+
+pub struct Novelty {
+    /// The last gram seen with each hash.
+    recent: Vec<u64>,
+    bytes_to_next_window: usize,
+    misses: usize,
+}
+
+impl Novelty {
+    pub fn new() -> Self {
+        Self { recent: vec![0; 1 << SLOT_BITS], bytes_to_next_window: 0, misses: 0 }
+    }
+
+    /// Samples an event.
+    pub fn add(&mut self, raw: &[u8]) {
+        let mut start = self.bytes_to_next_window;
+        while start < raw.len() {
+            // A window that would run past the event's end is moved back, so that it counts in full.
+            let end = (start + WINDOW_BYTES).min(raw.len());
+            for gram in raw[end.saturating_sub(WINDOW_BYTES)..end].windows(GRAM_BYTES) {
+                let gram = gram.iter().fold(0, |gram, &byte| gram << 8 | u64::from(byte));
+                let slot = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
+                let seen = std::mem::replace(&mut self.recent[slot as usize], gram);
+                self.misses += usize::from(seen != gram);
+            }
+            start += STRIDE_BYTES;
+        }
+        self.bytes_to_next_window = start - raw.len();
+    }
+
+    /// About how many of the bytes added since the last [`reset`](Self::reset) were new.
+    pub fn bytes(&self) -> usize {
+        self.misses * STRIDE_BYTES / WINDOW_GRAMS
+    }
+
+    /// Starts the count for another block.
+    pub fn reset(&mut self) {
+        self.misses = 0;
+    }
+}

@@ -1,0 +1,95 @@
+//! An ingest with the Worker's settings must fit its share of the Worker's memory, whatever the body.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use fastrand::Rng;
+use futures::executor::block_on;
+use kerf_catalog::{Host, Store, StoreError, Version};
+use kerf_engine::{Ingest, IngestOptions};
+use peak_alloc::PeakAlloc;
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+const MIB: usize = 1 << 20;
+const BODY_BYTES: usize = 16 * MIB;
+
+/// Keeps nothing, so that only the ingest's own memory counts.
+struct Void;
+
+impl Store for Void {
+    async fn read(&self, key: &str, _: Range<u64>) -> Result<Bytes, StoreError> {
+        Err(StoreError::Missing(key.into()))
+    }
+
+    async fn load(&self, _: &str) -> Result<Option<(Bytes, Version)>, StoreError> {
+        Ok(None)
+    }
+
+    async fn create(&self, _: &str, _: Bytes) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    async fn swap(&self, _: &str, _: Option<&Version>, _: Bytes) -> Result<bool, StoreError> {
+        Ok(true)
+    }
+
+    async fn delete(&self, _: &str) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn read_cost_bytes(&self) -> u64 {
+        0
+    }
+}
+
+impl Host for Void {
+    fn now(&self) -> i64 {
+        0
+    }
+
+    fn random(&self) -> u64 {
+        0
+    }
+
+    async fn sleep(&self, _: u64) {}
+}
+
+fn peak_bytes(text: fn(&mut Rng) -> String) -> usize {
+    let options = IngestOptions {
+        block_bytes: 10 * MIB,
+        segment_bytes: 8 << 20,
+        max_event_bytes: MIB,
+        ..IngestOptions::default()
+    };
+    let (mut random, mut written) = (Rng::with_seed(1), 0);
+    HEAP.reset_peak_usage();
+    let mut ingest = Ingest::new(&Void, &Void, options).unwrap();
+    while written < BODY_BYTES {
+        let text = text(&mut random);
+        block_on(ingest.write(text.as_bytes())).unwrap();
+        written += text.len();
+    }
+    block_on(ingest.commit()).unwrap();
+    HEAP.peak_usage()
+}
+
+fn repeat(count: usize, mut piece: impl FnMut() -> String) -> String {
+    (0..count).map(|_| piece()).collect()
+}
+
+#[test]
+fn no_kind_of_body_takes_more_than_52_mib() {
+    let bodies: [fn(&mut Rng) -> String; 5] = [
+        |random| format!("{{\"id\":\"{:x}\",\"m\":\"{}\"}}\n", random.u128(..), "ok ".repeat(150)),
+        |random| (0..1000).map(|_| random.lowercase()).collect(),
+        |random| repeat(500, || format!("{} ", random.alphanumeric())) + "\n",
+        |random| {
+            format!("{{{}\"z\":1}}\n", repeat(80_000, || format!("\"{:x}\":1,", random.u32(..))))
+        },
+        |random| format!("{{\"a\":[{}1]}}\n", repeat(100_000, || format!("{},", random.u8(..10)))),
+    ];
+    let peaks_mib = bodies.map(|text| peak_bytes(text).div_ceil(MIB));
+    assert!(peaks_mib.iter().all(|&peak| peak <= 52), "{peaks_mib:?}");
+}
