@@ -1,0 +1,118 @@
+//! The command line.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use clap::{Args, Parser};
+use kerf_engine::Tag;
+
+use crate::output::Format;
+
+/// Search logs in a folder or at the edge
+#[derive(Parser)]
+#[command(name = "kerf", version, after_help = EXAMPLES)]
+pub enum Command {
+    /// Store log files in a repository, creating it if needed
+    Ingest(Ingest),
+    /// Run a query; events come newest first
+    Search(Search),
+    /// Write events out, oldest first and byte for byte
+    Export(Export),
+    /// Verify that every object is present and that its checksums hold
+    Check(Check),
+}
+
+const EXAMPLES: &str = "Examples:
+  kerf ingest logs app.log
+  kerf search logs 'level=ERROR | groupBy(service)' --start 1h
+  KERF_TOKEN=... kerf search https://kerf.example.com/web 'timeout'";
+
+const REPO_HELP: &str = "A folder, or http(s)://HOST/NAME with its token in KERF_TOKEN";
+
+#[derive(Args)]
+pub struct Ingest {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// Files and folders to read; `-` or nothing reads standard input
+    #[arg(value_name = "FILE|DIR|-")]
+    pub inputs: Vec<PathBuf>,
+    /// Give every event the field #KEY; may be repeated
+    #[arg(long = "tag", value_name = "KEY=VALUE")]
+    pub tags: Vec<Tag>,
+    #[command(flatten)]
+    pub threads: Threads,
+}
+
+#[derive(Args)]
+pub struct Search {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// The query, such as 'status>=500 | top(url)'; '' matches everything
+    pub query: String,
+    /// How to print the results
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub output: Format,
+    #[command(flatten)]
+    pub scan: Scan,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// Export only what this query gives
+    pub query: Option<String>,
+    /// How to print the events
+    #[arg(short, long, value_name = "FORMAT", default_value = "raw")]
+    pub output: Format,
+    #[command(flatten)]
+    pub scan: Scan,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+}
+
+/// What `search` and `export` share.
+#[derive(Args)]
+pub struct Scan {
+    /// From this time: RFC 3339, a date, epoch milliseconds, or an age such as 15m or 7d
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    pub start: Option<String>,
+    /// Up to, but not including, this time
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    pub end: Option<String>,
+    /// Print at most this many rows
+    #[arg(long, value_name = "N")]
+    pub limit: Option<NonZeroU64>,
+    /// See the repository as it was when an earlier search printed this with --stats
+    #[arg(long)]
+    pub snapshot: Option<String>,
+    /// End standard error with the search's statistics, as one line of JSON
+    #[arg(long)]
+    pub stats: bool,
+    /// Memory that a query on a folder may use for its groups and sorting
+    #[arg(long, value_name = "MIB", default_value_t = 4096)]
+    pub memory: u32,
+    #[command(flatten)]
+    pub threads: Threads,
+}
+
+#[derive(Args)]
+pub struct Threads {
+    /// Threads to work with on a folder [default: one a core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Threads {
+    /// Each thread holds a block in memory, and more than this only adds to that.
+    const MAX: usize = 64;
+
+    pub fn count(&self) -> usize {
+        let chosen = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        chosen.map_or(1, NonZeroUsize::get).min(Self::MAX)
+    }
+}

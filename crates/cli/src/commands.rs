@@ -1,0 +1,127 @@
+//! Each command, written once for every kind of repository.
+
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroU64;
+use std::path::Path;
+use std::time::Instant;
+
+use indicatif::{HumanBytes, HumanCount};
+use kerf_catalog::Host;
+use kerf_engine::{Order, Resources, SearchRequest};
+
+use crate::failure::{Failure, Result};
+use crate::folder::SystemHost;
+use crate::output::{Format, Output, note, rfc3339};
+use crate::progress::Progress;
+use crate::{args, input, repository};
+
+pub fn ingest(args: args::Ingest) -> Result<()> {
+    let started = Instant::now();
+    let repository = repository::open(&args.repo)?;
+    let inputs = input::expand(&args.inputs, &args.repo)?;
+    let progress = Progress::in_bytes(inputs.iter().map(|input| input.size_bytes()).sum());
+    let ingested = repository.ingest(&inputs, args.tags, args.threads.count(), &progress)?;
+    progress.hide();
+
+    warn(&ingested.warnings);
+    let stored = ingested.stored_bytes.map(|bytes| format!(", stored in {}", HumanBytes(bytes)));
+    note(format_args!(
+        "Ingested {} ({}{}) in {:.1} s",
+        counted(ingested.events, "event"),
+        HumanBytes(progress.done()),
+        stored.unwrap_or_default(),
+        started.elapsed().as_secs_f64(),
+    ));
+    Ok(())
+}
+
+pub fn search(args: args::Search) -> Result<()> {
+    scan(&args.repo, args.query, Order::Newest, args.output, args.scan)
+}
+
+pub fn export(args: args::Export) -> Result<()> {
+    scan(&args.repo, args.query.unwrap_or_default(), Order::Oldest, args.output, args.scan)
+}
+
+fn scan(repo: &Path, query: String, order: Order, format: Format, args: args::Scan) -> Result<()> {
+    // Ages are settled here, once, so that every page from the edge covers the same range.
+    let now = SystemHost.now();
+    let time = |option: &str, text: Option<String>| {
+        let parsed = text.map(|text| kerf_query::parse_time(&text, now)).transpose();
+        parsed.map_err(|error| Failure::Usage(format!("{option}: {error}")))
+    };
+    let (start, end) = (time("--start", args.start)?, time("--end", args.end)?);
+    let limit = args.limit.map(NonZeroU64::get);
+    let request = SearchRequest {
+        query,
+        start,
+        end,
+        limit,
+        cursor: None,
+        snapshot: args.snapshot,
+        order,
+        raw_only: format == Format::Raw,
+    };
+    let resources =
+        Resources { threads: args.threads.count(), memory_bytes: u64::from(args.memory) << 20 };
+
+    let progress = Progress::in_steps();
+    let mut output = Output::new(format, limit, &progress)?;
+    let mut searched =
+        repository::open(repo)?.search(request, resources, &progress, &mut output)?;
+    let row_count = output.finish()?;
+    progress.hide();
+
+    warn(&searched.warnings);
+    if row_count == 0 && io::stderr().is_terminal() {
+        note(format_args!("No results in {}, {}.", repo.display(), describe_range(start, end)));
+    }
+    if args.stats {
+        searched.stats.insert("snapshot".into(), searched.snapshot.into());
+        note(serde_json::Value::from(searched.stats));
+    }
+    Ok(())
+}
+
+pub fn check(args: args::Check) -> Result<()> {
+    let repository = repository::open(&args.repo)?;
+    let progress = Progress::in_steps();
+    let (mut segments, mut events, mut stored_bytes, mut problems) = (0, 0, 0, Vec::new());
+    let mut next = Some(0);
+    while let Some(from_segment) = next {
+        let step = repository.check(from_segment, &progress)?;
+        segments += step.segments;
+        events += step.events;
+        stored_bytes += step.stored_bytes;
+        problems.extend(step.problems);
+        progress.set(segments, step.total_segments);
+        next = step.next;
+    }
+    progress.hide();
+
+    let segments = counted(segments, "segment");
+    if !problems.is_empty() {
+        problems.iter().for_each(|problem| note(&problem.message));
+        let summary = format!("{} of {segments} failed the check", problems.len());
+        return Err(Failure::of(args.repo.display(), summary));
+    }
+    let (events, size) = (counted(events, "event"), HumanBytes(stored_bytes));
+    writeln!(io::stdout(), "OK: {segments}, {events}, {size}").map_err(Failure::of_output)
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+fn describe_range(start: Option<i64>, end: Option<i64>) -> String {
+    match (start.map(rfc3339), end.map(rfc3339)) {
+        (None, None) => "over all time".into(),
+        (Some(start), None) => format!("from {start} on"),
+        (None, Some(end)) => format!("before {end}"),
+        (Some(start), Some(end)) => format!("from {start} to {end}"),
+    }
+}

@@ -1,0 +1,127 @@
+//! Follows a search's cursor from page to page.
+
+use std::fmt;
+use std::sync::Arc;
+
+use kerf_engine::{Order, SearchRequest};
+use kerf_query::{Row, Value};
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use super::client::Client;
+use crate::failure::Result;
+use crate::output::{Output, rfc3339};
+use crate::repository::{Searched, Stats};
+
+const SEARCH_PAGE_ROWS: u64 = 10_000;
+const EXPORT_PAGE_ROWS: u64 = 100_000;
+/// Statistics that add up over pages. Of the others, the largest value is reported.
+const SUMMED_STATS: [&str; 4] = ["bytes_read", "object_reads", "round_trips", "events_matched"];
+
+#[derive(Default, Deserialize)]
+struct Page {
+    rows: Vec<JsonRow>,
+    columns: Option<Vec<String>>,
+    stats: Stats,
+    warnings: Vec<String>,
+    cursor: Option<String>,
+    snapshot: Option<String>,
+}
+
+pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Result<Searched> {
+    let mut body = json!({
+        "query": request.query,
+        "start": request.start.map(rfc3339),
+        "end": request.end.map(rfc3339),
+        "snapshot": request.snapshot,
+        "order": if matches!(request.order, Order::Oldest) { "oldest" } else { "newest" },
+    });
+    let mut searched = Searched::default();
+    loop {
+        let page = if request.raw_only {
+            body["limit"] = output.rows_wanted().min(EXPORT_PAGE_ROWS).into();
+            print_raw_page(client, &body, output)?
+        } else {
+            body["limit"] = output.rows_wanted().min(SEARCH_PAGE_ROWS).into();
+            print_row_page(client, &body, output)?
+        };
+        add_stats(&mut searched.stats, page.stats);
+        searched.snapshot = page.snapshot;
+        for warning in page.warnings {
+            if !searched.warnings.contains(&warning) {
+                searched.warnings.push(warning);
+            }
+        }
+        if page.cursor.is_none() || output.rows_wanted() == 0 {
+            return Ok(searched);
+        }
+        body["cursor"] = page.cursor.into();
+    }
+}
+
+fn print_row_page(client: &Client, body: &serde_json::Value, output: &mut Output) -> Result<Page> {
+    let mut page: Page = client.decode(&client.ask("search", body)?.body)?;
+    let columns: Option<Vec<Arc<str>>> =
+        page.columns.take().map(|names| names.into_iter().map(Arc::from).collect());
+    let rows: Vec<Row> = page.rows.drain(..).map(|JsonRow(row)| row).collect();
+    output.rows(columns.as_deref(), &rows)?;
+    Ok(page)
+}
+
+fn print_raw_page(client: &Client, body: &serde_json::Value, output: &mut Output) -> Result<Page> {
+    let reply = client.ask("export", body)?;
+    let json_header = |name| reply.header(name).unwrap_or_default().as_bytes();
+    output.raw_lines(&reply.body, client.decode(json_header("Kerf-Events"))?)?;
+    Ok(Page {
+        stats: client.decode(json_header("Kerf-Stats"))?,
+        cursor: reply.header("Kerf-Cursor").map(str::to_owned),
+        snapshot: reply.header("Kerf-Snapshot").map(str::to_owned),
+        ..Page::default()
+    })
+}
+
+fn add_stats(total: &mut Stats, page: Stats) {
+    for (name, value) in page {
+        let combined = match (total.get(&name).and_then(|total| total.as_u64()), value.as_u64()) {
+            (Some(sum), Some(more)) if SUMMED_STATS.contains(&&*name) => {
+                sum.saturating_add(more).into()
+            }
+            (Some(largest), Some(other)) => largest.max(other).into(),
+            _ => value,
+        };
+        total.insert(name, combined);
+    }
+}
+
+/// A row read back with its columns in order and its numbers exact, however large.
+struct JsonRow(Row);
+
+impl<'de> Deserialize<'de> for JsonRow {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_map(JsonRow(Row::default()))
+    }
+}
+
+impl<'de> Visitor<'de> for JsonRow {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a flat object of strings and numbers")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
+        while let Some((name, json)) = map.next_entry::<String, &RawValue>()? {
+            let json = json.get();
+            let value = if json.starts_with('"') {
+                Value::Text(serde_json::from_str::<String>(json).map_err(de::Error::custom)?.into())
+            } else {
+                let number = json.parse().map(Value::Int);
+                number.or_else(|_| json.parse().map(Value::Float)).map_err(de::Error::custom)?
+            };
+            self.0.0.push((name.into(), value));
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,131 @@
+//! A repository in a folder, where this process runs the engine.
+
+mod store;
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures::executor::block_on;
+use kerf_catalog::{CatalogError, Host, read_head};
+use kerf_engine::{
+    CheckReport, Error, Ingest, IngestOptions, Page, Resources, Search, SearchRequest, Tag,
+};
+
+use crate::failure::{Failure, Result};
+use crate::input::Input;
+use crate::output::Output;
+use crate::progress::Progress;
+use crate::repository::{Ingested, Repository, Searched};
+use store::FolderStore;
+
+const NOTHING_STORED: &str = "Nothing was stored.";
+
+/// This machine's clock and randomness.
+pub struct SystemHost;
+
+impl Host for SystemHost {
+    fn now(&self) -> i64 {
+        jiff::Timestamp::now().as_nanosecond() as i64
+    }
+
+    fn random(&self) -> u64 {
+        getrandom::u64().expect("the system gives random bytes")
+    }
+
+    async fn sleep(&self, millis: u64) {
+        std::thread::sleep(Duration::from_millis(millis));
+    }
+}
+
+pub struct Folder {
+    store: FolderStore,
+}
+
+impl Folder {
+    pub fn new(path: &Path) -> Self {
+        Self { store: FolderStore::new(path) }
+    }
+
+    fn failure(&self, error: Error) -> Failure {
+        match error {
+            Error::Query(_) | Error::BadRequest(_) => Failure::Usage(error.to_string()),
+            _ => Failure::of(self.store.root().display(), error),
+        }
+    }
+
+    fn write_input(
+        &self,
+        ingest: &mut Ingest<FolderStore, SystemHost>,
+        input: &Input,
+        progress: &Progress,
+    ) -> Result<()> {
+        let failure = |error| match error {
+            Error::NotText(_) => Failure::of(input, error),
+            _ => self.failure(error),
+        };
+        ingest.set_source(input.source().as_deref()).map_err(failure)?;
+        input.read(progress, |piece| block_on(ingest.write(piece)).map_err(failure))?;
+        block_on(ingest.end_stream()).map_err(failure)
+    }
+}
+
+impl Repository for Folder {
+    fn ingest(
+        &self,
+        inputs: &[Input],
+        tags: Vec<Tag>,
+        threads: usize,
+        progress: &Progress,
+    ) -> Result<Ingested> {
+        // A head that cannot be committed to should show before the work, not after it.
+        block_on(read_head(&self.store)).map_err(|error| self.failure(error.into()))?;
+        let options = IngestOptions { tags, threads, ..IngestOptions::default() };
+        let mut ingest =
+            Ingest::new(&self.store, &SystemHost, options).map_err(|error| self.failure(error))?;
+        let written = inputs.iter().try_for_each(|it| self.write_input(&mut ingest, it, progress));
+        if let Err(failure) = written {
+            block_on(ingest.abort());
+            return Err(failure.with_line(NOTHING_STORED));
+        }
+        let report = block_on(ingest.commit()).map_err(|error| match error {
+            Error::Catalog(CatalogError::Unconfirmed(_)) => self.failure(error),
+            _ => self.failure(error).with_line(NOTHING_STORED),
+        })?;
+        let stored_bytes = Some(report.stored_bytes);
+        Ok(Ingested { events: report.accepted, stored_bytes, warnings: report.warnings })
+    }
+
+    fn search(
+        &self,
+        request: SearchRequest,
+        resources: Resources,
+        progress: &Progress,
+        output: &mut Output,
+    ) -> Result<Searched> {
+        let failure = |error| self.failure(error);
+        let report = |done, total| progress.set(done, total);
+        let mut search =
+            block_on(Search::start(&self.store, request, resources, &report)).map_err(failure)?;
+        while let Some(page) = block_on(search.next_page()).map_err(failure)? {
+            match page {
+                Page::Rows(rows) => output.rows(search.columns().as_deref(), &rows)?,
+                Page::Raw(events) => output.raw_events(events.iter())?,
+            }
+        }
+        // An empty result may have given no page, and still has a header.
+        output.rows(search.columns().as_deref(), &[])?;
+        Ok(Searched {
+            stats: serde_json::to_value(search.stats())
+                .and_then(serde_json::from_value)
+                .expect("statistics are an object"),
+            snapshot: Some(search.snapshot()),
+            warnings: search.warnings().to_vec(),
+        })
+    }
+
+    fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport> {
+        let report = |done, total| progress.set(done, total);
+        block_on(kerf_engine::check(&self.store, from_segment, u64::MAX, &report))
+            .map_err(|error| self.failure(error))
+    }
+}

@@ -1,0 +1,114 @@
+//! What `kerf ingest` reads: files, the files under folders, and standard input.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::failure::{Failure, Result};
+use crate::progress::Progress;
+
+const READ_BYTES: usize = 128 << 10;
+
+pub enum Input {
+    Stdin,
+    /// A pipe or a device has no size.
+    File {
+        path: PathBuf,
+        size_bytes: Option<u64>,
+    },
+}
+
+impl Input {
+    /// The `@source` of its events.
+    pub fn source(&self) -> Option<String> {
+        matches!(self, Self::File { .. }).then(|| self.to_string())
+    }
+
+    pub fn size_bytes(&self) -> Option<u64> {
+        match self {
+            Self::Stdin => None,
+            Self::File { size_bytes, .. } => *size_bytes,
+        }
+    }
+
+    /// Gives all of its bytes to `take`, a piece at a time.
+    pub fn read(
+        &self,
+        progress: &Progress,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let stream: Box<dyn Read> = match self {
+            Self::Stdin => Box::new(io::stdin().lock()),
+            Self::File { path, .. } => {
+                Box::new(File::open(path).map_err(|e| Failure::of(self, e))?)
+            }
+        };
+        let mut reader = BufReader::with_capacity(READ_BYTES, stream);
+        loop {
+            let piece = reader.fill_buf().map_err(|error| Failure::of(self, error))?;
+            let length = piece.len();
+            if length == 0 {
+                return Ok(());
+            }
+            take(piece)?;
+            reader.consume(length);
+            progress.add(length as u64);
+        }
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Stdin => formatter.write_str("standard input"),
+            Self::File { path, .. } => path.display().fmt(formatter),
+        }
+    }
+}
+
+/// The inputs that the arguments name. A missing one fails here, before anything is stored.
+pub fn expand(arguments: &[PathBuf], repository: &Path) -> Result<Vec<Input>> {
+    if arguments.is_empty() {
+        if io::stdin().is_terminal() {
+            return Err(Failure::Usage("name the files to ingest, or pipe logs in".into()));
+        }
+        return Ok(vec![Input::Stdin]);
+    }
+    let mut inputs = Vec::new();
+    for path in arguments {
+        if path == Path::new("-") {
+            inputs.push(Input::Stdin);
+        } else if path.is_dir() {
+            add_files_under(path, repository, &mut inputs)?;
+        } else {
+            inputs.push(file(path.clone())?);
+        }
+    }
+    Ok(inputs)
+}
+
+fn file(path: PathBuf) -> Result<Input> {
+    let metadata = fs::metadata(&path).map_err(|error| Failure::of(path.display(), error))?;
+    Ok(Input::File { path, size_bytes: metadata.is_file().then_some(metadata.len()) })
+}
+
+/// Goes by name. Leaves out hidden entries, the repository itself, and a second link to one file.
+fn add_files_under(folder: &Path, repository: &Path, inputs: &mut Vec<Input>) -> Result<()> {
+    let mut seen: HashSet<PathBuf> = repository.canonicalize().into_iter().collect();
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let wanted = walk.filter_entry(|entry| {
+        (entry.depth() == 0 || !entry.is_hidden())
+            && entry.path().canonicalize().map_or(true, |real| seen.insert(real))
+    });
+    for entry in wanted {
+        let entry = entry.map_err(|error| Failure::of(folder.display(), error))?;
+        if entry.file_type().is_file() {
+            inputs.push(file(entry.into_path())?);
+        }
+    }
+    Ok(())
+}

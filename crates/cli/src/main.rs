@@ -1,0 +1,37 @@
+//! The `kerf` command: ingest, search, export and check, on a folder or at the edge.
+//!
+//! A search can take a millisecond, so nothing is set up before it is needed: there is no async
+//! runtime, and TLS, threads and the progress bar start only when used.
+
+mod args;
+mod commands;
+mod edge;
+mod failure;
+mod folder;
+mod input;
+mod output;
+mod progress;
+mod repository;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::Command;
+use failure::Failure;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Ingest(args) => commands::ingest(args),
+        Command::Search(args) => commands::search(args),
+        Command::Export(args) => commands::export(args),
+        Command::Check(args) => commands::check(args),
+    };
+    let (status, message) = match outcome {
+        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Failed(message)) => (1, message),
+        Err(Failure::Usage(message)) => (2, message),
+    };
+    output::note(format_args!("error: {message}"));
+    ExitCode::from(status)
+}

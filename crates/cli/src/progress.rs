@@ -1,0 +1,78 @@
+//! A progress bar that appears only on a terminal, and only once the work has proved long.
+
+use std::cell::{Cell, OnceCell};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+const DELAY: Duration = Duration::from_millis(400);
+
+pub struct Progress {
+    started: Instant,
+    template: &'static str,
+    done: Cell<u64>,
+    total: Cell<u64>,
+    is_hidden: Cell<bool>,
+    bar: OnceCell<ProgressBar>,
+}
+
+impl Progress {
+    /// For reading input, whose size may be unknown.
+    pub fn in_bytes(total: Option<u64>) -> Self {
+        let template = match total {
+            Some(_) => "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
+            None => "{spinner} {bytes}, {bytes_per_sec}",
+        };
+        Self::new(template, total.unwrap_or(u64::MAX))
+    }
+
+    /// For work that reports its own total through [`set`](Self::set).
+    pub fn in_steps() -> Self {
+        Self::new("{wide_bar} {percent}%, {eta} left", 0)
+    }
+
+    fn new(template: &'static str, total: u64) -> Self {
+        let (done, total) = (Cell::new(0), Cell::new(total));
+        Self {
+            started: Instant::now(),
+            template,
+            done,
+            total,
+            is_hidden: Cell::new(false),
+            bar: OnceCell::new(),
+        }
+    }
+
+    pub fn done(&self) -> u64 {
+        self.done.get()
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.set(self.done.get() + amount, self.total.get());
+    }
+
+    pub fn set(&self, done: u64, total: u64) {
+        self.done.set(done);
+        self.total.set(total);
+        if self.is_hidden.get() || self.started.elapsed() < DELAY {
+            return;
+        }
+        // indicatif draws nothing unless standard error is a terminal.
+        let bar = self.bar.get_or_init(|| {
+            let style = ProgressStyle::with_template(self.template).expect("a valid template");
+            let bar = ProgressBar::new(total).with_style(style).with_position(done);
+            bar.reset_eta();
+            bar.with_finish(ProgressFinish::AndClear)
+        });
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+
+    /// Removes the bar for good, to leave the terminal to other output.
+    pub fn hide(&self) {
+        if let Some(bar) = self.bar.get() {
+            bar.finish_and_clear();
+        }
+        self.is_hidden.set(true);
+    }
+}
