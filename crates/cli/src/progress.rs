@@ -20,8 +20,8 @@ impl Progress {
     /// For reading input, whose size may be unknown.
     pub fn in_bytes(total: Option<u64>) -> Self {
         let template = match total {
-            Some(_) => "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
-            None => "{spinner} {bytes}, {bytes_per_sec}",
+            Some(_) => "{wide_bar} {bytes} of {total_bytes}, {eta} left",
+            None => "{spinner} {bytes}",
         };
         Self::new(template, total.unwrap_or(u64::MAX))
     }
@@ -61,6 +61,8 @@ impl Progress {
         let bar = self.bar.get_or_init(|| {
             let style = ProgressStyle::with_template(self.template).expect("a valid template");
             let bar = ProgressBar::new(total).with_style(style).with_position(done);
+            // Or all the work so far would seem to have been done in this instant.
+            bar.tick();
             bar.reset_eta();
             bar.with_finish(ProgressFinish::AndClear)
         });
