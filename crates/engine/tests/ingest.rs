@@ -1,31 +1,16 @@
 //! Ingest and check, on a store in memory.
 
-use std::cell::{Cell, RefCell};
+mod common;
+
+use std::cell::Cell;
 use std::fmt::Write;
 use std::ops::Range;
 
 use bytes::Bytes;
+use common::{host, ingest};
 use futures::executor::block_on;
-use kerf_catalog::{CatalogError, Entry, Host, MemoryStore, Store, StoreError, Version, read_head};
-use kerf_engine::{Error, Ingest, IngestOptions, IngestReport, Result, check};
-
-struct SeededHost(RefCell<fastrand::Rng>);
-
-impl Host for SeededHost {
-    fn now(&self) -> i64 {
-        1_800_000_000_000_000_000
-    }
-
-    fn random(&self) -> u64 {
-        self.0.borrow_mut().u64(..)
-    }
-
-    async fn sleep(&self, _millis: u64) {}
-}
-
-fn host() -> SeededHost {
-    SeededHost(RefCell::new(fastrand::Rng::with_seed(1)))
-}
+use kerf_catalog::{CatalogError, Entry, MemoryStore, Store, StoreError, Version, read_head};
+use kerf_engine::{Error, Ingest, IngestOptions, Result, check};
 
 fn logs(events: u64) -> String {
     let mut random = fastrand::Rng::with_seed(events);
@@ -38,20 +23,6 @@ fn logs(events: u64) -> String {
 
 fn small_units() -> IngestOptions {
     IngestOptions { block_bytes: 128 << 10, segment_bytes: 64 << 10, ..IngestOptions::default() }
-}
-
-fn ingest(
-    store: &impl Store,
-    options: IngestOptions,
-    text: &str,
-    write_bytes: usize,
-) -> Result<IngestReport> {
-    let host = host();
-    let mut ingest = Ingest::new(store, &host, options)?;
-    for piece in text.as_bytes().chunks(write_bytes) {
-        block_on(ingest.write(piece))?;
-    }
-    block_on(ingest.commit())
 }
 
 fn entries(store: &impl Store) -> Vec<Entry> {
