@@ -1,0 +1,182 @@
+//! `POST search` and `POST export`: one page of a search, as JSON rows or as raw events.
+
+use kerf_catalog::Host;
+use kerf_engine::{Order, Page, Resources, Search, SearchRequest, Stats};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::ApiError;
+use crate::host::{WorkerHost, memory_bytes};
+use crate::memory::MIB;
+use crate::reply::Reply;
+use crate::store::R2Store;
+
+/// What the engine may use, and the part of the reply that has not moved to JavaScript yet.
+pub const LEASE_BYTES: u64 = 40 * MIB;
+const RESOURCES: Resources = Resources { threads: 1, memory_bytes: LEASE_BYTES - 4 * MIB };
+
+/// A reply of events takes no further page once it is this long.
+const REPLY_BYTES: u64 = 8 * MIB;
+
+/// How a route pages through events.
+struct Paging {
+    default_order: Order,
+    default_limit: u64,
+    max_limit: u64,
+    raw_only: bool,
+}
+
+const SEARCH: Paging =
+    Paging { default_order: Order::Newest, default_limit: 200, max_limit: 10_000, raw_only: false };
+const EXPORT: Paging = Paging {
+    default_order: Order::Oldest,
+    default_limit: 100_000,
+    max_limit: 100_000,
+    raw_only: true,
+};
+
+/// A misspelt key is refused: ignoring `strat` would answer another question than was asked.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchBody {
+    query: Option<String>,
+    start: Option<Value>,
+    end: Option<Value>,
+    limit: Option<u64>,
+    cursor: Option<String>,
+    snapshot: Option<String>,
+    order: Option<String>,
+}
+
+impl SearchBody {
+    fn into_request(self, paging: Paging) -> Result<SearchRequest, ApiError> {
+        let limit = self.limit.unwrap_or(paging.default_limit);
+        if !(1..=paging.max_limit).contains(&limit) {
+            let message = format!(
+                "`limit` must be from 1 to {}; follow the cursor for more",
+                paging.max_limit
+            );
+            return Err(ApiError::bad_request(message));
+        }
+        let order = match self.order.as_deref() {
+            None => paging.default_order,
+            Some("newest") => Order::Newest,
+            Some("oldest") => Order::Oldest,
+            Some(_) => {
+                return Err(ApiError::bad_request("`order` must be \"newest\" or \"oldest\""));
+            }
+        };
+        let now = WorkerHost.now();
+        Ok(SearchRequest {
+            query: self.query.unwrap_or_default(),
+            start: self.start.map(|time| parse_time("start", time, now)).transpose()?,
+            end: self.end.map(|time| parse_time("end", time, now)).transpose()?,
+            limit: Some(limit),
+            cursor: self.cursor,
+            snapshot: self.snapshot,
+            order,
+            raw_only: paging.raw_only,
+        })
+    }
+}
+
+fn parse_time(name: &str, time: Value, now: i64) -> Result<i64, ApiError> {
+    let text = match time {
+        Value::String(text) => text,
+        Value::Number(millis) => millis.to_string(),
+        _ => return Err(ApiError::bad_request(format!("`{name}` must be a string or a number"))),
+    };
+    kerf_query::parse_time(&text, now)
+        .map_err(|error| ApiError::bad_request(format!("bad `{name}`: {error}")))
+}
+
+#[derive(Serialize)]
+struct EdgeStats {
+    #[serde(flatten)]
+    search: Stats,
+    memory_bytes: u64,
+}
+
+impl EdgeStats {
+    fn of(search: &Search<R2Store>) -> Self {
+        Self { search: search.stats(), memory_bytes: memory_bytes() }
+    }
+}
+
+/// The next page, unless the reply is long enough. An aggregate comes whole.
+async fn next_page(
+    search: &mut Search<'_, R2Store>,
+    reply: &Reply,
+) -> Result<Option<Page>, ApiError> {
+    if reply.body_bytes() >= REPLY_BYTES && !search.is_aggregate() {
+        return Ok(None);
+    }
+    Ok(search.next_page().await?)
+}
+
+/// Replies with rows, each written as it comes.
+pub async fn search(store: &R2Store, body: SearchBody) -> Result<Reply, ApiError> {
+    let mut search =
+        Search::start(store, body.into_request(SEARCH)?, RESOURCES, &|_, _| {}).await?;
+    let mut reply = Reply::new("application/json");
+    reply.push(b"{\"rows\":[");
+    let mut separator = "";
+    while let Some(page) = next_page(&mut search, &reply).await? {
+        let Page::Rows(rows) = page else {
+            return Err(ApiError::internal("a search gave raw events"));
+        };
+        for row in rows {
+            reply.push(separator.as_bytes());
+            reply.push_json(&row);
+            separator = ",";
+        }
+    }
+    reply.push(b"]");
+    let columns = search.columns();
+    let columns =
+        columns.as_ref().map(|columns| columns.iter().map(|name| &**name).collect::<Vec<_>>());
+    push_member(&mut reply, "columns", &columns);
+    push_member(&mut reply, "stats", &EdgeStats::of(&search));
+    push_member(&mut reply, "warnings", &search.warnings());
+    push_member(&mut reply, "cursor", &search.cursor());
+    push_member(&mut reply, "snapshot", &search.snapshot());
+    reply.push(b"}\n");
+    Ok(reply)
+}
+
+fn push_member(reply: &mut Reply, name: &str, value: &impl Serialize) {
+    reply.push(b",");
+    reply.push_json(&name);
+    reply.push(b":");
+    reply.push_json(value);
+}
+
+/// Replies with each event's exact bytes, which JSON cannot carry.
+pub async fn export(store: &R2Store, body: SearchBody) -> Result<Reply, ApiError> {
+    let mut search =
+        Search::start(store, body.into_request(EXPORT)?, RESOURCES, &|_, _| {}).await?;
+    let mut reply = Reply::new("application/octet-stream");
+    let mut event_count = 0;
+    while let Some(page) = next_page(&mut search, &reply).await? {
+        let Page::Raw(events) = page else {
+            return Err(ApiError::bad_request(
+                "this query gives rows, not events; send it to `search`",
+            ));
+        };
+        for event in events.iter() {
+            reply.push(event);
+            reply.push(b"\n");
+        }
+        event_count += events.len();
+    }
+    reply.header("kerf-events", &event_count.to_string());
+    reply.header("kerf-snapshot", &search.snapshot());
+    reply.header(
+        "kerf-stats",
+        &serde_json::to_string(&EdgeStats::of(&search)).map_err(ApiError::internal)?,
+    );
+    if let Some(cursor) = search.cursor() {
+        reply.header("kerf-cursor", &cursor);
+    }
+    Ok(reply)
+}

@@ -1,0 +1,153 @@
+//! Every way in which a request fails, as a status and a JSON body.
+
+use std::fmt::Display;
+
+use kerf_catalog::{CatalogError, StoreError};
+use kerf_engine::Error;
+use kerf_query::RunError;
+use serde::Serialize;
+use wasm_bindgen::JsValue;
+
+use crate::memory::MIB;
+use crate::reply::Reply;
+
+const DAMAGED: &str = "damaged";
+
+/// A failed request.
+#[derive(Debug, Serialize)]
+pub struct ApiError {
+    #[serde(skip)]
+    pub status: u16,
+    code: &'static str,
+    message: String,
+    #[serde(flatten)]
+    position: Option<Position>,
+    #[serde(skip)]
+    header: Option<(&'static str, &'static str)>,
+}
+
+/// Where in the query the fault is.
+#[derive(Debug, Serialize)]
+struct Position {
+    line: usize,
+    column: usize,
+}
+
+impl ApiError {
+    /// `code` is for programs and `message` for people.
+    pub fn new(status: u16, code: &'static str, message: impl Display) -> Self {
+        Self { status, code, message: message.to_string(), position: None, header: None }
+    }
+
+    /// The request is wrong, in something other than its query.
+    pub fn bad_request(message: impl Display) -> Self {
+        Self::new(400, "bad_request", message)
+    }
+
+    /// The body ended early.
+    pub fn cut_off() -> Self {
+        Self::bad_request("the body was cut off, and nothing was stored")
+    }
+
+    /// The token is missing or wrong.
+    pub fn unauthorized(message: &str) -> Self {
+        Self::new(401, "unauthorized", message).with_header("www-authenticate", "Bearer")
+    }
+
+    /// The route takes only these methods.
+    pub fn method_not_allowed(allowed: &'static str) -> Self {
+        Self::new(405, "method_not_allowed", format!("this route takes {allowed}"))
+            .with_header("allow", allowed)
+    }
+
+    /// The request's lease lapsed, and another took its room.
+    pub fn stalled() -> Self {
+        Self::new(408, "stalled", "the request made no progress for too long, and was dropped")
+    }
+
+    /// The body is past its route's limit.
+    pub fn too_large(limit_bytes: u64) -> Self {
+        let limit = if limit_bytes < MIB {
+            format!("{} KiB", limit_bytes >> 10)
+        } else {
+            format!("{} MiB", limit_bytes / MIB)
+        };
+        Self::new(
+            413,
+            "too_large",
+            format!(
+                "the body is larger than {limit}, as sent or once inflated, and nothing was stored"
+            ),
+        )
+    }
+
+    /// There was no room in time. The request had no effect.
+    pub fn busy() -> Self {
+        Self::new(429, "busy", "the Worker is busy, and nothing was stored. Try again.")
+            .with_header("retry-after", "1")
+    }
+
+    /// The Worker or its configuration is at fault.
+    pub fn internal(message: impl Display) -> Self {
+        Self::new(500, "internal", message)
+    }
+
+    /// Whether an object is missing or broken, so that cached bytes may be too.
+    pub fn is_damage(&self) -> bool {
+        self.code == DAMAGED
+    }
+
+    /// The error as it is sent. The server's own faults are logged too.
+    pub fn into_reply(self) -> Reply {
+        #[derive(Serialize)]
+        struct Envelope<'a> {
+            error: &'a ApiError,
+        }
+        if self.status >= 500 {
+            worker::console_error!("{}: {}", self.code, self.message);
+        }
+        let mut reply = Reply::json(&Envelope { error: &self }).with_status(self.status);
+        if let Some((name, value)) = self.header {
+            reply.header(name, value);
+        }
+        reply
+    }
+
+    fn with_header(self, name: &'static str, value: &'static str) -> Self {
+        Self { header: Some((name, value)), ..self }
+    }
+}
+
+impl From<JsValue> for ApiError {
+    fn from(exception: JsValue) -> Self {
+        Self::internal(worker::Error::from(exception))
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let (status, code) = match &error {
+            Error::Query(query) => {
+                let position = Some(Position { line: query.line(), column: query.column() });
+                return Self { position, ..Self::new(400, "bad_query", query) };
+            }
+            Error::BadRequest(_) | Error::NotText(_) => return Self::bad_request(error),
+            Error::NoRepository => (404, "no_repository"),
+            Error::Refused(RunError::TooManyGroups { .. }) => (422, "too_many_groups"),
+            Error::Refused(RunError::TooManyBuckets { .. }) => (422, "too_many_buckets"),
+            Error::Segment { source: kerf_segment::Error::NewerVersion(_), .. }
+            | Error::Catalog(CatalogError::NewerVersion(_)) => (500, "newer_version"),
+            Error::Segment { .. }
+            | Error::Refused(RunError::Segment(_))
+            | Error::Catalog(CatalogError::Damaged(_)) => (500, DAMAGED),
+            Error::Catalog(CatalogError::Unconfirmed(_)) => (500, "unconfirmed"),
+            Error::Catalog(CatalogError::Contended) => return Self::busy(),
+            Error::Store(store) | Error::Catalog(CatalogError::Store(store)) => match store {
+                StoreError::Missing(_) | StoreError::Truncated(_) => (500, DAMAGED),
+                StoreError::Throttled(_) => return Self::busy(),
+                StoreError::Failed { .. } => (503, "storage_failed"),
+            },
+        };
+        Self::new(status, code, error)
+    }
+}

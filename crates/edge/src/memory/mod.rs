@@ -1,0 +1,160 @@
+//! Shares the isolate's memory between the requests in flight and the cache.
+//!
+//! A request reserves once, before it allocates, and runs as a job that the ledger can reach. A
+//! job that makes no progress, because its client has stalled or the runtime has abandoned it,
+//! lapses: the next request that needs its room drops it, which frees its memory for real.
+
+pub mod cache;
+mod ledger;
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::rc::{Rc, Weak};
+use std::task::Poll;
+
+use kerf_catalog::Host;
+
+use crate::error::ApiError;
+use crate::host::SECOND;
+use ledger::{Ledger, Ticket};
+
+/// Bytes in a mebibyte.
+pub const MIB: u64 = 1 << 20;
+/// What leases and the cache share. The rest of the linker's 96 MiB is for the stack, static data
+/// and the gaps between allocations.
+const BUDGET_BYTES: u64 = 84 * MIB;
+const CACHE_BYTES: u64 = 32 * MIB;
+
+const WAIT_NANOS: i64 = 20 * SECOND;
+const LAPSE_NANOS: i64 = 30 * SECOND;
+const MAX_QUEUED: usize = 2_000;
+
+type Slot<T> = RefCell<Option<Pin<Box<dyn Future<Output = T>>>>>;
+
+/// A running job, whatever it returns.
+trait Job {
+    fn cancel(&self);
+}
+
+impl<T> Job for Slot<T> {
+    fn cancel(&self) {
+        self.take();
+    }
+}
+
+thread_local! {
+    static LEDGER: RefCell<Ledger<Weak<dyn Job>>> = const { RefCell::new(Ledger::new(BUDGET_BYTES)) };
+}
+
+/// A place in the ledger, given up on drop.
+struct Lease(Ticket);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        LEDGER.with_borrow_mut(|ledger| ledger.remove(self.0));
+        fit_cache();
+    }
+}
+
+/// Waits for `bytes` of room, then runs `job`, which must stay within them.
+pub async fn run_leased<T: 'static>(
+    host: &impl Host,
+    bytes: u64,
+    job: impl Future<Output = Result<T, ApiError>> + 'static,
+) -> Result<T, ApiError> {
+    let slot: Rc<Slot<_>> = Rc::new(RefCell::new(Some(Box::pin(job))));
+    let lease = admit(host, bytes, Rc::downgrade(&slot) as Weak<dyn Job>).await?;
+    poll_fn(|context| {
+        let mut slot = slot.borrow_mut();
+        let Some(job) = slot.as_mut() else { return Poll::Ready(Err(ApiError::stalled())) };
+        let outcome = job.as_mut().poll(context);
+        LEDGER.with_borrow_mut(|ledger| ledger.renew(lease.0, host.now()));
+        outcome
+    })
+    .await
+}
+
+async fn admit(host: &impl Host, bytes: u64, job: Weak<dyn Job>) -> Result<Lease, ApiError> {
+    let arrival = host.now();
+    let ticket = LEDGER.with_borrow_mut(|ledger| ledger.enqueue(bytes, arrival, job));
+    let lease = Lease(ticket);
+    loop {
+        let now = host.now();
+        let Err(waiting_ahead) = try_grant(ticket, now) else {
+            fit_cache();
+            return Ok(lease);
+        };
+        if now - arrival >= WAIT_NANOS || waiting_ahead >= MAX_QUEUED {
+            return Err(ApiError::busy());
+        }
+        // Each request polls on its own timer. Woken by another, it would run in that request's
+        // I/O context, which the runtime forbids.
+        host.sleep((1 + waiting_ahead as u64).min(250)).await;
+    }
+}
+
+/// Fails with the number of requests that are waiting ahead of this one.
+fn try_grant(ticket: Ticket, now: i64) -> Result<(), usize> {
+    LEDGER.with_borrow_mut(|ledger| {
+        ledger.renew(ticket, now);
+        loop {
+            let Err(waiting_ahead) = ledger.try_grant(ticket) else { return Ok(()) };
+            let lapsed = ledger.remove_idle_since(now - LAPSE_NANOS).ok_or(waiting_ahead)?;
+            if let Some(job) = lapsed.upgrade() {
+                job.cancel();
+            }
+        }
+    })
+}
+
+fn fit_cache() {
+    cache::resize(LEDGER.with_borrow(Ledger::free_bytes).min(CACHE_BYTES));
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::future::pending;
+
+    use futures::FutureExt;
+
+    use super::*;
+
+    /// Sleeping only moves the clock.
+    #[derive(Default)]
+    struct InstantHost(Cell<i64>);
+
+    impl Host for InstantHost {
+        fn now(&self) -> i64 {
+            self.0.get()
+        }
+        fn random(&self) -> u64 {
+            4
+        }
+        async fn sleep(&self, millis: u64) {
+            self.0.set(self.0.get() + millis as i64 * 1_000_000);
+        }
+    }
+
+    #[test]
+    fn a_stalled_job_keeps_its_room_until_it_lapses_and_then_frees_its_memory() {
+        let host = InstantHost::default();
+        let memory = Rc::new(());
+        let held = memory.clone();
+        let mut stalled = Box::pin(run_leased(&host, BUDGET_BYTES, async move {
+            let _held = held;
+            pending::<Result<(), ApiError>>().await
+        }));
+        assert!((&mut stalled).now_or_never().is_none());
+        let next = || run_leased(&host, MIB, async { Ok(()) }).now_or_never().unwrap();
+
+        assert_eq!(next().unwrap_err().status, 429);
+        assert_eq!(Rc::strong_count(&memory), 2);
+
+        assert!(next().is_ok());
+        assert_eq!(Rc::strong_count(&memory), 1);
+        assert_eq!(stalled.now_or_never().unwrap().unwrap_err().status, 408);
+        assert_eq!(LEDGER.with_borrow(Ledger::free_bytes), BUDGET_BYTES);
+    }
+}

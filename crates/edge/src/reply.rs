@@ -1,0 +1,105 @@
+//! A response being written. Its body moves to JavaScript in parts, so that a large one takes no WASM memory.
+
+use std::io;
+
+use js_sys::{Array, Object, Reflect, Uint8Array};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+use worker::web_sys::{Blob, Response, ResponseInit};
+
+const PART_BYTES: usize = 256 << 10;
+
+/// A status, headers and a body.
+pub struct Reply {
+    status: u16,
+    headers: Object,
+    parts: Vec<Uint8Array>,
+    moved_bytes: u64,
+    tail: Vec<u8>,
+}
+
+impl Reply {
+    /// An empty 200.
+    pub fn new(content_type: &str) -> Self {
+        let mut reply = Self {
+            status: 200,
+            headers: Object::new(),
+            parts: Vec::new(),
+            moved_bytes: 0,
+            tail: Vec::new(),
+        };
+        reply.header("content-type", content_type);
+        reply.header("x-content-type-options", "nosniff");
+        reply
+    }
+
+    /// A 200 that holds this value and a newline.
+    pub fn json(value: &impl Serialize) -> Self {
+        let mut reply = Self::new("application/json");
+        reply.push_json(value);
+        reply.push(b"\n");
+        reply
+    }
+
+    /// Replaces the status.
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status, ..self }
+    }
+
+    /// Sets a header.
+    pub fn header(&mut self, name: &str, value: &str) {
+        Reflect::set(&self.headers, &name.into(), &value.into())
+            .expect("a plain object takes any property");
+    }
+
+    /// Appends to the body.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.tail.extend_from_slice(bytes);
+        if self.tail.len() >= PART_BYTES {
+            self.move_tail();
+        }
+    }
+
+    /// Appends a value to the body as JSON.
+    pub fn push_json(&mut self, value: &impl Serialize) {
+        serde_json::to_writer(self, value)
+            .expect("a reply's values have string keys, and writing cannot fail");
+    }
+
+    /// The length of the body so far.
+    pub fn body_bytes(&self) -> u64 {
+        self.moved_bytes + self.tail.len() as u64
+    }
+
+    /// Hands the reply to the runtime.
+    pub fn into_response(mut self) -> Result<Response, JsValue> {
+        self.move_tail();
+        let init = ResponseInit::new();
+        init.set_status(self.status);
+        init.set_headers(&self.headers);
+        match self.parts.as_slice() {
+            [whole] => Response::new_with_opt_buffer_source_and_init(Some(whole), &init),
+            parts => {
+                let body = Blob::new_with_u8_array_sequence(&parts.iter().collect::<Array>())?;
+                Response::new_with_opt_blob_and_init(Some(&body), &init)
+            }
+        }
+    }
+
+    fn move_tail(&mut self) {
+        self.parts.push(Uint8Array::from(self.tail.as_slice()));
+        self.moved_bytes += self.tail.len() as u64;
+        self.tail.clear();
+    }
+}
+
+impl io::Write for Reply {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.push(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
