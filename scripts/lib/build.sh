@@ -16,7 +16,7 @@ exclusively() {
 
 build_native() {
   need_cargo
-  cargo build --profile "$profile" --target-dir target -p kerf-cli -p kerf-loggen
+  cargo build --profile "$profile" --target-dir target -p kerf -p kerf-loggen
 }
 
 build_www() {
