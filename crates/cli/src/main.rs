@@ -20,6 +20,11 @@ use clap::Parser;
 use args::Command;
 use failure::Failure;
 
+/// A scan allocates and frees buffers of a block's size without pause. The system's allocator hands
+/// them back to the kernel each time, and faulting them in again took as long as the scan.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Ingest(args) => commands::ingest(args),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::alphabet::Alphabet;
 use crate::error::Result;
 use crate::escape::unescape_json;
-use crate::number::{Number, Numbers};
+use crate::number::{Number, Numbers, gather};
 use crate::stream::Stream;
 use crate::stream::spelling::Spelling;
 use crate::{Case, Mask, Needle, Strings};
@@ -29,6 +29,16 @@ pub enum Keys {
         /// How to write them.
         spelling: Spelling,
     },
+}
+
+impl Keys {
+    /// The number of keys.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Coded { codes, .. } => codes.len(),
+            Self::Integers { values, .. } => values.len(),
+        }
+    }
 }
 
 /// One field's values. Masks span all the rows of the batch, and each result lies inside `within`.
@@ -112,10 +122,11 @@ impl Field {
         if !needle.matches_bytewise(*alphabet | *escapes) {
             return self.matching(within, &|value| needle.is_in(value));
         }
-        let mut found = self.rows_where(within, |_| stream.find(needle))?;
+        let mut found = self.rows_where(within, |texts| stream.find(needle, Some(texts)))?;
         if escapes.meets(needle.alphabet()) {
-            let escaped =
-                self.rows_where(within, |_| stream.find(&Needle::new(b"\\", Case::Exact)))?;
+            let escaped = self.rows_where(within, |texts| {
+                stream.find(&Needle::new(b"\\", Case::Exact), Some(texts))
+            })?;
             found.and_not(&escaped);
             found.or(&self.matching(&escaped, &|value| needle.is_in(value))?);
         }
@@ -124,13 +135,13 @@ impl Field {
 
     /// The rows whose value, as it is spelled in the event, holds `needle` byte for byte.
     pub(crate) fn spelled_with(&self, needle: &Needle, within: &Mask) -> Result<Mask> {
-        self.rows_where(within, |_| self.0.stream.find(needle))
+        self.rows_where(within, |texts| self.0.stream.find(needle, Some(texts)))
     }
 
     /// The rows whose value passes `test`.
     pub fn matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
         let decoding = |spelled: &[u8]| {
-            if !spelled.contains(&b'\\') {
+            if memchr::memchr(b'\\', spelled).is_none() {
                 return test(spelled);
             }
             let mut text = Vec::with_capacity(spelled.len());
@@ -175,9 +186,33 @@ impl Field {
 
     /// The same as [`texts`](Self::texts), in the form that is quickest to group by.
     pub fn keys(&self, within: &Mask) -> Result<Keys> {
+        self.keys_of(&self.0.stream, &self.0.present.compress(within))
+    }
+
+    /// Each value that the rows of `within` have, at least once, and in no order.
+    pub fn distinct(&self, within: &Mask) -> Result<Keys> {
         let texts = self.0.present.compress(within);
+        match &self.0.stream {
+            Stream::Dictionary(dictionary) => {
+                let mut used = Mask::all(dictionary.entries.len());
+                if !texts.is_all() {
+                    used = Mask::none(used.len());
+                    texts
+                        .pick(dictionary.codes()?)
+                        .into_iter()
+                        .for_each(|code| used.set(code as usize));
+                }
+                self.keys_of(&dictionary.entries, &used)
+            }
+            stream => self.keys_of(stream, &texts),
+        }
+    }
+
+    fn keys_of(&self, stream: &Stream, texts: &Mask) -> Result<Keys> {
+        /// With more entries than this, looking each up by its text is slower than each row by its integer.
+        const MANY_ENTRIES: usize = 256;
         let count = texts.count();
-        let (codes, entries) = match &self.0.stream {
+        let (codes, entries) = match stream {
             Stream::Integers(integers) if !self.has_escapes() => {
                 return Ok(Keys::Integers {
                     values: texts.pick(integers.values()?),
@@ -186,32 +221,22 @@ impl Field {
             }
             Stream::Constant(text, _) => (vec![0; count], [text].into_iter().collect()),
             Stream::Dictionary(dictionary) if !dictionary.is_few(count) => {
-                (texts.pick(dictionary.codes()?), dictionary.entry_texts()?.clone())
+                let codes = texts.pick(dictionary.codes()?);
+                if let Stream::Integers(entries) = &dictionary.entries
+                    && dictionary.entries.len() > MANY_ENTRIES
+                    && !self.has_escapes()
+                {
+                    return Ok(Keys::Integers {
+                        values: gather(entries.values()?, &codes),
+                        spelling: entries.spelling.clone(),
+                    });
+                }
+                (codes, dictionary.entry_texts()?.clone())
             }
-            stream => ((0..count as u32).collect(), stream.texts(&texts.rows())?),
+            _ if texts.is_all() => ((0..count as u32).collect(), stream.all_texts()?.into_owned()),
+            _ => ((0..count as u32).collect(), stream.texts(&texts.rows())?),
         };
         Ok(Keys::Coded { codes, entries: self.decode(entries) })
-    }
-
-    /// Each value that the rows of `within` have, at least once.
-    pub fn distinct(&self, within: &Mask) -> Result<Strings> {
-        let texts = self.0.present.compress(within);
-        Ok(self.decode(match &self.0.stream {
-            Stream::Constant(text, _) => texts.any().then_some(text).into_iter().collect(),
-            Stream::Dictionary(dictionary) if texts.is_all() => {
-                dictionary.entries.all_texts()?.into_owned()
-            }
-            Stream::Dictionary(dictionary) => {
-                let mut used = Mask::none(dictionary.entries.len());
-                texts
-                    .pick(dictionary.codes()?)
-                    .into_iter()
-                    .for_each(|code| used.set(code as usize));
-                dictionary.entries.texts(&used.rows())?
-            }
-            stream if texts.is_all() => stream.all_texts()?.into_owned(),
-            stream => stream.texts(&texts.rows())?,
-        }))
     }
 
     /// The rows of `within` whose value is a number, and those numbers.
@@ -229,7 +254,7 @@ impl Field {
     }
 
     fn decode(&self, spelled: Strings) -> Strings {
-        if !self.has_escapes() || !spelled.bytes.contains(&b'\\') {
+        if !self.has_escapes() || memchr::memchr(b'\\', &spelled.bytes).is_none() {
             return spelled;
         }
         let mut texts = Strings::with_capacity(spelled.len(), spelled.byte_len());
@@ -240,7 +265,7 @@ impl Field {
 
 fn equal_to(stream: &Stream, text: &[u8], within: &Mask) -> Result<Mask> {
     match stream {
-        Stream::Integers(integers) => Ok(match integers.spelling.value_of(text) {
+        Stream::Integers(integers) => Ok(match integers.spelling.value_of(text, &mut Vec::new()) {
             Some(wanted) => Mask::from_values(integers.values()?, |&value| value == wanted),
             None => Mask::none(within.len()),
         }),
@@ -251,7 +276,7 @@ fn equal_to(stream: &Stream, text: &[u8], within: &Mask) -> Result<Mask> {
         Stream::Plain(texts) => Ok(Mask::from_fn(texts.len(), |index| texts.get(index) == text)),
         Stream::Constant(..) => stream.matching(within, &|value| value == text),
         Stream::Hex(..) | Stream::Patterns(_) => {
-            let mut holding = stream.find(&Needle::new(text, Case::Exact))?;
+            let mut holding = stream.find(&Needle::new(text, Case::Exact), Some(within))?;
             holding.and(within);
             stream.matching(&holding, &|value| value == text)
         }
@@ -318,7 +343,7 @@ fn numbers(stream: &Stream, within: &Mask) -> Result<(Mask, Numbers)> {
             let mut codes = numeric.pick(dictionary.codes()?);
             if !entries.is_all() {
                 let ranks = entries.ranks(&Mask::all(entries.len()).rows());
-                codes = crate::number::gather(&ranks, &codes);
+                codes = gather(&ranks, &codes);
             }
             return Ok((numeric, numbers.gather(&codes)));
         }

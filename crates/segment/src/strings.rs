@@ -1,4 +1,5 @@
 use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -18,7 +19,7 @@ impl Strings {
 
     /// An empty list with room for this many strings and bytes.
     pub fn with_capacity(strings: usize, bytes: usize) -> Self {
-        Self { bytes: Vec::with_capacity(bytes), ends: Vec::with_capacity(strings) }
+        Self { bytes: Vec::with_capacity(bytes + SHORT_BYTES), ends: Vec::with_capacity(strings) }
     }
 
     /// Appends a string.
@@ -52,8 +53,13 @@ impl Strings {
     /// The string at `index`.
     #[inline]
     pub fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[self.range(index)]
+    }
+
+    #[inline]
+    pub(crate) fn range(&self, index: usize) -> Range<usize> {
         let start = if index == 0 { 0 } else { self.ends[index - 1] };
-        &self.bytes[start..self.ends[index]]
+        start..self.ends[index]
     }
 
     /// The strings, in order.
@@ -70,8 +76,26 @@ impl Strings {
     pub(crate) fn gather(&self, picks: &[u32]) -> Self {
         let mean_bytes = self.byte_len() / self.len().max(1);
         let mut picked = Self::with_capacity(picks.len(), picks.len() * mean_bytes.min(64));
-        picks.iter().for_each(|&pick| picked.push(self.get(pick as usize)));
+        for &pick in picks {
+            picked.push_with(|out| append(out, &self.bytes, self.range(pick as usize)));
+        }
         picked
+    }
+}
+
+const SHORT_BYTES: usize = 32;
+
+/// Appends `source[range]`. A short text is copied at a fixed length and then cut back, which is a few
+/// instructions where a general copy is a call, and in WASM a call out of the module.
+#[inline(always)]
+pub(crate) fn append(out: &mut Vec<u8>, source: &[u8], range: Range<usize>) {
+    match source[range.start..].first_chunk::<SHORT_BYTES>() {
+        Some(chunk) if range.len() <= SHORT_BYTES => {
+            let len = out.len() + range.len();
+            out.extend_from_slice(chunk);
+            out.truncate(len);
+        }
+        _ => out.extend_from_slice(&source[range]),
     }
 }
 

@@ -148,7 +148,7 @@ fn fields_agree_with_a_plain_scan() {
             let set =
                 |texts: Vec<Vec<u8>>| texts.into_iter().collect::<std::collections::BTreeSet<_>>();
             assert_eq!(
-                set(field.distinct(&within).unwrap().iter().map(Vec::from).collect()),
+                set(spell(field.distinct(&within).unwrap())),
                 set(wanted.clone()),
                 "{context}"
             );

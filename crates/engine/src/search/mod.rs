@@ -87,7 +87,7 @@ enum Answer {
         raw_only: bool,
     },
     /// The rows, until they have been given.
-    Table(Option<Vec<Row>>),
+    Table(Option<Page>),
 }
 
 impl<'a, S: Store> Search<'a, S> {
@@ -146,7 +146,7 @@ impl<'a, S: Store> Search<'a, S> {
         } else {
             let context = context(&request, &head, visibility, resources);
             let table = aggregate::table(&scanner, candidates, &context).await?;
-            (Answer::Table(Some(table.rows)), table.warnings)
+            (Answer::Table(Some(table_page(table.rows, request.raw_only))), table.warnings)
         };
         Ok(Self { scanner, snapshot, answer, warnings })
     }
@@ -155,7 +155,7 @@ impl<'a, S: Store> Search<'a, S> {
     pub async fn next_page(&mut self) -> Result<Option<Page>> {
         let scanner = &self.scanner;
         Ok(match &mut self.answer {
-            Answer::Table(rows) => rows.take().map(Page::Rows),
+            Answer::Table(page) => page.take(),
             Answer::Events { walk, raw_only: true, .. } => {
                 walk.next_page::<Raw, S>(scanner).await?.map(Page::Raw)
             }
@@ -226,6 +226,12 @@ fn check(
         }
         _ => Ok(()),
     }
+}
+
+/// The rows of `head`, `tail` and `sort` are events too.
+fn table_page(rows: Vec<Row>, raw_only: bool) -> Page {
+    let raw = || rows.iter().map(|row| Some(row.get("@rawstring")?.as_bytes())).collect();
+    raw_only.then(raw).flatten().map_or(Page::Rows(rows), Page::Raw)
 }
 
 fn first_stats(head: &Head, head_bytes: u64) -> Stats {

@@ -57,7 +57,7 @@ pub(super) struct Raw;
 
 impl Form for Raw {
     type Page = Strings;
-    const PAGE_ROWS: usize = kerf_segment::BLOCK_ROWS;
+    const PAGE_ROWS: usize = 32_768;
     const COPIES: u64 = 2;
 
     fn extra_bytes(_: &BlockInfo) -> u64 {

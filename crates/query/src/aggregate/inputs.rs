@@ -17,6 +17,8 @@ pub(crate) struct Reads {
     numbers: Vec<Column>,
     /// Whether some function wants more of its numbers than the least and the greatest.
     wants_every_number: bool,
+    /// Whether some function wants to know which row has which key.
+    wants_every_key: bool,
     pub bucketing: Option<Bucketing>,
 }
 
@@ -45,6 +47,12 @@ impl Reads {
     }
 
     pub fn keys(&mut self, column: Column) -> usize {
+        self.wants_every_key = true;
+        self.distinct(column)
+    }
+
+    /// A slot in `keys` that, where nothing groups the rows, may hold each value only once.
+    pub fn distinct(&mut self, column: Column) -> usize {
         slot(&mut self.keys, column)
     }
 
@@ -94,9 +102,15 @@ impl Reads {
         for column in &self.present {
             inputs.present.push(renumbered(batch.field(column)?.present()));
         }
+        let is_grouped = self.wants_every_key || self.bucketing.is_some();
         for column in &self.keys {
             let field = batch.field(column)?;
-            inputs.keys.push((renumbered(field.present()), field.keys(rows)?));
+            inputs.keys.push(if is_grouped {
+                (renumbered(field.present()), field.keys(rows)?)
+            } else {
+                let values = field.distinct(rows)?;
+                (Mask::all(values.count()), values)
+            });
         }
         for column in &self.numbers {
             let (holders, numbers) = batch.field(column)?.numbers(rows)?;
@@ -117,7 +131,7 @@ impl Reads {
                 }
             };
         }
-        Ok(if self.counts_suffice() { tally::collapsed(inputs) } else { inputs })
+        Ok(if is_grouped && self.counts_suffice() { tally::collapsed(inputs) } else { inputs })
     }
 
     pub fn of_summaries(

@@ -5,7 +5,6 @@ use hashbrown::HashMap;
 use kerf_segment::{Interner, Keys, Mask, Spelling};
 
 use super::LEFT_OUT;
-use super::numerals::Numerals;
 use crate::run::{Budget, OverBudget};
 
 /// Integers that span more than this many values go in a hash map instead of a vector.
@@ -16,11 +15,12 @@ const INTERNED_BYTES: u64 = 20;
 
 /// Gives each distinct text a number from 1.
 ///
-/// The first [`Numerals`] that it meets become its own: every text that they can write is held as
+/// The first [`Spelling`] that it meets becomes its own: every text that this can write is held as
 /// an integer, however it arrives, and is not spelled out until a row shows it.
 #[derive(Default)]
 pub(super) struct KeyTable {
-    numerals: Option<Numerals>,
+    spelling: Option<Spelling>,
+    scratch: Vec<u8>,
     integers: IntegerIds,
     texts: Interner,
     /// The id of each entry in `texts`.
@@ -67,8 +67,8 @@ impl KeyTable {
 
     /// This table's id for each id of `other`.
     pub fn merge(&mut self, other: &Self, budget: &mut Budget) -> Result<Vec<u32>, OverBudget> {
-        let is_alike = match &other.numerals {
-            Some(theirs) => self.adopt(&theirs.spelling, budget)?,
+        let is_alike = match &other.spelling {
+            Some(theirs) => self.adopt(theirs, budget)?,
             None => false,
         };
         let mut ids = Vec::with_capacity(other.count());
@@ -89,10 +89,10 @@ impl KeyTable {
     /// The text of an id, which may be written into `scratch`.
     pub fn text<'a>(&'a self, id: u32, scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
         let at = id.checked_sub(1)? as usize;
-        match &self.numerals {
-            Some(numerals) if self.is_integer[at] => {
+        match &self.spelling {
+            Some(spelling) if self.is_integer[at] => {
                 scratch.clear();
-                numerals.spelling.write(self.payloads[at], scratch);
+                spelling.write(self.payloads[at], scratch);
                 Some(scratch)
             }
             _ => Some(self.texts.get(self.payloads[at] as u32)),
@@ -124,21 +124,22 @@ impl KeyTable {
 
     /// Whether `spelling` is its own. On taking it, it finds the texts so far that the spelling can write.
     fn adopt(&mut self, spelling: &Spelling, budget: &mut Budget) -> Result<bool, OverBudget> {
-        if let Some(own) = &self.numerals {
-            return Ok(own.spelling == *spelling);
+        if let Some(own) = &self.spelling {
+            return Ok(own == spelling);
         }
-        let Some(mut numerals) = Numerals::of(spelling) else { return Ok(false) };
         for (text, &id) in self.texts.strings().iter().zip(&self.text_ids) {
-            if let Some(value) = numerals.read(text) {
+            if let Some(value) = spelling.value_of(text, &mut self.scratch) {
                 *self.integers.slot(value, budget)? = id;
             }
         }
-        self.numerals = Some(numerals);
+        self.spelling = Some(spelling.clone());
         Ok(true)
     }
 
     fn text_id(&mut self, text: &[u8], budget: &mut Budget) -> Result<u32, OverBudget> {
-        if let Some(value) = self.numerals.as_mut().and_then(|numerals| numerals.read(text)) {
+        if let Some(value) =
+            self.spelling.as_ref().and_then(|own| own.value_of(text, &mut self.scratch))
+        {
             return self.integer_id(value, budget);
         }
         // The interner's buffer doubles, so it may come to hold twice the text.

@@ -9,7 +9,6 @@ mod buckets;
 mod grouper;
 mod inputs;
 mod key_table;
-mod numerals;
 mod pairs;
 mod tally;
 

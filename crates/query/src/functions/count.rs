@@ -22,7 +22,7 @@ pub(super) const COUNT: Function = Function {
 fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Aggregate> {
     let output = arguments.output()?;
     if arguments.flag("distinct")? {
-        let slot = scope.reads.keys(arguments.column("field", scope)?);
+        let slot = scope.reads.distinct(arguments.column("field", scope)?);
         return Ok(Aggregate::new(output, move || Distinct::new(slot)));
     }
     let field = arguments.optional_text("field")?.map(|name| scope.column(&name)).transpose()?;

@@ -13,7 +13,7 @@ mod times;
 pub use self::encode::EncodedBlock;
 
 /// A block is full at this many events.
-pub const BLOCK_ROWS: usize = 32_768;
+pub const BLOCK_ROWS: usize = 65_536;
 
 /// A block is full when its builder holds this many bytes.
 pub const BLOCK_BYTES: usize = 16 << 20;

@@ -12,7 +12,7 @@ use crate::mask::{Bits, pack_flags};
 /// value would be half as many again, and tell nothing that those inside it do not.
 pub(crate) const BREAK: u8 = b'"';
 
-/// Grams of any bytes. Every 13 bytes have one.
+/// Grams of other bytes. Every 13 bytes have one, unless they hold a [`BREAK`] or a time's seconds.
 const LONG: usize = 8;
 /// Grams of ASCII letters, for words too short to have a long one. Every 7 letters have one.
 const SHORT: usize = 5;
@@ -48,10 +48,25 @@ pub(crate) fn each_gram(text: &[u8], mut each: impl FnMut(u64)) {
         let gram_at = |at: usize| {
             u64::from_le_bytes(std::array::from_fn(|offset| window[at % STEP + offset]))
         };
-        Bits(syncmers::<LONG>(&any)).for_each(|at| each(gram_at(at)));
+        Bits(syncmers::<LONG>(&any) & !holding_seconds(&window)).for_each(|at| each(gram_at(at)));
         Bits(syncmers::<SHORT>(&letters))
             .for_each(|at| each(gram_at(at) & ((1 << (8 * SHORT)) - 1)));
     }
+}
+
+/// The places where a long gram holds the seconds of a time and their mark, as in `:07.` or `:07,`.
+/// Nearly every event has its own, so these would be a fifth of the filter, and a time is better found
+/// by the grams of its date and minute.
+#[inline]
+fn holding_seconds(window: &[u8; PAIRS + 1]) -> u64 {
+    const LEN: usize = 4;
+    let starts: [u8; PAIRS - LEN] = std::array::from_fn(|at| {
+        let digits = window[at + 1].is_ascii_digit() & window[at + 2].is_ascii_digit();
+        u8::from((window[at] == b':') & digits & matches!(window[at + 3], b'.' | b','))
+    });
+    pack_flags(&std::array::from_fn(|at| {
+        (0..=LONG - LEN).fold(0, |any, offset| any | starts[at + offset])
+    }))
 }
 
 /// The places where a kept gram of `LEN` bytes starts. Written so that it compiles to SIMD.

@@ -6,6 +6,8 @@
 //!   last stood; then the fresh values, in either form above. This holds runs, and the ids that the
 //!   interleaved events of one request share.
 
+use std::hint::select_unpredictable;
+
 use super::{Reader, packed};
 use crate::error::{MALFORMED, Result, ensure};
 
@@ -91,7 +93,7 @@ pub(crate) fn put(values: &[u32], out: &mut Vec<u8>) {
     let worth_trying = |&(_, min_bits_each): &(usize, u64)| {
         values.len() >= MIN_SEARCHED && direct.bits > values.len() as u64 * min_bits_each + 64
     };
-    let repeats = [(1, 0), (MAX_DISTANCE, 4)]
+    let repeats = [(1, 0), (MAX_DISTANCE, 7)]
         .into_iter()
         .filter(worth_trying)
         .filter_map(|(reach, _)| Repeats::plan(values, reach))
@@ -111,21 +113,29 @@ pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
     if form != REPEATS {
         return read_direct(form, reader, count);
     }
-    let distances = packed::read(reader, count)?;
-    let fresh_count =
-        distances.iter().map(|&distance| u32::from(distance == FRESH)).sum::<u32>() as usize;
-    // The fresh values sit after the result, so that each value is one copy from an index and no branch.
-    let mut values = distances;
-    values.extend(read_direct(reader.record()?, reader, fresh_count)?);
-    let mut next_fresh = count;
+    let mut values = packed::read(reader, count)?;
+    let fresh_count: u32 = values.iter().map(|&distance| u32::from(distance == FRESH)).sum();
+    let fresh = read_direct(reader.record()?, reader, fresh_count as usize)?;
+    ensure(values.first().is_none_or(|&distance| distance == FRESH))?;
+    if values.iter().fold(0, |all, distance| all | distance) == FRESH {
+        let mut taken = 0;
+        for value in &mut values {
+            taken += *value as usize;
+            *value = fresh[taken - 1];
+        }
+        return Ok(values);
+    }
+    // A copy of a value that was only just written stalls the processor, so the last is kept at hand.
+    let (mut taken, mut last) = (0, 0);
     for index in 0..count {
         let distance = values[index];
-        let back = index.wrapping_sub(distance.max(1) as usize);
-        let source = std::hint::select_unpredictable(distance == FRESH, next_fresh, back);
-        next_fresh += usize::from(distance == FRESH);
-        values[index] = *values.get(source).ok_or(MALFORMED)?;
+        let back = if distance > FRESH { distance as usize } else { 0 };
+        let earlier = *values.get(index.wrapping_sub(back)).ok_or(MALFORMED)?;
+        taken += usize::from(distance == FRESH);
+        let other = select_unpredictable(distance == FRESH, fresh[taken - 1], earlier);
+        last = select_unpredictable(distance == 0, last, other);
+        values[index] = last;
     }
-    values.truncate(count);
     Ok(values)
 }
 

@@ -259,8 +259,20 @@ impl Stream {
         }))
     }
 
-    /// The texts that hold `needle`, comparing byte by byte.
-    pub fn find(&self, needle: &Needle) -> Result<Mask> {
+    /// Every text that the stream holds, if there are few enough to try one by one.
+    fn few_texts(&self) -> Result<Option<&Strings>> {
+        const FEW: usize = 512;
+        Ok(match self {
+            Self::Plain(texts) if texts.len() <= FEW => Some(texts),
+            Self::Dictionary(dictionary) if dictionary.entries.len() <= FEW => {
+                Some(dictionary.entry_texts()?)
+            }
+            _ => None,
+        })
+    }
+
+    /// The texts that hold `needle`, comparing byte by byte. Those outside `within` may be left out.
+    pub fn find(&self, needle: &Needle, within: Option<&Mask>) -> Result<Mask> {
         match self {
             Self::Constant(text, len) => {
                 Ok(if needle.is_in(text) { Mask::all(*len) } else { Mask::none(*len) })
@@ -272,9 +284,12 @@ impl Stream {
             Self::Plain(_) | Self::Integers(_) | Self::Hex(..) => {
                 Ok(needle.among(&*self.all_texts()?))
             }
-            Self::Dictionary(dictionary) => dictionary.having(&dictionary.entries.find(needle)?),
+            Self::Dictionary(dictionary) => {
+                dictionary.having(&dictionary.entries.find(needle, None)?)
+            }
             Self::Patterns(patterns) => {
-                let (mut found, unsure) = patterns.find(needle, &NoColumns)?;
+                let (mut found, mut unsure) = patterns.find(needle, &NoColumns)?;
+                within.inspect(|within| unsure.and(within));
                 found.or(&by_slices(&unsure, |picks| Ok(needle.among(&self.texts(picks)?)))?);
                 Ok(found)
             }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 
 use super::cut::SLOT;
-use super::straddle::Straddle;
+use super::straddle::{Filling, Straddle};
 use super::{Body, Source, Stream};
 use crate::alphabet::Alphabet;
 use crate::codec::{Reader, codes};
@@ -57,7 +57,7 @@ pub(crate) struct Patterns {
     text_starts: Vec<u32>,
     /// The same for `slots`.
     slot_starts: Vec<u32>,
-    text: Bytes,
+    pub(super) text: Bytes,
     slots: Vec<Slot>,
     variables: Vec<Variable>,
     source: OnceLock<Source>,
@@ -160,8 +160,8 @@ impl Patterns {
         &self.slots[self.slot_range(template)]
     }
 
-    /// A template's text before each of its slots, and after the last.
-    pub(super) fn literals(&self, template: usize) -> Result<impl Iterator<Item = &[u8]>> {
+    /// Where in `text` a template has what comes before each of its slots, and after the last.
+    pub(super) fn literals(&self, template: usize) -> Result<impl Iterator<Item = Range<usize>>> {
         let places = lazily(&self.slot_places, || {
             let places: Vec<u32> =
                 memchr::memchr_iter(SLOT, &self.text).map(|place| place as u32).collect();
@@ -175,9 +175,7 @@ impl Patterns {
         let mut from = self.text_starts[template] as usize;
         let ends =
             places[self.slot_range(template)].iter().chain([&self.text_starts[template + 1]]);
-        Ok(ends.map(move |&end| {
-            &self.text[std::mem::replace(&mut from, end as usize + 1)..end as usize]
-        }))
+        Ok(ends.map(move |&end| std::mem::replace(&mut from, end as usize + 1)..end as usize))
     }
 
     /// The template of each text.
@@ -245,7 +243,7 @@ impl Patterns {
         for (index, variable) in self.variables.iter().enumerate() {
             let template = variable.template as usize;
             if needle.fits(variable.alphabet) && !always.get(template) {
-                let own = self.variable(index)?.find(needle)?;
+                let own = self.variable(index)?.find(needle, None)?;
                 if own.any() {
                     hits.resize(self.template_count(), None);
                     hits[template].get_or_insert_with(|| Mask::none(own.len())).or(&own);
@@ -289,16 +287,32 @@ impl Patterns {
     fn templates_straddled(&self, needle: &Needle, columns: &dyn Columns) -> Result<Mask> {
         let straddle = Straddle::new(needle);
         let mut straddled = Mask::none(self.template_count());
-        let mut alphabets = Vec::new();
+        let mut fillings = Vec::new();
         for template in 0..self.template_count() {
-            alphabets.clear();
+            fillings.clear();
             for slot in self.slots(template) {
-                alphabets.push(match *slot {
+                fillings.push(Filling::Any(match *slot {
                     Slot::Variable(index) => self.variables[index as usize].alphabet,
                     Slot::Column(column) => columns.alphabet(column as usize)?,
-                });
+                }));
             }
-            if straddle.is_possible(self.literals(template)?, &alphabets) {
+            let is_possible = |fillings: &[Filling]| {
+                Ok(straddle
+                    .is_possible(self.literals(template)?.map(|range| &self.text[range]), fillings))
+            };
+            if !is_possible(&fillings)? {
+                continue;
+            }
+            // Words have most letters between them, so ask again with the words themselves.
+            for (filling, slot) in fillings.iter_mut().zip(self.slots(template)) {
+                if let Slot::Variable(index) = *slot
+                    && self.source.get().is_some()
+                    && let Some(texts) = self.variable(index as usize)?.few_texts()?
+                {
+                    *filling = Filling::OneOf(texts);
+                }
+            }
+            if is_possible(&fillings)? {
                 straddled.set(template);
             }
         }

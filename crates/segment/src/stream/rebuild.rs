@@ -1,12 +1,15 @@
 //! Puts texts back together from their templates.
 
+use std::ops::Range;
+
 use super::patterns::{Columns, Patterns, Slot};
 use crate::Strings;
 use crate::error::Result;
+use crate::strings::append;
 
 /// A template's text before a slot, and which list of texts fills that slot, if one follows.
-struct Step<'a> {
-    literal: &'a [u8],
+struct Step {
+    literal: Range<usize>,
     list: Option<usize>,
 }
 
@@ -61,13 +64,17 @@ impl Patterns {
 
         let bytes = literal_bytes + lists.iter().map(Strings::byte_len).sum::<usize>();
         let mut texts = Strings::with_capacity(picks.len(), bytes);
-        let mut lists: Vec<_> = lists.iter().map(Strings::iter).collect();
+        let mut lists: Vec<_> =
+            lists.iter().map(|list| (&list.bytes[..], list.ends.iter(), 0)).collect();
+        let template_text = &self.text[..];
         for &pick in picks {
             texts.push_with(|text| {
                 for step in &steps[plans[ids[pick as usize] as usize].clone()] {
-                    text.extend_from_slice(step.literal);
-                    if let Some(filling) = step.list.and_then(|list| lists[list].next()) {
-                        text.extend_from_slice(filling);
+                    append(text, template_text, step.literal.clone());
+                    if let Some((bytes, ends, start)) = step.list.map(|list| &mut lists[list])
+                        && let Some(&end) = ends.next()
+                    {
+                        append(text, bytes, std::mem::replace(start, end)..end);
                     }
                 }
             });

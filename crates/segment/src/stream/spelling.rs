@@ -146,8 +146,8 @@ impl Spelling {
         texts
     }
 
-    /// The integer whose text is `text`, if there is one.
-    pub(crate) fn value_of(&self, text: &[u8]) -> Option<i64> {
+    /// The integer whose text is `text`, if there is one. `scratch` is overwritten.
+    pub fn value_of(&self, text: &[u8], scratch: &mut Vec<u8>) -> Option<i64> {
         let number = strip(text, &self.prefix, &self.suffix)?;
         let (mantissa, fraction) = match self.whole {
             Whole::Time(clock) => read_time(clock, number, &mut { self.mark })?,
@@ -157,7 +157,9 @@ impl Spelling {
             },
         };
         let value = mantissa.checked_mul(power_of_ten(self.scale.checked_sub(fraction)?))?;
-        (self.texts([value].into_iter()).get(0) == text).then_some(value)
+        scratch.clear();
+        self.write(value, scratch);
+        (scratch == text).then_some(value)
     }
 
     /// The scale, if the texts are bare numbers.
@@ -241,7 +243,10 @@ mod tests {
         let (spelling, values) = Spelling::fit(&bytes)?;
         assert_eq!(spelling.texts(values.iter().copied()), bytes.iter().collect());
         assert!(
-            bytes.iter().zip(&values).all(|(text, value)| spelling.value_of(text) == Some(*value))
+            bytes
+                .iter()
+                .zip(&values)
+                .all(|(text, value)| spelling.value_of(text, &mut Vec::new()) == Some(*value))
         );
         Some(values)
     }

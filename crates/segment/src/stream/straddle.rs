@@ -5,9 +5,17 @@
 //! could end here.
 
 use crate::alphabet::Alphabet;
-use crate::{Case, Needle};
+use crate::mask::Bits;
+use crate::{Case, Needle, Strings};
 
 const MAX_LEN: usize = 64;
+
+/// What is known of the texts that fill a slot.
+pub(crate) enum Filling<'a> {
+    /// Any number of bytes from this alphabet, or none.
+    Any(Alphabet),
+    OneOf(&'a Strings),
+}
 
 pub(crate) struct Straddle {
     /// For each byte, the places in the needle that it matches.
@@ -39,53 +47,70 @@ impl Straddle {
     /// `literals` are the texts before each slot, and after the last.
     pub fn is_possible<'a>(
         &self,
-        mut literals: impl Iterator<Item = &'a [u8]>,
-        slots: &[Alphabet],
+        literals: impl Iterator<Item = &'a [u8]>,
+        slots: &[Filling],
     ) -> bool {
-        let whole = 1 << (self.len - 1);
-        let step = |state: u64, begins: u64, byte: &u8| {
-            (state << 1 | begins) & self.places[usize::from(*byte)]
-        };
         let mut state = 0;
-        for (index, literal) in literals.by_ref().enumerate() {
-            // Go on with what a slot began, for as long as any of it lasts.
-            for byte in literal {
-                if state == 0 {
-                    break;
-                }
-                state = step(state, 0, byte);
-                if state & whole != 0 {
-                    return true;
-                }
-            }
-            let Some(&alphabet) = slots.get(index) else { break };
-            let ending = if self.partial {
-                literal
-            } else {
-                &literal[literal.len().saturating_sub(self.len - 1)..]
+        for (index, literal) in literals.enumerate() {
+            let Some(carried) = self.carry(state, literal) else { return true };
+            let Some(filling) = slots.get(index) else { break };
+            let Some(begun) = self.begin(literal) else { return true };
+            let before = carried | begun;
+            let after = match filling {
+                Filling::Any(alphabet) => self.fill(before, *alphabet),
+                Filling::OneOf(texts) => texts.iter().try_fold(0, |after, text| {
+                    Some(after | self.carry(before, text)? | self.begin(text)?)
+                }),
             };
-            let (mut begun, mut reached) = (0, 0);
-            for byte in ending {
-                begun = step(begun, 1, byte);
-                reached |= begun;
-            }
-
-            // The slot may hold any number of bytes from its alphabet, or none.
-            let classes = crate::mask::Bits(u64::from(alphabet.0 & self.classes.0));
-            let fillable = classes.fold(0, |places, class| places | self.class_places[class]);
-            let extend = |from: u64| {
-                let first = from & fillable;
-                // The carry runs from each first step to the end of its run of fillable places.
-                first | (fillable & !fillable.wrapping_add(first))
-            };
-            state |= begun;
-            state |= extend(state << 1);
-            let inside = extend(1);
-            if (state | reached | if self.partial { inside } else { 0 }) & whole != 0 {
-                return true;
-            }
-            state |= inside & !whole;
+            let Some(after) = after else { return true };
+            state = after;
         }
         false
+    }
+
+    fn whole(&self) -> u64 {
+        1 << (self.len - 1)
+    }
+
+    /// What is left of the matches under way after `text`. Like the two below, it is none if a match
+    /// could be complete.
+    #[inline]
+    fn carry(&self, mut state: u64, text: &[u8]) -> Option<u64> {
+        for &byte in text {
+            state = state << 1 & self.places[usize::from(byte)];
+            if state == 0 {
+                break;
+            } else if state & self.whole() != 0 {
+                return None;
+            }
+        }
+        Some(state)
+    }
+
+    /// The matches that begin in `text` and run past its end.
+    #[inline]
+    fn begin(&self, text: &[u8]) -> Option<u64> {
+        let from = if self.partial { 0 } else { text.len().saturating_sub(self.len - 1) };
+        let (mut state, mut reached) = (0, 0);
+        for &byte in &text[from..] {
+            state = (state << 1 | 1) & self.places[usize::from(byte)];
+            reached |= state;
+        }
+        (reached & self.whole() == 0).then_some(state)
+    }
+
+    /// The matches under way after any bytes of `alphabet`.
+    #[inline]
+    fn fill(&self, before: u64, alphabet: Alphabet) -> Option<u64> {
+        let classes = Bits(u64::from(alphabet.0 & self.classes.0));
+        let fillable = classes.fold(0, |places, class| places | self.class_places[class]);
+        let extend = |from: u64| {
+            let first = from & fillable;
+            // The carry runs from each first step to the end of its run of fillable places.
+            first | (fillable & !fillable.wrapping_add(first))
+        };
+        let (carried, begun) = (before | extend(before << 1), extend(1));
+        let complete = (carried | if self.partial { begun } else { 0 }) & self.whole();
+        (complete == 0).then_some(carried | begun & !self.whole())
     }
 }
