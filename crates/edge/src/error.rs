@@ -60,7 +60,7 @@ impl ApiError {
             .with_header("allow", allowed)
     }
 
-    /// The request's lease lapsed, and another took its room.
+    /// The body stopped coming, or the request's lease lapsed.
     pub fn stalled() -> Self {
         Self::new(408, "stalled", "the request made no progress for too long, and was dropped")
     }

@@ -19,6 +19,11 @@ extern "C" {
     fn fill_random(buffer: &mut [u8]);
 }
 
+/// A promise of `undefined` after this long.
+pub fn timer(millis: u64) -> Promise {
+    wait(millis as f64)
+}
+
 /// What the engine may ask of workerd.
 pub struct WorkerHost;
 
@@ -35,7 +40,7 @@ impl Host for WorkerHost {
 
     async fn sleep(&self, millis: u64) {
         // The promise is rejected only through an abort signal, and none is given.
-        let _ = JsFuture::from(wait(millis as f64)).await;
+        let _ = JsFuture::from(timer(millis)).await;
     }
 }
 

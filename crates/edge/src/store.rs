@@ -17,8 +17,7 @@ const MAX_READ_BYTES: u64 = 36 * MIB;
 /// R2 holds no larger object, and offsets travel as `f64`.
 const MAX_OBJECT_BYTES: u64 = 5 << 40;
 
-// R2's errors reach a Worker as text that ends in their code.
-const RANGE_NOT_SATISFIABLE: &str = "(10039)";
+/// R2's errors reach a Worker as text that ends in their code.
 const TOO_MANY_WRITES: &str = "(10058)";
 
 /// One request's handle on one repository. Ranged reads go through the isolate's cache.
@@ -53,8 +52,14 @@ impl R2Store {
             .bucket
             .get(self.path(key))
             .range(worker::Range::OffsetWithLength { offset, length });
-        let object = get.execute().await.map_err(|error| store_error(key, error))?;
-        let object = object.ok_or_else(|| StoreError::Missing(key.to_owned()))?;
+        let object = match get.execute().await {
+            Ok(object) => object.ok_or_else(|| StoreError::Missing(key.to_owned()))?,
+            // A range that starts past the end fails, and not always with a code that says so.
+            Err(error) => match self.bucket.head(self.path(key)).await {
+                Ok(Some(object)) if object.size() < range.end => return Err(truncated()),
+                _ => return Err(store_error(key, error)),
+            },
+        };
         // R2 shortens a range that starts inside the object and ends outside it.
         if object.size() < range.end {
             return Err(truncated());
@@ -151,7 +156,6 @@ async fn body_of(key: &str, object: &Object, length: u64) -> Result<Bytes, Store
 
 fn store_error(key: &str, error: impl ToString) -> StoreError {
     match error.to_string() {
-        message if message.contains(RANGE_NOT_SATISFIABLE) => StoreError::Truncated(key.to_owned()),
         message if message.contains(TOO_MANY_WRITES) => StoreError::Throttled(key.to_owned()),
         message => StoreError::failed(key, message),
     }

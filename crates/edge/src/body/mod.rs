@@ -14,6 +14,8 @@ pub use socket::Socket;
 
 /// Each read crosses into JavaScript and back, so it waits for this much, or for the end.
 const READ_BYTES: u64 = 256 << 10;
+/// A body that takes longer over one read is given up, since it holds memory that others wait for.
+const STALL_MILLIS: u64 = 30_000;
 
 /// What a request's headers say of its body.
 #[derive(Clone, Copy)]
@@ -69,8 +71,7 @@ impl Wire {
     async fn read(&mut self) -> Result<&[u8], ApiError> {
         let mut filled = 0;
         if !self.has_ended {
-            let view =
-                self.socket.fill(self.buffer.len()).await.map_err(|_| ApiError::cut_off())?;
+            let view = self.socket.fill(self.buffer.len(), STALL_MILLIS).await?;
             filled = view.length() as usize;
             view.copy_to(&mut self.buffer[..filled]);
         }

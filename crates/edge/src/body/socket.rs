@@ -3,17 +3,15 @@
 //! `worker::ByteStream` is not used: it takes some aborted uploads for finished ones, and reads a
 //! few KB at a time.
 
-use std::pin::pin;
-
-use futures::future::{Either, select};
 use js_sys::futures::JsFuture;
-use js_sys::{Object, Promise, Reflect, Uint8Array};
+use js_sys::{Array, Object, Promise, Reflect, Uint8Array};
 use kerf_catalog::Host;
 use wasm_bindgen::prelude::*;
 use worker::web_sys::Request;
 
 use super::READ_BYTES;
-use crate::host::{SECOND, WorkerHost};
+use crate::error::ApiError;
+use crate::host::{SECOND, WorkerHost, timer};
 
 const DISCARD_NANOS: i64 = 10 * SECOND;
 const DISCARD_SILENCE_MILLIS: u64 = 1_000;
@@ -55,13 +53,24 @@ impl Socket {
     }
 
     /// The next `bytes` bytes, which must be as many at every call. Fewer come only at the end.
-    pub(super) async fn fill(&mut self, bytes: usize) -> Result<Uint8Array, JsValue> {
+    pub(super) async fn fill(
+        &mut self,
+        bytes: usize,
+        timeout_millis: u64,
+    ) -> Result<Uint8Array, ApiError> {
         if let Some(reader) = &self.reader {
             let buffer = match self.spare.take() {
                 Some(view) => Uint8Array::new(&view.buffer()),
                 None => Uint8Array::new_with_length(bytes as u32),
             };
-            let result = JsFuture::from(reader.read_at_least(bytes as u32, &buffer)?).await?;
+            let read =
+                reader.read_at_least(bytes as u32, &buffer).map_err(|_| ApiError::cut_off())?;
+            // Raced in JavaScript: a `JsFuture` whose promise never settles is never freed.
+            let race = Promise::race(&Array::of2(&read, &timer(timeout_millis)));
+            let result = JsFuture::from(race).await.map_err(|_| ApiError::cut_off())?;
+            if result.is_undefined() {
+                return Err(ApiError::stalled());
+            }
             self.spare = result.unchecked_ref::<ReadResult>().value();
         }
         Ok(self.spare.clone().unwrap_or_else(|| Uint8Array::new_with_length(0)))
@@ -71,12 +80,9 @@ impl Socket {
     /// sending resets the connection, and it would see that in place of the reply.
     pub async fn discard_rest(mut self) {
         let deadline = WorkerHost.now() + DISCARD_NANOS;
-        while WorkerHost.now() < deadline {
-            let read = pin!(self.fill(READ_BYTES as usize));
-            match select(read, pin!(WorkerHost.sleep(DISCARD_SILENCE_MILLIS))).await {
-                Either::Left((Ok(view), _)) if view.length() > 0 => {}
-                _ => return,
-            }
-        }
+        while let Ok(piece) = self.fill(READ_BYTES as usize, DISCARD_SILENCE_MILLIS).await
+            && piece.length() > 0
+            && WorkerHost.now() < deadline
+        {}
     }
 }

@@ -1,7 +1,7 @@
 //! Shares the isolate's memory between the requests in flight and the cache.
 //!
 //! A request reserves once, before it allocates, and runs as a job that the ledger can reach. A
-//! job that makes no progress, because its client has stalled or the runtime has abandoned it,
+//! job that makes no progress, because the runtime has abandoned it and will run no `Drop`,
 //! lapses: the next request that needs its room drops it, which frees its memory for real.
 
 pub mod cache;
@@ -27,7 +27,7 @@ const BUDGET_BYTES: u64 = 84 * MIB;
 const CACHE_BYTES: u64 = 32 * MIB;
 
 const WAIT_NANOS: i64 = 20 * SECOND;
-const LAPSE_NANOS: i64 = 30 * SECOND;
+const LAPSE_NANOS: i64 = 45 * SECOND;
 const MAX_QUEUED: usize = 2_000;
 
 type Slot<T> = RefCell<Option<Pin<Box<dyn Future<Output = T>>>>>;
@@ -149,7 +149,9 @@ mod tests {
         assert!((&mut stalled).now_or_never().is_none());
         let next = || run_leased(&host, MIB, async { Ok(()) }).now_or_never().unwrap();
 
-        assert_eq!(next().unwrap_err().status, 429);
+        for _ in 0..LAPSE_NANOS / WAIT_NANOS {
+            assert_eq!(next().unwrap_err().status, 429);
+        }
         assert_eq!(Rc::strong_count(&memory), 2);
 
         assert!(next().is_ok());
