@@ -1,0 +1,47 @@
+// Direct access to the emulated R2 bucket behind a running Worker.
+
+import { mkdir, readFile, readdir, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { after } from "node:test";
+import { getPlatformProxy } from "wrangler";
+import { ROOT } from "./programs.mjs";
+
+export async function openBucket(edge) {
+  // Only so that wrangler does not warn of a missing secret.
+  process.env.KERF_ADMIN_TOKEN = edge.token;
+  const proxy = await getPlatformProxy({
+    configPath: join(ROOT, "wrangler.toml"),
+    persist: { path: join(edge.data, "v3") },
+    remoteBindings: false,
+  });
+  after(() => proxy.dispose());
+  const r2 = proxy.env.LOGS;
+  const prefix = (repository) => `repositories/${repository}/`;
+
+  const bucket = {
+    /** The keys of a repository, relative to it. */
+    async keys(repository) {
+      const { objects } = await r2.list({ prefix: prefix(repository) });
+      return objects.map(({ key }) => key.slice(prefix(repository).length));
+    },
+    async get(repository, key) {
+      return Buffer.from(await (await r2.get(prefix(repository) + key)).arrayBuffer());
+    },
+    put: (repository, key, bytes) => r2.put(prefix(repository) + key, new Uint8Array(bytes)),
+    delete: (repository, key) => r2.delete(prefix(repository) + key),
+
+    async upload(folder, repository) {
+      for (const file of await readdir(folder, { recursive: true, withFileTypes: true })) {
+        const path = join(file.parentPath, file.name);
+        if (file.isFile()) await bucket.put(repository, relative(folder, path), await readFile(path));
+      }
+    },
+    async download(repository, folder) {
+      for (const key of await bucket.keys(repository)) {
+        await mkdir(dirname(join(folder, key)), { recursive: true });
+        await writeFile(join(folder, key), await bucket.get(repository, key));
+      }
+    },
+  };
+  return bucket;
+}
