@@ -13,7 +13,7 @@ use crate::store::R2Store;
 pub const BODY_BYTES: u64 = 100 * MIB;
 const EVENT_BYTES: u64 = MIB;
 const BLOCK_BYTES: u64 = 10 * MIB;
-const SEGMENT_BYTES: u64 = 8 * MIB;
+const SEGMENT_BYTES: u64 = 6 * MIB;
 
 /// A block as it is encoded, beside a segment that is nearly full.
 const MAX_LEASE_BYTES: u64 = 44 * MIB;

@@ -55,9 +55,10 @@ pub fn resize(capacity_bytes: u64) {
     });
 }
 
-/// Forgets everything, so that an object which has been repaired is read afresh.
+/// Forgets everything: to free memory, or so that an object which has been repaired is read afresh.
 pub fn clear() {
-    CACHE.with_borrow_mut(|cache| cache.shrink_to(0));
+    // The allocator calls this, perhaps for an allocation that the cache itself is making.
+    let _ = CACHE.try_with(|cache| cache.try_borrow_mut().map(|mut cache| cache.shrink_to(0)));
 }
 
 /// One request's use of the cache.

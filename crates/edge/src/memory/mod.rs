@@ -4,6 +4,7 @@
 //! job that makes no progress, because the runtime has abandoned it and will run no `Drop`,
 //! lapses: the next request that needs its room drops it, which frees its memory for real.
 
+mod allocator;
 pub mod cache;
 mod ledger;
 
