@@ -30,6 +30,11 @@ impl Number {
             let mantissa = if text[0] == b'-' { -digits.mantissa } else { digits.mantissa };
             return Some(Self::Scaled { mantissa, scale: digits.fraction });
         }
+        let is_float_byte =
+            |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
+        if !unsigned.iter().all(is_float_byte) {
+            return None;
+        }
         let float: f64 = str::from_utf8(text).ok()?.parse().ok()?;
         float.is_finite().then_some(Self::Float(float))
     }

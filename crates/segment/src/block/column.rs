@@ -7,7 +7,8 @@ use crate::codec::put_record;
 use crate::directory::{Column, NumberSummary, Part, Role};
 use crate::escape::{escapes, unescape_json};
 use crate::stream::cut::Cut;
-use crate::stream::encode::{Distinct, Encoded, encode};
+use crate::stream::distinct::Distinct;
+use crate::stream::encode::{Encoded, encode};
 use crate::{Number, Strings};
 
 /// A summary lists the values only if they are this few and this short together.
@@ -15,8 +16,10 @@ const MAX_COUNTED_VALUES: usize = 64;
 const MAX_COUNTED_BYTES: usize = 1024;
 
 /// Stores a stream as two sections.
-pub(super) fn store(stream: &Encoded) -> (Part, Vec<u8>) {
-    let mut stored = Vec::new();
+pub(super) fn store(stream: Encoded) -> (Part, Vec<u8>) {
+    // A chunk adds at most a few bytes, so this is never outgrown.
+    let len = stream.head.len() + stream.body.len();
+    let mut stored = Vec::with_capacity(len + len / 8192 + 32);
     put_section(&stream.head, &mut stored);
     let head_bytes = stored.len() as u32;
     put_section(&stream.body, &mut stored);
@@ -40,27 +43,30 @@ pub(super) struct Values<'a> {
     pub name: &'a str,
     pub role: Role,
     pub escaped: bool,
-    pub texts: &'a [&'a [u8]],
+    pub list: &'a Distinct<'a>,
     pub times: &'a [i64],
 }
 
 impl Values<'_> {
     /// Also adds to `filter` what the events' own bytes do not show.
     pub fn encode(&self, filter: &mut FilterBuilder) -> (Column, Vec<u8>) {
-        let distinct = Distinct::of(self.texts);
-        let (part, stored) =
-            store(&encode(self.texts, &distinct, Some(self.times), Some(Cut::Tokens)));
+        let distinct = self.list;
+        let (part, stored) = store(encode(distinct, Some(self.times), Some(Cut::Tokens)));
         let longest_bytes =
             distinct.entries.iter().map(|entry| entry.len() as u32).max().unwrap_or(0);
 
-        let (decoded, escapes) = self.decode(&distinct.entries, filter);
-        let mut decoded = decoded.iter();
-        let is_escaped = |entry: &[u8]| self.escaped && memchr::memchr(b'\\', entry).is_some();
-        let decode = |&entry| {
-            if is_escaped(entry) { decoded.next().map_or(entry, without_break) } else { entry }
+        let is_escaped = |&index: &usize| {
+            self.escaped && memchr::memchr(b'\\', distinct.entries[index]).is_some()
         };
+        let escaped: Vec<usize> = (0..distinct.entries.len()).filter(is_escaped).collect();
+        let (decoded, escapes) = decode(escaped.iter().map(|&index| distinct.entries[index]));
+        filter.add_text(&decoded.bytes);
+        let mut values = distinct.entries.clone();
+        for (&index, text) in escaped.iter().zip(decoded.iter()) {
+            values[index] = without_break(text);
+        }
         let mut counted: Vec<(&[u8], u32)> =
-            distinct.entries.iter().map(decode).zip(distinct.counts).collect();
+            values.into_iter().zip(distinct.counts.iter().copied()).collect();
         if self.escaped && counted.len() <= MAX_COUNTED_VALUES {
             // Two spellings may be of one value.
             counted.sort_unstable();
@@ -85,33 +91,29 @@ impl Values<'_> {
             part,
             escapes,
             longest_bytes,
-            count: self.texts.len() as u32,
+            count: distinct.codes.len() as u32,
             distinct: counted.len() as u32,
             numbers: summarise_numbers(&counted),
             value_counts: value_counts.into(),
         };
         (column, stored)
     }
+}
 
-    /// The entries that have escapes, decoded and each ended by a break, and the escapes' alphabet.
-    fn decode(&self, entries: &[&[u8]], filter: &mut FilterBuilder) -> (Strings, Alphabet) {
-        let (mut decoded, mut alphabet) = (Strings::new(), Alphabet::default());
-        for entry in
-            entries.iter().filter(|entry| self.escaped && memchr::memchr(b'\\', entry).is_some())
-        {
-            for (at, len, character) in escapes(entry) {
-                alphabet = alphabet
-                    | Alphabet::of(&entry[at..at + len])
-                    | Alphabet::of(character.encode_utf8(&mut [0; 4]).as_bytes());
-            }
-            decoded.push_with(|out| {
-                unescape_json(entry, out);
-                out.push(TEXT_BREAK);
-            });
+/// The texts decoded, each ended by a break, and their escapes' alphabet.
+fn decode<'a>(texts: impl Iterator<Item = &'a [u8]>) -> (Strings, Alphabet) {
+    let (mut decoded, mut alphabet) = (Strings::new(), Alphabet::default());
+    for text in texts {
+        for (at, len, character) in escapes(text) {
+            let meant = Alphabet::of(character.encode_utf8(&mut [0; 4]).as_bytes());
+            alphabet = alphabet | Alphabet::of(&text[at..at + len]) | meant;
         }
-        filter.add_text(&decoded.bytes);
-        (decoded, alphabet)
+        decoded.push_with(|out| {
+            unescape_json(text, out);
+            out.push(TEXT_BREAK);
+        });
     }
+    (decoded, alphabet)
 }
 
 fn without_break(text: &[u8]) -> &[u8] {

@@ -2,7 +2,7 @@
 
 use super::builder::{BlockBuilder, Origin};
 use super::column::{Values, store};
-use super::layout::Layout;
+use super::layout::{Layout, Planned};
 use super::{rare, times};
 use crate::Strings;
 use crate::bloom::build::FilterBuilder;
@@ -11,6 +11,7 @@ use crate::escape::unescape_json;
 use crate::number::gather;
 use crate::stream::cluster::clusters;
 use crate::stream::cut::{Cut, Drafts};
+use crate::stream::distinct::Distinct;
 use crate::stream::templates::Templates;
 
 /// A finished block, ready for a [`SegmentWriter`](crate::SegmentWriter).
@@ -44,15 +45,10 @@ impl EncodedBlock {
     }
 }
 
-/// Stands for the column of a rare field.
-const RARE: u16 = u16::MAX;
-
 /// The events cut apart, in row order.
 struct Split<'a> {
-    layout: Layout,
+    layout: Layout<'a>,
     drafts: Drafts<'a>,
-    /// The column of each field, in the order of the rows.
-    columns: Vec<u16>,
     /// The list of rare fields, and the row, of each event that has some.
     rare_lists: Strings,
     rare_rows: Vec<u32>,
@@ -63,7 +59,6 @@ impl<'a> Split<'a> {
         let mut split = Self {
             layout: Layout::new(builder),
             drafts: Drafts::new(Cut::Tokens),
-            columns: Vec::with_capacity(builder.fields.len()),
             rare_lists: Strings::new(),
             rare_rows: Vec::new(),
         };
@@ -80,8 +75,7 @@ impl<'a> Split<'a> {
             rare_list.clear();
             for &field in fields {
                 let value = builder.value(field);
-                let column = split.layout.place(field, value);
-                split.columns.push(column.unwrap_or(RARE));
+                let column = split.layout.place(field, value, row);
                 match (column, field.origin()) {
                     (Some(column), Origin::Added) => {
                         pieces.push((piece_until(text.end, text.end), column))
@@ -119,55 +113,27 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let times = gather(&builder.times, &order);
 
     let mut filter = FilterBuilder::new(builder.text.len());
-    filter.add_text(&builder.text);
-    filter.add_text(&builder.added);
-
-    let Split { layout, drafts, columns: field_columns, rare_lists, rare_rows } =
-        Split::new(builder, &order, &mut filter);
+    let Split { layout, drafts, rare_lists, rare_rows } = Split::new(builder, &order, &mut filter);
     let clusters = clusters(&drafts);
     let Templates { directory, variables } = Templates::encode(drafts, &clusters, Some(&times));
     let ((templates, stored_templates), (variables, stored_variables)) =
-        (store(&{ directory }), store(&{ variables }));
+        (store(directory), store(variables));
     let mut parts = vec![stored_templates, stored_variables];
 
-    // Sort the values, and their rows, by column.
-    let mut cursors = Vec::new();
-    let mut total = 0;
-    for planned in &layout.columns {
-        cursors.push(total);
-        total += planned.count;
-    }
-    let (mut texts, mut rows) = (vec![&[][..]; total], vec![0; total]);
-    let mut field_columns = field_columns.into_iter();
-    for (row, &event) in (0..).zip(&order) {
-        for (&field, column) in builder.event(event as usize).1.iter().zip(&mut field_columns) {
-            if let Some(cursor) = cursors.get_mut(usize::from(column)) {
-                (texts[*cursor], rows[*cursor]) = (builder.value(field), row);
-                *cursor += 1;
-            }
-        }
-    }
-
-    let rare_lists: Vec<&[u8]> = rare_lists.iter().collect();
     let mut columns = Vec::new();
-    for (planned, end) in layout.columns.iter().zip(cursors) {
-        let own = end - planned.count..end;
-        let (name, texts, rows) = match planned.role {
-            Role::Rare => ("", &rare_lists[..], &rare_rows[..]),
-            _ => (builder.name_text(planned.name), &texts[own.clone()], &rows[own]),
+    for Planned { name, role, escaped, values, rows } in layout.columns {
+        let (name, list, rows) = match role {
+            Role::Rare => ("", Distinct::of(&rare_lists.iter().collect::<Vec<_>>()), &rare_rows),
+            _ => (builder.name_text(name), values.finish(), &rows),
         };
-        let values = Values {
-            name,
-            role: planned.role,
-            escaped: planned.escaped,
-            texts,
-            times: &gather(&times, rows),
-        };
+        let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };
         let (column, stored) = values.encode(&mut filter);
         columns.push(column);
         parts.push(stored);
     }
-    drop((texts, rows));
+    // Last, so that the hashes and the drafts are not in memory together.
+    filter.add_text(&builder.text);
+    filter.add_text(&builder.added);
 
     let mut stored_times = Vec::new();
     let time_pages = times::put_pages(&times, &mut stored_times);

@@ -1,7 +1,8 @@
-//! Decides which fields of a block get columns.
+//! Decides which fields of a block get columns, and sorts their values into them.
 
 use super::builder::{BlockBuilder, Held, Origin};
 use crate::directory::Role;
+use crate::stream::distinct::Collector;
 
 /// With no more names than this, each gets a column.
 const FEW_NAMES: usize = 256;
@@ -11,11 +12,13 @@ const MAX_NAMES: usize = 4096;
 // A name may need three columns, and the rare fields need one.
 const _: () = assert!(MAX_NAMES * 3 < crate::stream::cut::MAX_COLUMNS);
 
-pub(super) struct Planned {
+pub(super) struct Planned<'a> {
     pub name: usize,
     pub role: Role,
     pub escaped: bool,
-    pub count: usize,
+    pub values: Collector<'a>,
+    /// The row of each value.
+    pub rows: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -27,12 +30,12 @@ struct Name {
     columns: [Option<u16>; 3],
 }
 
-pub(super) struct Layout {
+pub(super) struct Layout<'a> {
     names: Vec<Name>,
-    pub columns: Vec<Planned>,
+    pub columns: Vec<Planned<'a>>,
 }
 
-impl Layout {
+impl<'a> Layout<'a> {
     pub fn new(builder: &BlockBuilder) -> Self {
         let mut names = vec![Name::default(); builder.names.len()];
         for field in &builder.fields {
@@ -47,9 +50,9 @@ impl Layout {
         Self { names, columns: Vec::new() }
     }
 
-    /// Counts `field` into its column, and gives that column's number. None if the field is rare.
+    /// Adds a field's value to its column, and gives that column's number. None if the field is rare.
     #[inline]
-    pub fn place(&mut self, field: Held, value: &[u8]) -> Option<u16> {
+    pub fn place(&mut self, field: Held, value: &'a [u8], row: u32) -> Option<u16> {
         let name = self.names.get_mut(field.name()).filter(|name| name.is_common)?;
         // Decoding leaves a value without a backslash as it is, so it can join the escaped ones.
         let origin = match field.origin() {
@@ -64,17 +67,26 @@ impl Layout {
                 name: field.name(),
                 role,
                 escaped: origin == Origin::Escaped,
-                count: 0,
+                values: Collector::default(),
+                rows: Vec::with_capacity(name.count as usize),
             });
             self.columns.len() as u16 - 1
         });
-        self.columns[usize::from(column)].count += 1;
+        let planned = &mut self.columns[usize::from(column)];
+        planned.values.push(value);
+        planned.rows.push(row);
         Some(column)
     }
 
     /// Adds the column that the rare fields share.
     pub fn add_rare_column(&mut self) -> u16 {
-        self.columns.push(Planned { name: 0, role: Role::Rare, escaped: false, count: 0 });
+        self.columns.push(Planned {
+            name: 0,
+            role: Role::Rare,
+            escaped: false,
+            values: Collector::default(),
+            rows: Vec::new(),
+        });
         self.columns.len() as u16 - 1
     }
 }

@@ -101,9 +101,11 @@ impl FieldHasher {
     /// None for a value that is long enough for its grams to serve, or that is a small number:
     /// nearly every block has each of those.
     pub fn value(&self, value: &[u8]) -> Option<[u32; 2]> {
-        let whole = value.split(|&byte| byte == b'.').next().unwrap_or(value);
-        let is_small_number = whole.len() <= 5 && crate::number::Digits::parse(value).is_some();
-        (value.len() < 16 && !is_small_number).then(|| twice(xxh3_64_with_seed(value, self.0)))
+        let is_small_number = || {
+            let whole = value.iter().position(|&byte| byte == b'.').unwrap_or(value.len());
+            whole <= 5 && crate::number::Digits::parse(value).is_some()
+        };
+        (value.len() < 16 && !is_small_number()).then(|| twice(xxh3_64_with_seed(value, self.0)))
     }
 }
 

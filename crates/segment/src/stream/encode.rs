@@ -1,8 +1,7 @@
 //! Chooses the smallest cheap encoding for a list of texts, and writes it.
 
-use hashbrown::HashTable;
-
 use super::cut::{Cut, Drafts};
+use super::distinct::Distinct;
 use super::hex::Hex;
 use super::spelling::Spelling;
 use super::templates::Templates;
@@ -10,7 +9,6 @@ use super::{Header, cluster};
 use crate::alphabet::Alphabet;
 use crate::codec::{codes, integers, put_record};
 use crate::number::{gather, power_of_ten};
-use crate::strings::quick_hash;
 
 /// Fewer texts than this are not worth cutting.
 const MIN_CUT: usize = 8;
@@ -45,93 +43,51 @@ impl Encoded {
     }
 }
 
-/// The distinct texts of a list, and which of them each text is.
-pub(crate) struct Distinct<'a> {
-    pub entries: Vec<&'a [u8]>,
-    pub counts: Vec<u32>,
-    pub codes: Vec<u32>,
-}
-
-impl<'a> Distinct<'a> {
-    pub fn of(texts: &[&'a [u8]]) -> Self {
-        let mut table: HashTable<u32> = HashTable::with_capacity(texts.len());
-        let (mut entries, mut counts) = (Vec::<&[u8]>::new(), Vec::new());
-        let code = |&text: &&'a [u8]| {
-            let entry = |code: &u32| entries[*code as usize];
-            let found = table.entry(
-                quick_hash(text),
-                |code| entry(code) == text,
-                |code| quick_hash(entry(code)),
-            );
-            let code = *found.or_insert(entries.len() as u32).get();
-            match counts.get_mut(code as usize) {
-                Some(count) => *count += 1,
-                None => {
-                    entries.push(text);
-                    counts.push(1);
-                }
-            }
-            code
-        };
-        let codes = texts.iter().map(code).collect();
-        Self { entries, counts, codes }
+/// Encodes a list of texts, which is not empty. `times` are those of their rows, if they have rows,
+/// and `cut` is the first that has not been tried on them.
+pub(crate) fn encode(list: &Distinct, times: Option<&[i64]>, cut: Option<Cut>) -> Encoded {
+    let (texts, entries) = (list.codes.len(), list.entries.len());
+    if let [only] = list.entries[..] {
+        return Encoded::new(&Header::Constant(only), Alphabet::of(only));
     }
-
-    /// The entries in the order that makes the codes smallest, and those codes.
-    fn packed(&self) -> (Vec<&'a [u8]>, Vec<u8>) {
-        let mut order: Vec<u32> = (0..self.entries.len() as u32).collect();
-        order.sort_by_key(|&code| std::cmp::Reverse(self.counts[code as usize]));
-        let mut ranks = vec![0; order.len()];
-        (0..).zip(&order).for_each(|(rank, &code)| ranks[code as usize] = rank);
-        let mut commonest_first = Vec::new();
-        codes::put(&gather(&ranks, &self.codes), &mut commonest_first);
-        // In the order first seen, the code of a new entry costs nothing: it is one more than the last.
-        if self.entries.len() * 32 > self.codes.len() {
-            let mut as_seen = Vec::new();
-            codes::put(&self.codes, &mut as_seen);
-            if as_seen.len() <= commonest_first.len() {
-                return (self.entries.clone(), as_seen);
-            }
-        }
-        (gather(&self.entries, &order), commonest_first)
-    }
-}
-
-/// Encodes `texts`, which are not empty. `times` are those of their rows, if they have rows, and
-/// `cut` is the first that has not been tried on them.
-pub(crate) fn encode(
-    texts: &[&[u8]],
-    distinct: &Distinct,
-    times: Option<&[i64]>,
-    cut: Option<Cut>,
-) -> Encoded {
-    let entries = distinct.entries.len();
-    if entries == 1 {
-        return Encoded::new(&Header::Constant(texts[0]), Alphabet::of(texts[0]));
-    }
-    let integers = Spelling::fit(&distinct.entries)
-        .map(|(spelling, values)| integers(spelling, gather(&values, &distinct.codes), times));
     let dictionary = |(entries, codes): (Vec<&[u8]>, Vec<u8>)| {
         let header =
             Header::Dictionary { entries: entries.len() as u32, code_bytes: codes.len() as u32 };
         let mut encoded = Encoded { body: codes, ..Encoded::new(&header, Alphabet::default()) };
-        let spelled = Spelling::fit(&entries)
-            .map(|(spelling, values)| self::integers(spelling, values, None));
+        let spelled =
+            Spelling::fit(&entries).map(|(spelling, values)| integers(spelling, values, None));
         encoded.append(&spelled.unwrap_or_else(|| text(&entries, None, cut)));
         encoded
     };
-    let direct = match integers {
-        Some(integers) if entries * 4 > texts.len() => return integers,
-        Some(integers) => integers,
-        None if entries * 16 <= texts.len() => return dictionary(distinct.packed()),
-        None => text(texts, times, cut),
+    let direct = match Spelling::fit(&list.entries) {
+        Some((spelling, values)) => {
+            let direct = integers(spelling, gather(&values, &list.codes), times);
+            // Integers are the quickest to compare and to group by, so they stay unless they are few.
+            if entries * 8 > texts {
+                return direct;
+            }
+            direct
+        }
+        None if entries * 16 <= texts => return dictionary(list.packed()),
+        // Repeated ids are a dictionary whatever they cost, since each is mostly random.
+        None if entries * 2 <= texts
+            && Hex::fit(&list.entries[..entries.min(64)])
+                .is_some_and(|(hex, _)| hex.bytes_each() >= 8) =>
+        {
+            return dictionary(list.packed());
+        }
+        None => text(&list.texts(), times, cut),
     };
-    if entries * 10 > texts.len() * 9 {
+    // Encoding the entries is the slow part, so first see whether their share leaves room for the
+    // codes, which take most of a byte each.
+    let leaves_room = |code_bytes: usize| {
+        code_bytes as u64 * (texts as u64) < direct.cost() as u64 * (texts - entries) as u64
+    };
+    if !leaves_room(if entries * 2 > texts { texts / 2 } else { 0 }) {
         return direct;
     }
-    // Encoding the entries is the slow part, so first see whether their share leaves room for the codes.
-    let packed = distinct.packed();
-    if packed.1.len() + direct.cost() * entries.min(texts.len()) / texts.len() > direct.cost() {
+    let packed = list.packed();
+    if !leaves_room(packed.1.len()) {
         return direct;
     }
     std::cmp::min_by_key(direct, dictionary(packed), Encoded::cost)
@@ -198,6 +154,7 @@ fn patterns(texts: &[&[u8]], times: Option<&[i64]>, mut cut: Option<Cut>) -> Opt
         id_bytes: directory.body.len() as u32,
     };
     let mut encoded = Encoded::new(&header, Alphabet::default());
+    encoded.head.reserve_exact(directory.head.len() + variables.head.len());
     encoded.append(&directory);
     encoded.append(&variables);
     Some(encoded)

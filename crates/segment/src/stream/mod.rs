@@ -7,6 +7,7 @@
 mod clock;
 pub(crate) mod cluster;
 pub(crate) mod cut;
+pub(crate) mod distinct;
 pub(crate) mod encode;
 mod hex;
 pub(crate) mod patterns;

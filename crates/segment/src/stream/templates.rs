@@ -11,7 +11,8 @@
 
 use super::cluster::{Cluster, words};
 use super::cut::{Drafts, Filler, SLOT};
-use super::encode::{Distinct, Encoded, encode};
+use super::distinct::Distinct;
+use super::encode::{Encoded, encode};
 use crate::alphabet::Alphabet;
 use crate::codec::{codes, put_varint};
 
@@ -113,7 +114,8 @@ impl Templates {
         let (mut texts_left, mut times_left) = (&sorted.variables[..], &sorted.times[..]);
         let [mut counts, mut slots, mut lengths, mut fillers, mut alphabets, mut heads, mut bodies] =
             std::array::from_fn(|_| Vec::<u32>::new());
-        let mut text = Vec::new();
+        let first_draft_bytes = |cluster: &Cluster| drafts.get(cluster.drafts[0]).text.len();
+        let mut text = Vec::with_capacity(clusters.iter().map(first_draft_bytes).sum());
         let mut variables = Encoded::default();
         for cluster in clusters {
             let (text_start, slot_start) = (text.len(), fillers.len());
@@ -127,10 +129,11 @@ impl Templates {
                 Piece::Word(_) | Piece::Slot(Filler::Variable) => {
                     let texts =
                         texts_left.split_off(..cluster.count).expect("sorted for this slot");
-                    if texts.iter().all(|other| other == &texts[0]) && !texts[0].contains(&SLOT) {
+                    let list = Distinct::of(texts);
+                    if list.entries.len() == 1 && !texts[0].contains(&SLOT) {
                         return text.extend_from_slice(texts[0]);
                     }
-                    let stream = encode(texts, &Distinct::of(texts), times, drafts.cut.next());
+                    let stream = encode(&list, times, drafts.cut.next());
                     text.push(SLOT);
                     fillers.push(0);
                     alphabets.push(stream.alphabet.0);
@@ -145,11 +148,15 @@ impl Templates {
         }
 
         let mut directory = Encoded { alphabet: Alphabet::of(&text), ..Encoded::default() };
-        put_varint(clusters.len() as u64, &mut directory.head);
+        let mut lists = Vec::new();
+        put_varint(clusters.len() as u64, &mut lists);
         for list in [counts, slots, lengths, fillers, alphabets, heads, bodies] {
-            codes::put(&list, &mut directory.head);
+            codes::put(&list, &mut lists);
         }
-        directory.head.extend_from_slice(&text);
+        // The text may be most of the block, so it is moved up and not copied.
+        text.reserve_exact(lists.len());
+        text.splice(..0, lists);
+        directory.head = text;
         codes::put(&sorted.ids, &mut directory.body);
         Self { directory, variables }
     }
