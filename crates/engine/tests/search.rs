@@ -110,6 +110,7 @@ fn pages_give_each_event_once_and_in_order_while_more_arrive() {
         let mut given = Vec::new();
         loop {
             let page = search(&store, request.clone(), resources).unwrap();
+            assert!(page.stats.round_trips <= 6, "seed {seed}");
             given.extend(page.raw);
             assert_eq!(page.cursor.is_some(), given.len() < matches.len(), "seed {seed}");
             if request.cursor.is_none() {
@@ -136,7 +137,10 @@ fn aggregates_agree_with_a_plain_scan() {
             let request =
                 SearchRequest { query: format!("{} | {step}", request.query), ..request.clone() };
             let answer = search(&store, request, resources).unwrap();
-            assert!(answer.stats.round_trips <= 7, "seed {seed}: {step}");
+            assert!(
+                answer.stats.round_trips <= 6 + u32::from(step.starts_with("sort")),
+                "seed {seed}: {step}"
+            );
             answer
         };
 

@@ -54,13 +54,21 @@ async fn absorb<S: Store>(
             }
             Ok(None)
         };
-        let wave = scanner.load(next_to_read, trip).await?;
-        let counts = scanner.run(wave, &mut partials, |partial, job, block| {
-            let rows = matching_rows(plan, visibility, job, block)?;
-            partial.absorb(block, &rows).map(|()| rows.count() as u64)
-        });
-        let matched: u64 = counts.await?.iter().sum();
-        scanner.reader.stats().events_matched += matched;
+        let mut wave = scanner.load(next_to_read, trip).await?;
+        let mut again = Vec::new();
+        while !wave.is_empty() {
+            let (counts, unfinished) =
+                scanner.run(wave, &mut partials, |partial, job, block| {
+                    let rows = matching_rows(plan, visibility, job, block)?;
+                    partial.absorb(block, &rows).map(|()| rows.count() as u64)
+                })?;
+            scanner.reader.stats().events_matched += counts.iter().sum::<u64>();
+            if unfinished.len() > counts.len() {
+                scanner.read_whole_from_now();
+            }
+            again.extend(unfinished);
+            wave = scanner.load(|| Ok(again.pop()), trip + 1).await?;
+        }
         scanner.report(left.len());
     }
     let mut merged = partials.swap_remove(0);

@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
 use kerf_catalog::{Entry, Store};
-use kerf_segment::{BlockBounds, BlockInfo, Footer, Mask, Probe, Sieve};
+use kerf_segment::{BlockBounds, BlockInfo, Footer, Mask, Probe, SegmentMeta, Sieve};
 
 use super::reader::{READS_IN_FLIGHT, Reader};
 use super::visibility::Visibility;
 use crate::{Error, Result};
 
-/// With this few segments, footers are read beside the filters. That saves a round trip, and wastes
-/// the footers of the segments that the filters then rule out.
-const FEW_SEGMENTS: usize = 8;
+/// Footers are read beside the filters if they come to at most one part in this many of the segments.
+/// That saves a round trip, and wastes the footers of the segments that the filters then rule out.
+const EARLY_FOOTER_SHARE: u64 = 400;
+/// Each is also a read.
+const MAX_EARLY_FOOTERS: usize = 8;
 /// Past this many pages of one filter, reading what lies between them is cheaper.
 const MANY_PAGES: usize = 24;
 /// `head` is the first trip.
@@ -54,12 +56,13 @@ pub(super) async fn candidates<S: Store>(
         visibility.reaches(entry.meta.min_time, entry.meta.max_time, entry.first_sequence)
     };
     let entries: Vec<&Entry> = entries.iter().filter(in_range).collect();
-    let pruner = Pruner {
-        reader,
-        visibility,
-        sieve: Sieve::new(probe),
-        has_few_segments: entries.len() <= FEW_SEGMENTS,
+    let sum = |bytes: fn(&SegmentMeta) -> u64| {
+        entries.iter().map(|entry| bytes(&entry.meta)).sum::<u64>()
     };
+    let footer_bytes = sum(|meta| meta.stored_bytes.saturating_sub(meta.footer_range().start));
+    let are_footers_cheap = entries.len() <= MAX_EARLY_FOOTERS
+        && footer_bytes <= sum(|meta| meta.stored_bytes) / EARLY_FOOTER_SHARE;
+    let pruner = Pruner { reader, visibility, sieve: Sieve::new(probe), are_footers_cheap };
     let pruned = stream::iter(entries).map(|entry| pruner.segment(entry));
     let by_segment: Vec<Vec<Candidate>> =
         pruned.buffered(READS_IN_FLIGHT / 2).try_collect().await?;
@@ -76,7 +79,7 @@ struct Pruner<'a, S> {
     reader: &'a Reader<'a, S>,
     visibility: Visibility,
     sieve: Sieve,
-    has_few_segments: bool,
+    are_footers_cheap: bool,
 }
 
 impl<S: Store> Pruner<'_, S> {
@@ -86,7 +89,7 @@ impl<S: Store> Pruner<'_, S> {
         meta.check_version().map_err(blame)?;
 
         let pages = self.sieve.reads(&meta.filters);
-        let is_footer_early = self.has_few_segments || pages.is_empty();
+        let is_footer_early = self.are_footers_cheap || pages.is_empty();
         let gap_bytes = if pages.len() > MANY_PAGES { self.reader.read_cost_bytes() } else { 0 };
         let read_footer = |trip| self.reader.read(&key, meta.footer_range(), trip);
         let early_footer =

@@ -35,7 +35,6 @@ pub(super) struct Job {
 pub(super) struct Loaded {
     pub job: Job,
     pieces: Pieces,
-    trip: u32,
 }
 
 pub(super) struct Scanner<'a, S> {
@@ -116,37 +115,39 @@ impl<'a, S: Store> Scanner<'a, S> {
         }
         let wanted: Vec<_> = jobs.iter().map(|job| (&job.candidate, &job.extents[..])).collect();
         let pieces = self.reader.read_blocks(&wanted, trip).await?;
-        Ok(jobs.into_iter().zip(pieces).map(|(job, pieces)| Loaded { job, pieces, trip }).collect())
+        Ok(jobs.into_iter().zip(pieces).map(|(job, pieces)| Loaded { job, pieces }).collect())
     }
 
-    /// Runs `work` on each block, on a thread for each of `states`. A block that turns out to need more
-    /// than was planned is read whole and worked on again. The results are in no order.
-    pub async fn run<T: Send, R: Send>(
+    /// Whether the filter could turn out to need more of a block than is planned for it.
+    pub fn may_need_more(&self) -> bool {
+        !self.filter_needs.text.is_empty() && !self.reads_whole.get()
+    }
+
+    /// Runs `work` on each block, on a thread for each of `states`. Gives the results, and the jobs that
+    /// turned out to need more than was planned, which now ask for all of their blocks.
+    pub fn run<T: Send, R: Send>(
         &self,
         wave: Vec<Loaded>,
         states: &mut [T],
         work: impl Fn(&mut T, &Job, &Block) -> Result<R, RunError> + Sync,
-    ) -> Result<Vec<R>> {
-        let (mut results, blocks) = (Vec::new(), wave.len());
-        let trip = wave.first().map_or(0, |loaded| loaded.trip) + 1;
-        let mut again = Vec::new();
+    ) -> Result<(Vec<R>, Vec<Job>)> {
+        let (mut results, mut again) = (Vec::new(), Vec::new());
         for (Loaded { job, .. }, outcome) in in_parallel(wave, states, &work) {
             match outcome {
-                Err(RunError::Segment(kerf_segment::Error::NotFetched)) => {
-                    again.push(Job { extents: job.info.whole(), ..job })
+                Err(RunError::Segment(kerf_segment::Error::NotFetched))
+                    if job.extents != job.info.whole() =>
+                {
+                    again.push(Job { extents: job.info.whole(), ..job });
                 }
                 outcome => results.push(outcome.map_err(|error| blame(&job, error))?),
             }
         }
-        self.reads_whole.set(self.reads_whole.get() || again.len() * 2 > blocks);
-        let mut again = again.into_iter();
-        while again.len() > 0 {
-            let wave = self.load(|| Ok(again.next()), trip).await?;
-            for (Loaded { job, .. }, outcome) in in_parallel(wave, states, &work) {
-                results.push(outcome.map_err(|error| blame(&job, error))?);
-            }
-        }
-        Ok(results)
+        Ok((results, again))
+    }
+
+    /// Plans all later jobs to read their blocks whole.
+    pub fn read_whole_from_now(&self) {
+        self.reads_whole.set(true);
     }
 }
 
@@ -179,7 +180,7 @@ fn in_parallel<T: Send, R: Send>(
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&index| index < wave.len());
         let work_on = |index: usize| {
-            let Loaded { job, pieces, .. } = &wave[index];
+            let Loaded { job, pieces } = &wave[index];
             (index, work(state, job, &Block::new(job.info.clone(), pieces.clone())))
         };
         indices.map(work_on).collect::<Vec<_>>()

@@ -19,8 +19,10 @@ use super::rebuild::{Form, Picks, rebuild};
 use super::scan::{Job, Loaded, Scanner, matching_rows};
 use crate::Result;
 
-/// Most searches are satisfied by the first few blocks, so those are read before the rest.
+/// Most searches are satisfied by the first few blocks, so those are read before the rest if that
+/// leaves the search within [`MAX_TRIPS`].
 const FIRST_WAVE_BLOCKS: usize = 3;
+const MAX_TRIPS: u32 = 6;
 /// A page rebuilds part of every run. It grows with their number, so that when all the blocks overlap
 /// each is still decoded only a few times.
 const PAGE_RUNS: usize = 16;
@@ -44,8 +46,8 @@ pub(super) struct Walk {
     last: Option<Place>,
     /// How many more events may be given.
     allowance: u64,
-    /// The trip of the first wave of blocks, and of all the others.
-    trips: [Option<u32>; 2],
+    /// The round trip of the next wave of blocks, once there has been one.
+    trip: Option<u32>,
     rebuild_trip: Option<u32>,
 }
 
@@ -60,7 +62,7 @@ impl Walk {
         let last = last.map(|id| order.place(id));
         candidates.retain(|candidate| Some(order.places(&candidate.bounds).1) > last);
         candidates.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
-        let (unfiltered, runs, trips, rebuild_trip) = Default::default();
+        let (unfiltered, runs, trip, rebuild_trip) = Default::default();
         Self {
             order,
             ids: None,
@@ -69,7 +71,7 @@ impl Walk {
             runs,
             last,
             allowance: limit,
-            trips,
+            trip,
             rebuild_trip,
         }
     }
@@ -133,10 +135,14 @@ impl Walk {
     }
 
     async fn read_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
-        let is_first = self.trips[0].is_none();
-        let trip = *self.trips[usize::from(!is_first && self.ids.is_none())]
-            .get_or_insert_with(|| scanner.next_trip());
-        let is_trial = is_first && self.ids.is_none() && self.unread.len() > FIRST_WAVE_BLOCKS * 2;
+        let trip = self.trip.unwrap_or_else(|| scanner.next_trip());
+        // The rest, perhaps the rest again, and the page must still fit.
+        let trips_after = 2 + u32::from(scanner.may_need_more());
+        let is_trial = self.trip.is_none()
+            && trip + trips_after <= MAX_TRIPS
+            && self.ids.is_none()
+            && self.unread.len() > FIRST_WAVE_BLOCKS * 2;
+        self.trip = Some(trip + u32::from(is_trial));
         let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
         let needs = Needs { ids: true, ..Needs::default() };
         let next = || {
@@ -182,7 +188,17 @@ impl Walk {
                 Run { candidate: job.candidate.clone(), info: job.info.clone(), matches },
             ))
         };
-        for (matched, run) in scanner.run(wave, &mut vec![(); threads], find).await? {
+        let (runs, unfinished) = scanner.run(wave, &mut vec![(); threads], find)?;
+        if !unfinished.is_empty() {
+            // The blocks in hand would likely fail one by one, so they are all read again together.
+            scanner.read_whole_from_now();
+            let jobs =
+                unfinished.into_iter().chain(self.unfiltered.drain(..).map(|loaded| loaded.job));
+            self.unread.extend(jobs.map(|job| job.candidate));
+            self.unread.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
+            self.trip = Some(scanner.next_trip());
+        }
+        for (matched, run) in runs {
             scanner.reader.stats().events_matched += if ids.is_none() { matched } else { 0 };
             self.runs.extend((!run.matches.is_empty()).then_some(run));
         }
