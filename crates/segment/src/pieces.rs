@@ -14,6 +14,21 @@ impl Pieces {
         self.0.push((start, bytes));
     }
 
+    /// Adds the pieces of `other`.
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend_from_slice(&other.0);
+    }
+
+    /// Whether one piece has all of `range`.
+    pub fn holds(&self, range: Range<u64>) -> bool {
+        self.find(range).is_ok()
+    }
+
+    /// The memory that the pieces keep alive.
+    pub fn held_bytes(&self) -> u64 {
+        self.0.iter().map(|(_, bytes)| bytes.len() as u64).sum()
+    }
+
     fn find(&self, range: Range<u64>) -> Result<(&Bytes, Range<usize>)> {
         let holds = |(start, bytes): &&(u64, Bytes)| {
             *start <= range.start && range.end <= start + bytes.len() as u64

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kerf_catalog::Store;
-use kerf_segment::{Block, BlockInfo, Event, Mask, Strings};
+use kerf_segment::{Block, BlockInfo, Event, Mask, Pieces, Strings};
 
 use super::position::Order;
 use super::prune::Candidate;
@@ -24,14 +24,21 @@ pub(super) struct Picks {
 pub(super) struct Picked {
     candidate: Candidate,
     info: Arc<BlockInfo>,
+    pieces: Pieces,
     pub rows: Vec<u32>,
 }
 
 impl Picks {
-    pub fn add_block(&mut self, candidate: &Candidate, info: &Arc<BlockInfo>) -> usize {
+    pub fn add_block(
+        &mut self,
+        candidate: &Candidate,
+        info: &Arc<BlockInfo>,
+        pieces: &Pieces,
+    ) -> usize {
         self.blocks.push(Picked {
             candidate: candidate.clone(),
             info: info.clone(),
+            pieces: pieces.clone(),
             rows: Vec::new(),
         });
         self.blocks.len() - 1
@@ -134,11 +141,8 @@ pub(super) async fn rebuild<F: Form, S: Store>(
         Ok((index, F::read(block, &rows)?))
     };
 
-    let whole = |(_, Picked { candidate, info, .. }): &(usize, &Picked)| Job {
-        candidate: candidate.clone(),
-        info: info.clone(),
-        extents: info.whole(),
-        all_pass: true,
+    let whole = |(_, picked): &(usize, &Picked)| {
+        Job::whole(picked.candidate.clone(), picked.info.clone(), picked.pieces.clone())
     };
     let mut jobs = stored_order.iter().map(whole);
     let mut parts = Vec::new();

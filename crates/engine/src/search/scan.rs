@@ -27,14 +27,23 @@ pub(super) struct Job {
     pub info: Arc<BlockInfo>,
     /// What to read.
     pub extents: Vec<Extent>,
+    /// What has been read.
+    pub pieces: Pieces,
     /// Whether the summaries show that every row passes the filter.
     pub all_pass: bool,
 }
 
-/// A job whose extents have been read.
-pub(super) struct Loaded {
-    pub job: Job,
-    pieces: Pieces,
+impl Job {
+    /// A job that reads all of a block that `pieces` lacks, and does not filter it.
+    pub fn whole(candidate: Candidate, info: Arc<BlockInfo>, pieces: Pieces) -> Self {
+        let mut extents = info.whole();
+        extents.retain(|extent| !pieces.holds(extent.range.clone()));
+        Self { candidate, info, extents, pieces, all_pass: true }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.info.whole().into_iter().all(|extent| self.pieces.holds(extent.range))
+    }
 }
 
 pub(super) struct Scanner<'a, S> {
@@ -92,7 +101,13 @@ impl<'a, S: Store> Scanner<'a, S> {
             let filter = if all_pass { Vec::new() } else { info.extents(&self.filter_needs) };
             [filter, info.extents(needs), self.visibility.extents(&info)].concat()
         };
-        Ok(Some(Job { candidate, info: Arc::new(info), extents, all_pass }))
+        Ok(Some(Job {
+            candidate,
+            info: Arc::new(info),
+            extents,
+            pieces: Pieces::default(),
+            all_pass,
+        }))
     }
 
     /// Takes jobs from `next` until they fill a wave, and reads them. Empty once `next` is.
@@ -100,7 +115,7 @@ impl<'a, S: Store> Scanner<'a, S> {
         &self,
         mut next: impl FnMut() -> Result<Option<Job>>,
         trip: u32,
-    ) -> Result<Vec<Loaded>> {
+    ) -> Result<Vec<Job>> {
         let Resources { threads, memory_bytes } = self.resources;
         let ample_bytes =
             if threads > 1 { threads as u64 * THREAD_WAVE_BYTES } else { SMALL_WAVE_BYTES };
@@ -115,7 +130,8 @@ impl<'a, S: Store> Scanner<'a, S> {
         }
         let wanted: Vec<_> = jobs.iter().map(|job| (&job.candidate, &job.extents[..])).collect();
         let pieces = self.reader.read_blocks(&wanted, trip).await?;
-        Ok(jobs.into_iter().zip(pieces).map(|(job, pieces)| Loaded { job, pieces }).collect())
+        jobs.iter_mut().zip(&pieces).for_each(|(job, pieces)| job.pieces.extend(pieces));
+        Ok(jobs)
     }
 
     /// Whether the filter could turn out to need more of a block than is planned for it.
@@ -127,17 +143,15 @@ impl<'a, S: Store> Scanner<'a, S> {
     /// turned out to need more than was planned, which now ask for all of their blocks.
     pub fn run<T: Send, R: Send>(
         &self,
-        wave: Vec<Loaded>,
+        wave: Vec<Job>,
         states: &mut [T],
         work: impl Fn(&mut T, &Job, &Block) -> Result<R, RunError> + Sync,
     ) -> Result<(Vec<R>, Vec<Job>)> {
         let (mut results, mut again) = (Vec::new(), Vec::new());
-        for (Loaded { job, .. }, outcome) in in_parallel(wave, states, &work) {
+        for (job, outcome) in in_parallel(wave, states, &work) {
             match outcome {
-                Err(RunError::Segment(kerf_segment::Error::NotFetched))
-                    if job.extents != job.info.whole() =>
-                {
-                    again.push(Job { extents: job.info.whole(), ..job });
+                Err(RunError::Segment(kerf_segment::Error::NotFetched)) if !job.is_whole() => {
+                    again.push(Job { extents: job.info.whole(), pieces: Pieces::default(), ..job });
                 }
                 outcome => results.push(outcome.map_err(|error| blame(&job, error))?),
             }
@@ -171,17 +185,17 @@ pub(super) fn blame(job: &Job, error: RunError) -> Error {
 
 /// With one state or one block this starts no thread, which is how it runs in WASM.
 fn in_parallel<T: Send, R: Send>(
-    wave: Vec<Loaded>,
+    wave: Vec<Job>,
     states: &mut [T],
     work: &(impl Fn(&mut T, &Job, &Block) -> R + Sync),
-) -> impl Iterator<Item = (Loaded, R)> {
+) -> impl Iterator<Item = (Job, R)> {
     let next = AtomicUsize::new(0);
     let drain = |state: &mut T| {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
             .take_while(|&index| index < wave.len());
         let work_on = |index: usize| {
-            let Loaded { job, pieces } = &wave[index];
-            (index, work(state, job, &Block::new(job.info.clone(), pieces.clone())))
+            let job = &wave[index];
+            (index, work(state, job, &Block::new(job.info.clone(), job.pieces.clone())))
         };
         indices.map(work_on).collect::<Vec<_>>()
     };

@@ -11,12 +11,12 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use kerf_catalog::Store;
-use kerf_segment::{Block, BlockInfo, EventId, Mask, Needs};
+use kerf_segment::{Block, BlockInfo, EventId, Mask, Needs, Pieces};
 
 use super::position::{Order, Place};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
-use super::scan::{Job, Loaded, Scanner, matching_rows};
+use super::scan::{Job, Scanner, matching_rows};
 use crate::Result;
 
 /// Most searches are satisfied by the first few blocks, so those are read before the rest if that
@@ -26,10 +26,15 @@ const MAX_TRIPS: u32 = 6;
 /// A page rebuilds part of every run. It grows with their number, so that when all the blocks overlap
 /// each is still decoded only a few times.
 const PAGE_RUNS: usize = 16;
+/// What the filter read is kept for the first few runs, so that a search for one id reads nothing twice.
+const KEPT_RUNS: usize = 4;
+const KEPT_BYTES_A_RUN: u64 = 1 << 20;
 
 struct Run {
     candidate: Candidate,
     info: Arc<BlockInfo>,
+    /// What the filter read, if there was room to keep it.
+    pieces: Pieces,
     /// The matches not yet given, each with its row. The next is last.
     matches: Vec<(Place, u32)>,
 }
@@ -40,7 +45,7 @@ pub(super) struct Walk {
     ids: Option<Vec<EventId>>,
     /// Blocks still to read. The next is last.
     unread: Vec<Candidate>,
-    unfiltered: VecDeque<Loaded>,
+    unfiltered: VecDeque<Job>,
     runs: Vec<Run>,
     /// The last place given.
     last: Option<Place>,
@@ -120,8 +125,7 @@ impl Walk {
 
     /// The first place that a block still to be filtered could have.
     fn frontier(&self) -> Option<Place> {
-        let next =
-            self.unfiltered.front().map(|loaded| &loaded.job.candidate).or(self.unread.last());
+        let next = self.unfiltered.front().map(|job| &job.candidate).or(self.unread.last());
         next.map(|candidate| self.order.places(&candidate.bounds).0)
     }
 
@@ -153,6 +157,7 @@ impl Walk {
                         extents: info.extents(&needs),
                         candidate,
                         info,
+                        pieces: Pieces::default(),
                         all_pass: true,
                     }));
                 } else if let Some(job) = scanner.job(candidate, &needs)? {
@@ -185,20 +190,27 @@ impl Walk {
             let matches = first_matches(block, &rows, order, last, kept)?;
             Ok((
                 rows.count() as u64,
-                Run { candidate: job.candidate.clone(), info: job.info.clone(), matches },
+                Run {
+                    candidate: job.candidate.clone(),
+                    info: job.info.clone(),
+                    pieces: job.pieces.clone(),
+                    matches,
+                },
             ))
         };
         let (runs, unfinished) = scanner.run(wave, &mut vec![(); threads], find)?;
         if !unfinished.is_empty() {
             // The blocks in hand would likely fail one by one, so they are all read again together.
             scanner.read_whole_from_now();
-            let jobs =
-                unfinished.into_iter().chain(self.unfiltered.drain(..).map(|loaded| loaded.job));
+            let jobs = unfinished.into_iter().chain(self.unfiltered.drain(..));
             self.unread.extend(jobs.map(|job| job.candidate));
             self.unread.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
             self.trip = Some(scanner.next_trip());
         }
-        for (matched, run) in runs {
+        for (matched, mut run) in runs {
+            if self.runs.len() >= KEPT_RUNS || run.pieces.held_bytes() > KEPT_BYTES_A_RUN {
+                run.pieces = Pieces::default();
+            }
             scanner.reader.stats().events_matched += if ids.is_none() { matched } else { 0 };
             self.runs.extend((!run.matches.is_empty()).then_some(run));
         }
@@ -242,8 +254,9 @@ impl Walk {
             if held_bytes > room_bytes && !picks.order.is_empty() {
                 break;
             }
-            let (block, _) = *picked[index]
-                .get_or_insert_with(|| (picks.add_block(&run.candidate, &run.info), extra_bytes));
+            let (block, _) = *picked[index].get_or_insert_with(|| {
+                (picks.add_block(&run.candidate, &run.info, &run.pieces), extra_bytes)
+            });
             picks.blocks[block].rows.extend(run.matches.pop().map(|(_, row)| row));
             picks.order.push(block as u32);
             self.last = Some(place);

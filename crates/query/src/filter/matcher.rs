@@ -48,7 +48,7 @@ impl Required {
         }
     }
 
-    fn rows(&self, within: Mask, containing: Containing) -> Result<Mask> {
+    pub fn rows(&self, within: Mask, containing: Containing) -> Result<Mask> {
         match self {
             _ if !within.any() => Ok(within),
             Required::Needle { needle, .. } => containing(needle, &within),

@@ -6,7 +6,7 @@ mod matcher;
 mod prune;
 mod regex;
 
-use kerf_segment::{Mask, Number, Result};
+use kerf_segment::{Block, Case, Mask, Needle, Number, Result};
 
 use crate::batch::{Batch, Column, ID, RAWSTRING};
 use crate::syntax::Comparison;
@@ -98,6 +98,9 @@ impl Filter {
                 )
             }
             Filter::Field(column, test) => {
+                if let (Batch::Block(block), Some(RAWSTRING)) = (batch, column.live_name()) {
+                    return raw_rows(block, test, within);
+                }
                 let field = batch.field(column)?;
                 match test {
                     Test::Present => {
@@ -115,6 +118,25 @@ impl Filter {
                     ),
                 }
             }
+        }
+    }
+}
+
+/// Tests `@rawstring`, rebuilding only the events in which free text finds what the test requires.
+fn raw_rows(block: &Block, test: &Test, within: Mask) -> Result<Mask> {
+    let containing = |needle: &Needle, within: &Mask| block.containing(needle, within);
+    match test {
+        Test::Present => Ok(within),
+        Test::Equal(value) => {
+            let candidates = containing(&Needle::new(value, Case::Exact), &within)?;
+            block.raw_matching(&candidates, &|raw| raw == value)
+        }
+        Test::Compare(comparison, bound) => block.raw_matching(&within, &|raw| {
+            Number::parse(raw).is_some_and(|number| comparison.holds(number.compare(bound)))
+        }),
+        Test::Match(matcher) => {
+            let candidates = matcher.required.rows(within, &containing)?;
+            block.raw_matching(&candidates, &|raw| matcher.accepts(raw))
         }
     }
 }

@@ -147,6 +147,6 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
         directory: Directory { time_pages, sequence_bytes, lengths, templates, variables, columns },
         times: stored_times,
         parts,
-        filter: filter.finish(),
+        filter: filter.finish(builder.text.len()),
     }
 }

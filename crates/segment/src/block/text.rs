@@ -55,10 +55,7 @@ impl Block {
 
     /// The rows of `within` in which one of the texts that free text sees passes `test`.
     pub fn text_matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
-        let mut found = by_slices(within, |rows| {
-            let texts = self.raw_rows(rows)?;
-            Ok(Mask::from_fn(texts.len(), |index| test(texts.get(index))))
-        })?;
+        let mut found = self.raw_matching(within, test)?;
         for (index, column) in self.info().directory.columns.iter().enumerate() {
             let mut left = within.clone();
             left.and_not(&found);
@@ -67,6 +64,14 @@ impl Block {
             }
         }
         Ok(found)
+    }
+
+    /// The rows of `within` whose bytes pass `test`.
+    pub fn raw_matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
+        by_slices(within, |rows| {
+            let texts = self.raw_rows(rows)?;
+            Ok(Mask::from_fn(texts.len(), |index| test(texts.get(index))))
+        })
     }
 
     fn values_matching(

@@ -7,6 +7,9 @@ use crate::needle::{fold, has_odd_letter};
 /// A byte that no gram spans.
 pub(crate) const TEXT_BREAK: u8 = grams::BREAK;
 
+/// A filter is made finer than it has to be while it stays under one part in this many of the events' bytes.
+const AFFORDABLE_SHARE: usize = 64;
+
 pub(crate) struct FilterBuilder {
     hashes: Vec<u32>,
     /// The last hash seen with each prefix. Logs repeat themselves, so this stops nearly all duplicates.
@@ -48,11 +51,14 @@ impl FilterBuilder {
         self.hashes.extend(values.into_iter().filter_map(|value| hasher.value(value)).flatten());
     }
 
-    /// The pages, end to end.
-    pub fn finish(mut self) -> Vec<u8> {
+    /// The pages, end to end, for a block of events that come to `raw_bytes`.
+    pub fn finish(mut self, raw_bytes: usize) -> Vec<u8> {
         self.hashes.sort_unstable();
         self.hashes.dedup();
-        let page_bytes = self.hashes.len().div_ceil(PAGES).max(1);
+        // Eight bits a hash pass one block in 45 by chance. Ten pass one in 120, where they can be afforded.
+        let count = self.hashes.len();
+        let page_bytes =
+            (raw_bytes / AFFORDABLE_SHARE).clamp(count, count + count / 4).div_ceil(PAGES).max(1);
         let mut filter = vec![0; page_bytes * PAGES];
         let mut page = empty_page(page_bytes);
         for hashes in self.hashes.chunk_by(|&a, &b| page_of(a) == page_of(b)) {

@@ -46,7 +46,7 @@ pub(crate) fn each_gram(text: &[u8], mut each: impl FnMut(u64)) {
             };
         }
         let gram_at = |at: usize| {
-            u64::from_le_bytes(std::array::from_fn(|offset| window[at % STEP + offset]))
+            window[at % STEP..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
         };
         Bits(syncmers::<LONG>(&any) & !holding_seconds(&window)).for_each(|at| each(gram_at(at)));
         Bits(syncmers::<SHORT>(&letters))
@@ -86,7 +86,7 @@ pub(crate) fn gram_hash(gram: u64) -> u32 {
     ((gram ^ gram >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }
 
-/// Hashes of a field's name and of its values. Each goes in twice, in one page, and so has 16 bits.
+/// Hashes of a field's name and of its values. Each goes in twice, in one page, and so has twice the bits.
 pub(crate) struct FieldHasher(u64);
 
 impl FieldHasher {

@@ -25,7 +25,7 @@ fn page_of(hash: u32) -> usize {
     (hash >> 24) as usize
 }
 
-/// An empty page. It has a byte for each hash, from which the library derives six probes. The item
+/// An empty page. From a byte for each hash the library derives six probes, whatever the size. The item
 /// is `u64` because a slice would be hashed with a length whose width differs between targets.
 fn empty_page(bytes: usize) -> Bloom<u64> {
     Bloom::new_with_seed(bytes, bytes, SEED).expect("the library fails only for want of randomness")

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::needle::fold;
 use crate::{Mask, Needle, Pieces};
 
-/// Each gram that is tested is another read, and passes one block in fifty by chance.
+/// Each gram that is tested is another read, and passes a block or two in a hundred by chance.
 const MAX_GRAMS: usize = 6;
 const MAX_GRAMS_WITH_DIGITS: usize = 4;
 

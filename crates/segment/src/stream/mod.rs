@@ -97,13 +97,24 @@ impl Integers {
         let unpack = || {
             let mut values = integers::read(&mut self.body.reader()?, self.len)?;
             if let Some((unit, times)) = &self.time {
-                for (value, time) in values.iter_mut().zip(&times[..]) {
-                    *value = value.wrapping_add(time.div_euclid(*unit));
+                // A division by a constant is a multiplication, so the usual units get a loop each.
+                match *unit {
+                    1 => add_times(&mut values, times, 1),
+                    1_000_000 => add_times(&mut values, times, 1_000_000),
+                    1_000_000_000 => add_times(&mut values, times, 1_000_000_000),
+                    unit => add_times(&mut values, times, unit),
                 }
             }
             Ok(values)
         };
         lazily(&self.values, unpack).map(Vec::as_slice)
+    }
+}
+
+#[inline(always)]
+fn add_times(values: &mut [i64], times: &[i64], unit: i64) {
+    for (value, time) in values.iter_mut().zip(times) {
+        *value = value.wrapping_add(time.div_euclid(unit));
     }
 }
 
