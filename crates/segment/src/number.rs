@@ -15,7 +15,7 @@ pub enum Number {
         /// How many of them follow the point; at most 18.
         scale: u8,
     },
-    /// A number with an exponent, or with more digits than fit a mantissa. Always finite.
+    /// The nearest float to a number that cannot be scaled. Always finite.
     Float(f64),
 }
 
@@ -35,8 +35,28 @@ impl Number {
         if !unsigned.iter().all(is_float_byte) {
             return None;
         }
-        let float: f64 = str::from_utf8(text).ok()?.parse().ok()?;
-        float.is_finite().then_some(Self::Float(float))
+        let text = str::from_utf8(text).ok()?;
+        let float: f64 = text.parse().ok()?;
+        float.is_finite().then(|| Self::exactly(text).unwrap_or(Self::Float(float)))
+    }
+
+    /// A text that is a valid float, as a scaled number if it fits one.
+    fn exactly(text: &str) -> Option<Self> {
+        let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let zero = if fraction.is_empty() && !whole.ends_with(|c: char| c.is_ascii_digit()) {
+            "0"
+        } else {
+            ""
+        };
+        let mantissa: i64 = [whole, fraction, zero].concat().parse().ok()?;
+        let scale = i64::try_from(fraction.len()).ok()?.checked_sub(exponent.parse().ok()?)?;
+        let size = u8::try_from(scale.unsigned_abs()).ok().filter(|&size| size <= MAX_SCALE)?;
+        Some(match scale {
+            0.. => Self::Scaled { mantissa, scale: size },
+            _ => Self::Scaled { mantissa: mantissa.checked_mul(power_of_ten(size))?, scale: 0 },
+        })
     }
 
     /// The nearest float. Numbers that are equal give the same one, whatever their scales.
@@ -54,7 +74,7 @@ impl Number {
         }
     }
 
-    /// Orders two numbers: exactly if both are scaled, else as floats.
+    /// Orders two numbers by their exact values. Summaries rely on this being a total order.
     #[inline]
     pub fn compare(&self, other: &Self) -> Ordering {
         match (*self, *other) {
@@ -63,7 +83,22 @@ impl Number {
                     |mantissa: i64, by: u8| i128::from(mantissa) * i128::from(power_of_ten(by));
                 if s == t { a.cmp(&b) } else { widen(a, t).cmp(&widen(b, s)) }
             }
-            (a, b) => a.to_f64().partial_cmp(&b.to_f64()).unwrap_or(Ordering::Equal),
+            (Self::Float(a), Self::Float(b)) => a.partial_cmp(&b).unwrap_or(Ordering::Equal),
+            (Self::Float(_), Self::Scaled { .. }) => other.compare(self).reverse(),
+            (Self::Scaled { mantissa, scale }, Self::Float(float)) => {
+                match self.to_f64().partial_cmp(&float) {
+                    Some(Ordering::Equal) if mantissa != 0 => {
+                        // Many scaled numbers round to one float. Doubling is exact, and with both sides
+                        // this near each other it makes them integers of under 2^124.
+                        let (mut scaled, mut float) = (i128::from(mantissa), float);
+                        while float.fract() != 0.0 {
+                            (scaled, float) = (scaled * 2, float * 2.0);
+                        }
+                        scaled.cmp(&(float as i128 * i128::from(power_of_ten(scale))))
+                    }
+                    order => order.unwrap_or(Ordering::Equal),
+                }
+            }
         }
     }
 }
@@ -175,6 +210,23 @@ mod tests {
     fn compares_exactly_past_2_to_the_53() {
         let parse = |text: &str| Number::parse(text.as_bytes()).unwrap();
         assert!(parse("9007199254740993").compare(&parse("9007199254740992.0")).is_gt());
-        assert!(parse("1.50").compare(&parse("15e-1")).is_eq());
+        for same in ["1e-1", ".1", "0.1000000000000000000000", "+100E-3"] {
+            assert!(parse("0.10").compare(&parse(same)).is_eq(), "{same}");
+        }
+        let ascending = [
+            "-1e30",
+            "-.0",
+            "1e-30",
+            "0.1",
+            "9223372036854775806",
+            "9223372036854775807",
+            "9223372036854775808",
+        ];
+        for (index, lower) in ascending.iter().enumerate() {
+            for higher in &ascending[index + 1..] {
+                assert!(parse(lower).compare(&parse(higher)).is_lt(), "{lower} < {higher}");
+                assert!(parse(higher).compare(&parse(lower)).is_gt(), "{higher} > {lower}");
+            }
+        }
     }
 }
