@@ -85,7 +85,7 @@ fn searches_read_little_in_few_trips() {
             format!("trace_id={id}"),
         ] {
             let (share, stats, rows) = run(request(&query));
-            assert!(share <= 0.06 && rows > 0, "{query}: {stats:?}");
+            assert!(share <= 0.05 && rows > 0, "{query}: {stats:?}");
         }
     }
 

@@ -59,7 +59,7 @@ impl Host for Void {
 fn peak_bytes(text: fn(&mut Rng) -> String) -> usize {
     let options = IngestOptions {
         block_bytes: 10 * MIB,
-        segment_bytes: 8 << 20,
+        segment_bytes: 6 << 20,
         max_event_bytes: MIB,
         ..IngestOptions::default()
     };
@@ -80,8 +80,8 @@ fn repeat(count: usize, mut piece: impl FnMut() -> String) -> String {
 }
 
 #[test]
-fn no_kind_of_body_takes_more_than_52_mib() {
-    let bodies: [fn(&mut Rng) -> String; 5] = [
+fn no_kind_of_body_takes_more_than_44_mib() {
+    let bodies: [fn(&mut Rng) -> String; 7] = [
         |random| format!("{{\"id\":\"{:x}\",\"m\":\"{}\"}}\n", random.u128(..), "ok ".repeat(150)),
         |random| (0..1000).map(|_| random.lowercase()).collect(),
         |random| repeat(500, || format!("{} ", random.alphanumeric())) + "\n",
@@ -89,7 +89,11 @@ fn no_kind_of_body_takes_more_than_52_mib() {
             format!("{{{}\"z\":1}}\n", repeat(80_000, || format!("\"{:x}\":1,", random.u32(..))))
         },
         |random| format!("{{\"a\":[{}1]}}\n", repeat(100_000, || format!("{},", random.u8(..10)))),
+        |_| format!("{{\"{}\":[{}1]}}\n", "long".repeat(24), "7,".repeat(20_000)),
+        |random| {
+            format!("{{{}\"z\":1}}\n", repeat(4, || format!("\"k{}\":1,", random.u16(..4000))))
+        },
     ];
     let peaks_mib = bodies.map(|text| peak_bytes(text).div_ceil(MIB));
-    assert!(peaks_mib.iter().all(|&peak| peak <= 52), "{peaks_mib:?}");
+    assert!(peaks_mib.iter().all(|&peak| peak <= 44), "{peaks_mib:?}");
 }

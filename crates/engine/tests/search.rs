@@ -137,10 +137,7 @@ fn aggregates_agree_with_a_plain_scan() {
             let request =
                 SearchRequest { query: format!("{} | {step}", request.query), ..request.clone() };
             let answer = search(&store, request, resources).unwrap();
-            assert!(
-                answer.stats.round_trips <= 6 + u32::from(step.starts_with("sort")),
-                "seed {seed}: {step}"
-            );
+            assert!(answer.stats.round_trips <= 6, "seed {seed}: {step}");
             answer
         };
 

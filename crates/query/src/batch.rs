@@ -54,11 +54,11 @@ impl Column {
         let count = info.rows() as u32;
         let millis = |time| Number::Scaled { mantissa: to_millis(time), scale: 0 };
         Ok(match self.live_name() {
-            None => Some(Summary { count: 0, distinct: 0, numbers: None, value_counts: None }),
+            None => Some(Summary { count: 0, numbers: None, value_counts: None }),
             Some(TIMESTAMP) => {
                 let (min, max) = (millis(info.min_time()), millis(info.max_time()));
                 let numbers = Some(NumberSummary { count, min, max });
-                Some(Summary { count, distinct: count, numbers, value_counts: None })
+                Some(Summary { count, numbers, value_counts: None })
             }
             Some(ID | RAWSTRING) => None,
             Some(name) => info.summary(name)?,

@@ -97,7 +97,6 @@ pub(crate) struct Column {
     /// The length of its longest value, as spelled.
     pub longest_bytes: u32,
     pub count: u32,
-    pub distinct: u32,
     pub numbers: Option<NumberSummary>,
     /// If there are few values, each with its count, as postcard. Few searches need them decoded.
     pub value_counts: bytes::Bytes,
@@ -124,8 +123,6 @@ pub(crate) fn is_searched(name: &str) -> bool {
 pub struct Summary {
     /// How many rows have the field.
     pub count: u32,
-    /// How many different values they have.
-    pub distinct: u32,
     /// The values that are numbers, if any is.
     pub numbers: Option<NumberSummary>,
     /// Each value with its number of rows, if there are few.

@@ -124,13 +124,19 @@ impl Field {
         }
         let mut found = self.rows_where(within, |texts| stream.find(needle, Some(texts)))?;
         if escapes.meets(needle.alphabet()) {
-            let escaped = self.rows_where(within, |texts| {
-                stream.find(&Needle::new(b"\\", Case::Exact), Some(texts))
-            })?;
+            let escaped = self.escaped(within)?;
             found.and_not(&escaped);
             found.or(&self.matching(&escaped, &|value| needle.is_in(value))?);
         }
         Ok(found)
+    }
+
+    /// The rows whose value is spelled with an escape.
+    pub(crate) fn escaped(&self, within: &Mask) -> Result<Mask> {
+        match self.has_escapes() {
+            true => self.spelled_with(&Needle::new(b"\\", Case::Exact), within),
+            false => Ok(Mask::none(within.len())),
+        }
     }
 
     /// The rows whose value, as it is spelled in the event, holds `needle` byte for byte.
@@ -346,6 +352,12 @@ fn numbers(stream: &Stream, within: &Mask) -> Result<(Mask, Numbers)> {
                 codes = gather(&ranks, &codes);
             }
             return Ok((numeric, numbers.gather(&codes)));
+        }
+        Stream::Constant(text, _) => {
+            let number = Number::parse(text);
+            let numeric = if number.is_some() { within.clone() } else { Mask::none(within.len()) };
+            let codes = vec![0; numeric.count()];
+            return Ok((numeric, Numbers::unify(number.into_iter().collect()).gather(&codes)));
         }
         _ => {}
     }

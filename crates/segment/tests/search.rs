@@ -71,7 +71,10 @@ fn free_text_agrees_with_a_plain_scan() {
             assert!(!right.any() || stored.may_match(Probe::Text(needle.clone())), "{context}");
             if round < 3 {
                 assert_eq!(
-                    stored.whole().unwrap().text_matching(&within, &|text| needle.is_in(text)),
+                    stored
+                        .whole()
+                        .unwrap()
+                        .text_matching(&within, round == 1, &|text| needle.is_in(text)),
                     Ok(right),
                     "{context}"
                 );

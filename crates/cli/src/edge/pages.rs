@@ -18,7 +18,8 @@ use crate::repository::{Searched, Stats};
 const SEARCH_PAGE_ROWS: u64 = 10_000;
 const EXPORT_PAGE_ROWS: u64 = 100_000;
 /// Statistics that add up over pages. Of the others, the largest value is reported.
-const SUMMED_STATS: [&str; 4] = ["bytes_read", "object_reads", "round_trips", "events_matched"];
+const SUMMED_STATS: [&str; 5] =
+    ["bytes_read", "object_reads", "round_trips", "read_waves", "events_matched"];
 
 #[derive(Default, Deserialize)]
 struct Page {

@@ -1,13 +1,16 @@
 //! Answers a query that has an aggregate.
 
+use std::ops::Range;
+
 use kerf_catalog::Store;
 use kerf_query::{Context, Partial, RunError, Source, Table};
-use kerf_segment::{Event, EventId};
+use kerf_segment::{Block, Event, EventId, Mask, Pieces};
 
+use super::Resources;
 use super::position::Order;
 use super::prune::Candidate;
-use super::rebuild::Whole;
-use super::scan::{Scanner, blame, matching_rows};
+use super::rebuild::{Form, Whole};
+use super::scan::{Job, Scanner, blame, matching_rows};
 use super::walk::Walk;
 use crate::{Error, Result};
 
@@ -76,29 +79,83 @@ async fn absorb<S: Store>(
     Ok(merged)
 }
 
+/// The winners of a sort, which kept only their ids.
 async fn events_by_id<S: Store>(
     scanner: &Scanner<'_, S>,
     candidates: Vec<Candidate>,
     ids: Vec<EventId>,
 ) -> Result<Vec<Event>> {
-    if ids.is_empty() {
-        Ok(Vec::new())
-    } else {
-        collect(scanner, Walk::to_ids(candidates, ids)).await
+    let mut sequences: Vec<u64> = ids.iter().map(|id| id.sequence).collect();
+    sequences.sort_unstable();
+    let among = |range: &Range<u64>| {
+        let place = |bound| sequences.partition_point(|&sequence| sequence < bound);
+        &sequences[place(range.start)..place(range.end).max(place(range.start))]
+    };
+    let mut holders =
+        candidates.into_iter().filter(|candidate| !among(&candidate.bounds.sequences).is_empty());
+    let mut next = || {
+        let whole = |candidate: Candidate| {
+            Ok(Job::whole(candidate.clone(), candidate.info()?.into(), Pieces::default()))
+        };
+        holders.next().map(whole).transpose()
+    };
+    let read = |_: &mut (), _: &Job, block: &Block| {
+        let wanted = among(&block.info().sequences());
+        let own = block.sequences(&Mask::all(block.rows()))?;
+        Ok(block
+            .events(&Mask::from_values(&own, |sequence| wanted.binary_search(sequence).is_ok()))?)
+    };
+    let (mut held, trip) = (Held::new(scanner.resources), scanner.next_trip());
+    loop {
+        let wave = scanner.load(&mut next, trip).await?;
+        if wave.is_empty() {
+            return Ok(held.events);
+        }
+        for job in wave {
+            let count = among(&job.info.sequences()).len();
+            held.check(
+                job.info.raw_bytes_of(count) + count as u64 * Whole::extra_bytes(&job.info),
+            )?;
+            scanner
+                .run(vec![job], &mut [()], read)?
+                .0
+                .into_iter()
+                .try_for_each(|events| held.add(events))?;
+        }
     }
 }
 
-/// All the events of a walk, if they fit in memory.
 async fn collect<S: Store>(scanner: &Scanner<'_, S>, mut walk: Walk) -> Result<Vec<Event>> {
-    // The rest is for the page in hand, and for the rows that the events become.
-    let room_bytes = scanner.resources.memory_bytes / 2;
-    let (mut events, mut held_bytes) = (Vec::new(), 0);
+    let mut held = Held::new(scanner.resources);
     while let Some(page) = walk.next_page::<Whole, S>(scanner).await? {
-        held_bytes += page.iter().map(Whole::held_bytes).sum::<u64>();
-        if held_bytes > room_bytes {
-            return Err(Error::Refused(RunError::TooManyGroups { memory_bytes: room_bytes }));
-        }
-        events.extend(page);
+        held.add(page)?;
     }
-    Ok(events)
+    Ok(held.events)
+}
+
+/// Events that must all be in memory at once.
+struct Held {
+    events: Vec<Event>,
+    bytes: u64,
+    room_bytes: u64,
+}
+
+impl Held {
+    fn new(resources: Resources) -> Self {
+        // The rest is for the block in hand, and for the rows that the events become.
+        Self { events: Vec::new(), bytes: 0, room_bytes: resources.memory_bytes / 2 }
+    }
+
+    fn check(&self, more_bytes: u64) -> Result<()> {
+        match self.bytes + more_bytes <= self.room_bytes {
+            true => Ok(()),
+            false => Err(Error::Refused(RunError::TooManyGroups { memory_bytes: self.room_bytes })),
+        }
+    }
+
+    fn add(&mut self, events: Vec<Event>) -> Result<()> {
+        self.bytes += events.iter().map(Whole::held_bytes).sum::<u64>();
+        self.events.extend(events);
+        self.check(0)
+    }
 }

@@ -100,6 +100,7 @@ impl<'a, S: Store> Reader<'a, S> {
             }
         }
 
+        self.stats().read_waves += u32::from(!reads.is_empty());
         let read = |(range, served): &(Range<u64>, Range<usize>)| {
             self.read(&wants[served.start].candidate.segment.key, range.clone(), trip)
         };

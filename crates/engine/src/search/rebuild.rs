@@ -101,7 +101,7 @@ impl Form for Whole {
     const COPIES: u64 = 3;
 
     fn extra_bytes(block: &BlockInfo) -> u64 {
-        (block.mean_fields() + 3) * FIELD_BYTES
+        (block.mean_fields() + 3) * FIELD_BYTES + block.other_field_bytes()
     }
 
     fn read(block: &Block, rows: &Mask) -> kerf_segment::Result<Vec<Event>> {

@@ -10,6 +10,8 @@ pub struct Stats {
     /// The longest chain of reads in which each needed what the one before it held. Reads that wait
     /// only for memory, or for a connection, do not lengthen it.
     pub round_trips: u32,
+    /// How many batches the blocks were read in, one after another, to stay within memory.
+    pub read_waves: u32,
     /// The segments in the repository.
     pub segments: u64,
     /// Those that time or the bloom filters ruled out.

@@ -41,8 +41,6 @@ struct Run {
 
 pub(super) struct Walk {
     order: Order,
-    /// If set, these events are the matches, and the plan's filter is not asked.
-    ids: Option<Vec<EventId>>,
     /// Blocks still to read. The next is last.
     unread: Vec<Candidate>,
     unfiltered: VecDeque<Job>,
@@ -70,7 +68,6 @@ impl Walk {
         let (unfiltered, runs, trip, rebuild_trip) = Default::default();
         Self {
             order,
-            ids: None,
             unread: candidates,
             unfiltered,
             runs,
@@ -79,16 +76,6 @@ impl Walk {
             trip,
             rebuild_trip,
         }
-    }
-
-    /// A walk over the events with these ids.
-    pub fn to_ids(mut candidates: Vec<Candidate>, mut ids: Vec<EventId>) -> Self {
-        ids.sort_unstable_by_key(|id| id.sequence);
-        candidates.retain(|Candidate { bounds, .. }| {
-            let next = ids.get(ids.partition_point(|id| id.sequence < bounds.sequences.start));
-            next.is_some_and(|id| bounds.sequences.contains(&id.sequence))
-        });
-        Self { ids: Some(ids), ..Self::new(candidates, Order::Oldest, None, u64::MAX) }
     }
 
     /// The last event given, if any comes after it.
@@ -144,23 +131,13 @@ impl Walk {
         let trips_after = 2 + u32::from(scanner.may_need_more());
         let is_trial = self.trip.is_none()
             && trip + trips_after <= MAX_TRIPS
-            && self.ids.is_none()
             && self.unread.len() > FIRST_WAVE_BLOCKS * 2;
         self.trip = Some(trip + u32::from(is_trial));
         let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
         let needs = Needs { ids: true, ..Needs::default() };
         let next = || {
             while let Some(candidate) = self.unread.pop_if(|_| !blocks.is_empty()) {
-                if self.ids.is_some() {
-                    let info = Arc::new(candidate.info()?);
-                    return Ok(Some(Job {
-                        extents: info.extents(&needs),
-                        candidate,
-                        info,
-                        pieces: Pieces::default(),
-                        all_pass: true,
-                    }));
-                } else if let Some(job) = scanner.job(candidate, &needs)? {
+                if let Some(job) = scanner.job(candidate, &needs)? {
                     blocks.next();
                     return Ok(Some(job));
                 }
@@ -181,12 +158,9 @@ impl Walk {
         let wave = self.unfiltered.drain(..blocks.min(self.unfiltered.len())).collect();
         let (plan, visibility, order, last) =
             (&scanner.plan, &scanner.visibility, self.order, self.last);
-        let (ids, kept) = (self.ids.as_deref(), self.allowance.saturating_add(1));
+        let kept = self.allowance.saturating_add(1);
         let find = |_: &mut (), job: &Job, block: &Block| {
-            let rows = match ids {
-                Some(ids) => rows_with_ids(block, ids)?,
-                None => matching_rows(plan, visibility, job, block)?,
-            };
+            let rows = matching_rows(plan, visibility, job, block)?;
             let matches = first_matches(block, &rows, order, last, kept)?;
             Ok((
                 rows.count() as u64,
@@ -211,7 +185,7 @@ impl Walk {
             if self.runs.len() >= KEPT_RUNS || run.pieces.held_bytes() > KEPT_BYTES_A_RUN {
                 run.pieces = Pieces::default();
             }
-            scanner.reader.stats().events_matched += if ids.is_none() { matched } else { 0 };
+            scanner.reader.stats().events_matched += matched;
             self.runs.extend((!run.matches.is_empty()).then_some(run));
         }
         self.forget_beyond(kept);
@@ -300,15 +274,4 @@ fn first_matches(
         matches.reverse();
     }
     Ok(matches)
-}
-
-/// `ids` are in the order of their sequence numbers.
-fn rows_with_ids(block: &Block, ids: &[EventId]) -> kerf_segment::Result<Mask> {
-    let range = block.info().sequences();
-    let ids = &ids[ids.partition_point(|id| id.sequence < range.start)
-        ..ids.partition_point(|id| id.sequence < range.end)];
-    let sequences = block.sequences(&Mask::all(block.rows()))?;
-    Ok(Mask::from_values(&sequences, |sequence| {
-        ids.binary_search_by_key(sequence, |id| id.sequence).is_ok()
-    }))
 }

@@ -8,7 +8,7 @@ mod times;
 use std::collections::BTreeMap;
 
 use kerf_intake::{Framer, Parser, Tally};
-use kerf_segment::{Block, Mask};
+use kerf_segment::{Block, Footer, Mask, Pieces, SegmentWriter};
 
 const ARRIVAL: i64 = 42;
 /// 2026-03-04T05:06:07Z.
@@ -27,7 +27,12 @@ fn parse_within(input: impl AsRef<[u8]>, max_event_bytes: usize) -> (Vec<Parsed>
     framer.push(input.as_ref(), |frame| parser.push(frame, None)).unwrap();
     framer.finish(|frame| parser.push(frame, None)).unwrap();
     let (block, tally) = parser.finish();
-    let block = Block::from_encoded(block).unwrap();
+    let (mut writer, mut pieces) = (SegmentWriter::new(), Pieces::default());
+    writer.push(block);
+    let (segment, meta) = writer.finish();
+    pieces.add(0, segment.into());
+    let footer = Footer::read(&pieces.slice(meta.footer_range()).unwrap(), &meta, 0).unwrap();
+    let block = Block::new(footer.block(0).unwrap().into(), pieces);
     let mut events = block.events(&Mask::all(block.rows())).unwrap();
     events.sort_by_key(|event| event.id.sequence);
     let parsed = events.into_iter().map(|event| Parsed {

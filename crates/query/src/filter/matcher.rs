@@ -98,7 +98,11 @@ pub(super) enum Check {
         inner: Vec<Finder<'static>>,
         suffix: Vec<u8>,
     },
-    Regex(Regex),
+    Regex {
+        regex: Regex,
+        /// Whether it has `^`, `$`, `\b` or the like.
+        is_anchored: bool,
+    },
 }
 
 impl Matcher {
@@ -132,10 +136,19 @@ impl Matcher {
         self.required.sure_bytes() > 0
     }
 
+    /// Whether it could match a text and yet miss a longer one that holds it.
+    pub(super) fn is_anchored(&self) -> bool {
+        match &self.check {
+            Check::None => false,
+            Check::Wildcard { prefix, suffix, .. } => !prefix.is_empty() || !suffix.is_empty(),
+            Check::Regex { is_anchored, .. } => *is_anchored,
+        }
+    }
+
     pub(super) fn accepts(&self, text: &[u8]) -> bool {
         match &self.check {
             Check::None => self.required.is_in(text),
-            Check::Regex(regex) => regex.is_match(text),
+            Check::Regex { regex, .. } => regex.is_match(text),
             Check::Wildcard { prefix, inner, suffix } => {
                 let middle = text.strip_prefix(&prefix[..]);
                 let middle = middle.and_then(|rest| rest.strip_suffix(&suffix[..]));

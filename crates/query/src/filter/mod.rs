@@ -94,7 +94,7 @@ impl Filter {
                 matcher.rows(
                     within,
                     &|needle, within| block.containing(needle, within),
-                    |within, accept| block.text_matching(within, accept),
+                    |within, accept| block.text_matching(within, matcher.is_anchored(), accept),
                 )
             }
             Filter::Field(column, test) => {

@@ -43,7 +43,8 @@ pub(super) fn compile(regex: &syntax::Regex, scope: &mut Scope) -> Checked<Match
     }
     let compiled = build(&hir, &mut scope.regexes).ok_or_else(too_large)?;
     let required = literals::required(&hir);
-    Ok(Matcher { required, check: Check::Regex(compiled) })
+    let is_anchored = !hir.properties().look_set().is_empty();
+    Ok(Matcher { required, check: Check::Regex { regex: compiled, is_anchored } })
 }
 
 fn build(hir: &Hir, budget: &mut RegexBudget) -> Option<meta::Regex> {

@@ -1,6 +1,7 @@
 //! Collects events until there are enough for a block.
 
 use super::encode::{EncodedBlock, encode};
+use super::layout::{FEW_NAMES, MAX_NAMES, MIN_VALUES};
 use crate::Interner;
 use crate::bloom::build::TEXT_BREAK;
 
@@ -73,6 +74,7 @@ struct Ends {
 struct LastUse {
     /// One more than the index of the last event to have it.
     event: u32,
+    count: u32,
     /// Where its last added value is. Most events add the same few values.
     added: (u32, u32),
 }
@@ -89,6 +91,8 @@ pub struct BlockBuilder {
     pub(super) names: Interner,
     ends: Vec<Ends>,
     last_uses: Vec<LastUse>,
+    /// The names and values of the fields that may turn out to be rare.
+    rare_bytes: usize,
 }
 
 impl BlockBuilder {
@@ -150,6 +154,16 @@ impl BlockBuilder {
             last_of_each.reverse();
             self.fields.append(&mut last_of_each);
         }
+        if self.names.len() > FEW_NAMES {
+            for field in &self.fields[first_field..] {
+                let count = &mut self.last_uses[field.name()].count;
+                *count += 1;
+                if *count < MIN_VALUES || field.name() >= MAX_NAMES {
+                    self.rare_bytes += self.names.get(field.name() as u32).len()
+                        + (field.end - field.start) as usize;
+                }
+            }
+        }
         self.ends.push(Ends { text: self.text.len() as u32, fields: self.fields.len() as u32 });
     }
 
@@ -158,10 +172,13 @@ impl BlockBuilder {
         self.times.len()
     }
 
-    /// The memory that the events take.
+    /// The memory that the events take, with what they will take more of than usual to encode or to read.
     pub fn held_bytes(&self) -> usize {
-        let name_bytes = self.names.strings().byte_len() + self.names.len() * 64;
-        self.text.len() + self.added.len() + self.fields.len() * size_of::<Held>() + name_bytes
+        let name_bytes = self.names.strings().byte_len() + self.names.len() * 128;
+        // A reader keeps two bits for each row of each column, however few rows have it.
+        let mask_bytes = self.names.len().min(MAX_NAMES) * self.rows() / 4;
+        let field_bytes = self.fields.len() * size_of::<Held>() + self.rare_bytes * 2;
+        self.text.len() + self.added.len() + field_bytes + name_bytes + mask_bytes
     }
 
     /// Encodes the events held, of which there must be at least one, and empties the builder.
@@ -174,6 +191,7 @@ impl BlockBuilder {
         self.times.clear();
         self.ends.clear();
         self.last_uses.clear();
+        self.rare_bytes = 0;
         self.names = Interner::new();
         block
     }

@@ -92,7 +92,6 @@ impl Values<'_> {
             escapes,
             longest_bytes,
             count: distinct.codes.len() as u32,
-            distinct: counted.len() as u32,
             numbers: summarise_numbers(&counted),
             value_counts: value_counts.into(),
         };

@@ -90,6 +90,17 @@ impl BlockInfo {
         self.directory.lengths.bound(events as u64).min(self.bounds.raw_bytes)
     }
 
+    /// The most that an event's added and rare fields could come to.
+    pub fn other_field_bytes(&self) -> u64 {
+        let others = self.directory.columns.iter().filter(|column| column.role != Role::Spanned);
+        // Taken apart, a list of short rare fields is several times its own size.
+        others
+            .map(|column| {
+                u64::from(column.longest_bytes) * if column.role == Role::Rare { 4 } else { 1 }
+            })
+            .sum()
+    }
+
     /// How many fields an event has, on average.
     pub fn mean_fields(&self) -> u64 {
         let fields: u64 = self.directory.columns.iter().map(|column| u64::from(column.count)).sum();
@@ -130,19 +141,14 @@ impl BlockInfo {
             (Some((_, column)), None) => {
                 let listed = (!column.value_counts.is_empty())
                     .then(|| Reader::new(&column.value_counts).record());
-                let (count, distinct, numbers) = (column.count, column.distinct, column.numbers);
-                Some(Summary { count, distinct, numbers, value_counts: listed.transpose()? })
+                let (count, numbers) = (column.count, column.numbers);
+                Some(Summary { count, numbers, value_counts: listed.transpose()? })
             }
             (None, _)
                 if self.rare_column().is_none()
                     && !matches!(name, "@rawstring" | "@timestamp" | "@id") =>
             {
-                Some(Summary {
-                    count: 0,
-                    distinct: 0,
-                    numbers: None,
-                    value_counts: Some(Vec::new()),
-                })
+                Some(Summary { count: 0, numbers: None, value_counts: Some(Vec::new()) })
             }
             _ => None,
         })

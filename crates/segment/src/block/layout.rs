@@ -5,10 +5,10 @@ use crate::directory::Role;
 use crate::stream::distinct::Collector;
 
 /// With no more names than this, each gets a column.
-const FEW_NAMES: usize = 256;
+pub(super) const FEW_NAMES: usize = 256;
 /// Otherwise a name needs this many values, and must be among the commonest [`MAX_NAMES`].
-const MIN_VALUES: u32 = 8;
-const MAX_NAMES: usize = 4096;
+pub(super) const MIN_VALUES: u32 = 8;
+pub(super) const MAX_NAMES: usize = 4096;
 // A name may need three columns, and the rare fields need one.
 const _: () = assert!(MAX_NAMES * 3 < crate::stream::cut::MAX_COLUMNS);
 

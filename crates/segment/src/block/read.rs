@@ -10,7 +10,7 @@ use crate::directory::{Part, Role};
 use crate::error::{MALFORMED, Result, ensure, lazily};
 use crate::stream::patterns::{Columns, Patterns, Slot};
 use crate::stream::{Body, Source, Stream};
-use crate::{EncodedBlock, Event, Field, Footer, Mask, Pieces, SegmentWriter, Strings, TIME_TEXT};
+use crate::{Event, Field, Mask, Pieces, Strings, TIME_TEXT};
 
 /// A block whose bytes, or those that a scan needs, are in memory.
 pub struct Block {
@@ -32,17 +32,6 @@ impl Block {
         let columns = vec![OnceLock::new(); info.directory.columns.len()];
         let (sequence_lags, templates, users, raw) = Default::default();
         Self { info, pieces, time_pages, sequence_lags, templates, users, columns, raw }
-    }
-
-    /// A block that has not been stored. Its sequence numbers start at 0.
-    pub fn from_encoded(block: EncodedBlock) -> Result<Self> {
-        let mut writer = SegmentWriter::new();
-        writer.push(block);
-        let (segment, meta) = writer.finish();
-        let mut pieces = Pieces::default();
-        pieces.add(0, segment.into());
-        let footer = Footer::read(&pieces.slice(meta.footer_range())?, &meta, 0)?;
-        Ok(Self::new(Arc::new(footer.block(0)?), pieces))
     }
 
     /// What the footer says of it.
@@ -153,7 +142,7 @@ impl Block {
     }
 
     pub(super) fn raw_rows(&self, rows: &[u32]) -> Result<Strings> {
-        self.templates_with_variables()?.texts(rows, self)
+        self.templates_with_variables()?.texts(rows, None, self)
     }
 
     /// The events of `within`, with their fields.

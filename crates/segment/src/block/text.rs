@@ -19,12 +19,12 @@ impl Block {
             return Ok(Mask::none(self.rows()));
         }
         if !needle.matches_bytewise(alphabet) {
-            return self.text_matching(within, &|text| needle.is_in(text));
+            return self.text_matching(within, false, &|text| needle.is_in(text));
         }
         let in_variables = needle.fits(self.info().directory.variables.alphabet);
         let templates =
             if in_variables { self.templates_with_variables()? } else { self.templates()? };
-        let (found, mut unsure) = templates.find(needle, self)?;
+        let (found, unsure) = templates.find(needle, self)?;
 
         let mut left = within.clone();
         left.and_not(&found);
@@ -45,23 +45,40 @@ impl Block {
                 left.and_not(&field.containing(needle, &left)?);
             }
         }
-        unsure.and(&left);
-        left.and_not(&by_slices(&unsure, |rows| Ok(needle.among(&self.raw_rows(rows)?)))?);
+        if unsure.texts.any() && left.any() {
+            left.and_not(&unsure.settle(
+                Some(&left),
+                self.templates_with_variables()?,
+                needle,
+                self,
+            )?);
+        }
 
         let mut found = within.clone();
         found.and_not(&left);
         Ok(found)
     }
 
-    /// The rows of `within` in which one of the texts that free text sees passes `test`.
-    pub fn text_matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
+    /// The rows of `within` in which one of the texts that free text sees passes `test`. Unless the test
+    /// `is_anchored`, it must pass any text that holds one that it passes.
+    pub fn text_matching(
+        &self,
+        within: &Mask,
+        is_anchored: bool,
+        test: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Mask> {
         let mut found = self.raw_matching(within, test)?;
         for (index, column) in self.info().directory.columns.iter().enumerate() {
             let mut left = within.clone();
             left.and_not(&found);
-            if column.is_searched() && left.any() {
-                found.or(&self.values_matching(index, &left, test)?);
+            if !column.is_searched() || !left.any() {
+                continue;
             }
+            if !is_anchored && column.role == Role::Spanned {
+                // The other values have been seen, as part of their events.
+                left = self.column(index)?.escaped(&left)?;
+            }
+            found.or(&self.values_matching(index, &left, test)?);
         }
         Ok(found)
     }

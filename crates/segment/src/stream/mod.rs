@@ -257,7 +257,7 @@ impl Stream {
                     false => dictionary.entry_texts()?.gather(&codes),
                 }
             }
-            Self::Patterns(patterns) => patterns.texts(picks, &NoColumns)?,
+            Self::Patterns(patterns) => patterns.texts(picks, None, &NoColumns)?,
         })
     }
 
@@ -300,9 +300,8 @@ impl Stream {
                 dictionary.having(&dictionary.entries.find(needle, None)?)
             }
             Self::Patterns(patterns) => {
-                let (mut found, mut unsure) = patterns.find(needle, &NoColumns)?;
-                within.inspect(|within| unsure.and(within));
-                found.or(&by_slices(&unsure, |picks| Ok(needle.among(&self.texts(picks)?)))?);
+                let (mut found, unsure) = patterns.find(needle, &NoColumns)?;
+                found.or(&unsure.settle(within, patterns, needle, &NoColumns)?);
                 Ok(found)
             }
         }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::cut::SLOT;
 use super::straddle::{Filling, Straddle};
-use super::{Body, Source, Stream};
+use super::{Body, Source, Stream, by_slices};
 use crate::alphabet::Alphabet;
 use crate::codec::{Reader, codes};
 use crate::error::{Error, MALFORMED, Result, ensure, lazily};
@@ -58,7 +58,7 @@ pub(crate) struct Patterns {
     /// The same for `slots`.
     slot_starts: Vec<u32>,
     pub(super) text: Bytes,
-    slots: Vec<Slot>,
+    pub(super) slots: Vec<Slot>,
     variables: Vec<Variable>,
     source: OnceLock<Source>,
     id_body: Body,
@@ -231,9 +231,12 @@ impl Patterns {
 
     /// The texts that hold `needle` within their template or within one variable, and the others
     /// that might hold it across a slot's edge. What lies within a column is not looked at.
-    pub fn find(&self, needle: &Needle, columns: &dyn Columns) -> Result<(Mask, Mask)> {
+    pub fn find(&self, needle: &Needle, columns: &dyn Columns) -> Result<(Mask, Unsure)> {
         if needle.bytes().is_empty() {
-            return Ok((Mask::all(self.len), Mask::none(self.len)));
+            return Ok((
+                Mask::all(self.len),
+                Unsure { texts: Mask::none(self.len), slots: Mask::default() },
+            ));
         }
         let always = self.templates_holding(needle);
         let mut found = self.having(&always)?;
@@ -262,11 +265,11 @@ impl Patterns {
             }
         }
 
-        let mut maybe = self.templates_straddled(needle, columns)?;
+        let (mut maybe, slots) = self.straddled(needle, columns)?;
         maybe.and_not(&always);
         let mut unsure = self.having(&maybe)?;
         unsure.and_not(&found);
-        Ok((found, unsure))
+        Ok((found, Unsure { texts: unsure, slots }))
     }
 
     fn templates_holding(&self, needle: &Needle) -> Mask {
@@ -284,11 +287,17 @@ impl Patterns {
         holding
     }
 
-    fn templates_straddled(&self, needle: &Needle, columns: &dyn Columns) -> Result<Mask> {
+    /// The templates in which `needle` could lie across a slot's edge, and the slots that it could touch.
+    fn straddled(&self, needle: &Needle, columns: &dyn Columns) -> Result<(Mask, Mask)> {
         let straddle = Straddle::new(needle);
-        let mut straddled = Mask::none(self.template_count());
-        let mut fillings = Vec::new();
-        for template in 0..self.template_count() {
+        let (mut templates, mut slots) =
+            (Mask::none(self.template_count()), Mask::none(self.slots.len()));
+        let (mut literals, mut fillings, mut involved) = (Vec::new(), Vec::new(), Vec::new());
+        for template in
+            (0..self.template_count()).filter(|&template| !self.slots(template).is_empty())
+        {
+            literals.clear();
+            literals.extend(self.literals(template)?.map(|range| &self.text[range]));
             fillings.clear();
             for slot in self.slots(template) {
                 fillings.push(Filling::Any(match *slot {
@@ -296,15 +305,15 @@ impl Patterns {
                     Slot::Column(column) => columns.alphabet(column as usize)?,
                 }));
             }
-            let is_possible = |fillings: &[Filling]| {
-                Ok(straddle
-                    .is_possible(self.literals(template)?.map(|range| &self.text[range]), fillings))
-            };
-            if !is_possible(&fillings)? {
+            involved.clear();
+            involved.extend(straddle.involved(&literals, &fillings));
+            if !involved.contains(&true) {
                 continue;
             }
             // Words have most letters between them, so ask again with the words themselves.
-            for (filling, slot) in fillings.iter_mut().zip(self.slots(template)) {
+            for ((filling, slot), _) in
+                fillings.iter_mut().zip(self.slots(template)).zip(&involved).filter(|(_, is)| **is)
+            {
                 if let Slot::Variable(index) = *slot
                     && self.source.get().is_some()
                     && let Some(texts) = self.variable(index as usize)?.few_texts()?
@@ -312,10 +321,42 @@ impl Patterns {
                     *filling = Filling::OneOf(texts);
                 }
             }
-            if is_possible(&fillings)? {
-                straddled.set(template);
+            for (slot, _) in self
+                .slot_range(template)
+                .zip(straddle.involved(&literals, &fillings))
+                .filter(|(_, is)| *is)
+            {
+                templates.set(template);
+                slots.set(slot);
             }
         }
-        Ok(straddled)
+        // A slot that is left out stands as a zero byte, which such a needle could take for its own.
+        if !straddle.is_exact() || needle.bytes().contains(&SLOT) {
+            slots = Mask::all(slots.len());
+        }
+        Ok((templates, slots))
+    }
+}
+
+/// Texts that might hold a needle across a slot's edge.
+pub(crate) struct Unsure {
+    pub texts: Mask,
+    /// The slots that it could touch.
+    slots: Mask,
+}
+
+impl Unsure {
+    /// Those among `within` that do hold it.
+    pub fn settle(
+        mut self,
+        within: Option<&Mask>,
+        patterns: &Patterns,
+        needle: &Needle,
+        columns: &dyn Columns,
+    ) -> Result<Mask> {
+        within.inspect(|within| self.texts.and(within));
+        by_slices(&self.texts, |picks| {
+            Ok(needle.among(&patterns.texts(picks, Some(&self.slots), columns)?))
+        })
     }
 }

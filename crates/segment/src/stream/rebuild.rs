@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use hashbrown::HashSet;
+
 use super::patterns::{Columns, Patterns, Slot};
-use crate::Strings;
 use crate::error::Result;
 use crate::strings::append;
+use crate::{Mask, Strings};
 
 /// A template's text before a slot, and which list of texts fills that slot, if one follows.
 struct Step {
@@ -14,13 +16,33 @@ struct Step {
 }
 
 impl Patterns {
-    /// The texts at `picks`, which must be ascending if the templates refer to columns.
-    pub fn texts(&self, picks: &[u32], columns: &dyn Columns) -> Result<Strings> {
+    /// The texts at `picks`, which must be ascending if the templates refer to columns. With `only`,
+    /// the other slots may be left as a zero byte each, which is far quicker.
+    pub fn texts(
+        &self,
+        picks: &[u32],
+        only: Option<&Mask>,
+        columns: &dyn Columns,
+    ) -> Result<Strings> {
         let (ids, ranks) = (self.ids()?, self.ranks()?);
         let picked = Picked::new(picks, ids, ranks, self.template_count());
 
         // Spell each slot's texts in one go, which is far quicker than text by text.
         let mut lists: Vec<Strings> = Vec::new();
+        // A column's list has a text for every row that has it, so it is wanted everywhere or nowhere.
+        let wanted_columns: Option<HashSet<u32>> = only.map(|only| {
+            let columns = only.iter().filter_map(|slot| match self.slots[slot] {
+                Slot::Column(column) => Some(column),
+                Slot::Variable(_) => None,
+            });
+            columns.collect()
+        });
+        let is_left_out = |slot: usize| match self.slots[slot] {
+            Slot::Variable(_) => only.is_some_and(|only| !only.get(slot)),
+            Slot::Column(column) => {
+                wanted_columns.as_ref().is_some_and(|wanted| !wanted.contains(&column))
+            }
+        };
         let mut column_lists: Vec<Option<usize>> = Vec::new();
         let mut steps = Vec::new();
         let mut plans = vec![0..0; self.template_count()];
@@ -31,10 +53,17 @@ impl Patterns {
                 continue;
             }
             let first_step = steps.len();
-            let mut slots = self.slots(template).iter();
+            let mut slots = self.slot_range(template);
+            let mut literal_start = None;
             for literal in self.literals(template)? {
+                let slot = slots.next();
+                let literal = *literal_start.get_or_insert(literal.start)..literal.end;
+                if slot.is_some_and(is_left_out) {
+                    continue;
+                }
+                literal_start = None;
                 literal_bytes += literal.len() * ranks.len();
-                let list = match slots.next() {
+                let list = match slot.map(|slot| &self.slots[slot]) {
                     None => None,
                     Some(&Slot::Variable(index)) => {
                         lists.push(self.variable(index as usize)?.texts(ranks)?);

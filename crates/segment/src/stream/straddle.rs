@@ -1,5 +1,5 @@
 //! Decides whether a needle could lie across the edge of a template's slot, from the template's text
-//! and each slot's alphabet. Only the texts of such templates need rebuilding.
+//! and each slot's alphabet. Only those slots, of the texts of such templates, need rebuilding.
 //!
 //! This is the shift-and automaton: bit *i* of a state says that the needle's first *i* + 1 bytes
 //! could end here.
@@ -44,64 +44,83 @@ impl Straddle {
         Self { places, class_places, classes: Alphabet::of(bytes), len: bytes.len(), partial }
     }
 
-    /// `literals` are the texts before each slot, and after the last.
-    pub fn is_possible<'a>(
-        &self,
-        literals: impl Iterator<Item = &'a [u8]>,
-        slots: &[Filling],
-    ) -> bool {
+    /// Which slots a match could lie in, other than one that lies within a single slot. `literals` are
+    /// the texts before each slot, and after the last.
+    pub fn involved<'a>(
+        &'a self,
+        literals: &'a [&[u8]],
+        slots: &'a [Filling],
+    ) -> impl Iterator<Item = bool> {
+        let whole = self.whole();
         let mut state = 0;
-        for (index, literal) in literals.enumerate() {
-            let Some(carried) = self.carry(state, literal) else { return true };
-            let Some(filling) = slots.get(index) else { break };
-            let Some(begun) = self.begin(literal) else { return true };
-            let before = carried | begun;
-            let after = match filling {
-                Filling::Any(alphabet) => self.fill(before, *alphabet),
-                Filling::OneOf(texts) => texts.iter().try_fold(0, |after, text| {
-                    Some(after | self.carry(before, text)? | self.begin(text)?)
-                }),
-            };
-            let Some(after) = after else { return true };
-            state = after;
-        }
-        false
+        slots.iter().enumerate().map(move |(index, filling)| {
+            let before = self.carry(state, literals[index]) & !whole | self.begin(literals[index]);
+            let after = self.pass(before & !whole, filling, true) | before & whole;
+            state = after & !whole;
+
+            // Follow the matches that touch this slot, and no others, until they end.
+            let mut touching = after;
+            let mut later = slots[index + 1..].iter();
+            for literal in &literals[index + 1..] {
+                if touching == 0 || touching & whole != 0 {
+                    break;
+                }
+                touching = self.carry(touching, literal);
+                if let Some(filling) = later.next().filter(|_| touching & whole == 0) {
+                    touching = self.pass(touching, filling, false);
+                }
+            }
+            touching & whole != 0
+        })
     }
 
+    /// Whether [`involved`](Self::involved) names every slot of a match, and not just those of its start.
+    pub fn is_exact(&self) -> bool {
+        !self.partial
+    }
+
+    /// The bit that says a match could be complete. The functions below set it if one could be at any point.
     fn whole(&self) -> u64 {
         1 << (self.len - 1)
     }
 
-    /// What is left of the matches under way after `text`. Like the two below, it is none if a match
-    /// could be complete.
+    /// What is left of the matches under way after `text`.
     #[inline]
-    fn carry(&self, mut state: u64, text: &[u8]) -> Option<u64> {
+    fn carry(&self, mut state: u64, text: &[u8]) -> u64 {
+        let mut reached = 0;
         for &byte in text {
-            state = state << 1 & self.places[usize::from(byte)];
             if state == 0 {
                 break;
-            } else if state & self.whole() != 0 {
-                return None;
             }
+            state = state << 1 & self.places[usize::from(byte)];
+            reached |= state;
         }
-        Some(state)
+        state | reached & self.whole()
     }
 
     /// The matches that begin in `text` and run past its end.
     #[inline]
-    fn begin(&self, text: &[u8]) -> Option<u64> {
+    fn begin(&self, text: &[u8]) -> u64 {
         let from = if self.partial { 0 } else { text.len().saturating_sub(self.len - 1) };
         let (mut state, mut reached) = (0, 0);
         for &byte in &text[from..] {
             state = (state << 1 | 1) & self.places[usize::from(byte)];
             reached |= state;
         }
-        (reached & self.whole() == 0).then_some(state)
+        state | reached & self.whole()
     }
 
-    /// The matches under way after any bytes of `alphabet`.
+    /// The matches under way after a slot: those from `before` it, and if `begins`, those that begin in it.
     #[inline]
-    fn fill(&self, before: u64, alphabet: Alphabet) -> Option<u64> {
+    fn pass(&self, before: u64, filling: &Filling, begins: bool) -> u64 {
+        let alphabet = match filling {
+            Filling::Any(alphabet) => alphabet,
+            Filling::OneOf(texts) => {
+                let after =
+                    |text| self.carry(before, text) | if begins { self.begin(text) } else { 0 };
+                return texts.iter().fold(0, |all, text| all | after(text));
+            }
+        };
         let classes = Bits(u64::from(alphabet.0 & self.classes.0));
         let fillable = classes.fold(0, |places, class| places | self.class_places[class]);
         let extend = |from: u64| {
@@ -109,8 +128,7 @@ impl Straddle {
             // The carry runs from each first step to the end of its run of fillable places.
             first | (fillable & !fillable.wrapping_add(first))
         };
-        let (carried, begun) = (before | extend(before << 1), extend(1));
-        let complete = (carried | if self.partial { begun } else { 0 }) & self.whole();
-        (complete == 0).then_some(carried | begun & !self.whole())
+        let inside = if self.partial { 0 } else { self.whole() };
+        before | extend(before << 1) | extend(u64::from(begins)) & !inside
     }
 }
