@@ -12,6 +12,7 @@ mod position;
 mod prune;
 mod reader;
 mod rebuild;
+mod request;
 mod scan;
 mod stats;
 mod visibility;
@@ -27,41 +28,12 @@ pub use self::position::Order;
 use self::position::{Cursor, Snapshot};
 use self::reader::Reader;
 use self::rebuild::{Raw, Whole};
+pub use self::request::{Resources, SearchRequest};
 use self::scan::Scanner;
 pub use self::stats::Stats;
 use self::visibility::Visibility;
 use self::walk::Walk;
 use crate::{Error, Result};
-
-/// What to search for.
-#[derive(Debug, Clone, Default)]
-pub struct SearchRequest {
-    /// The query's text.
-    pub query: String,
-    /// The earliest time, in nanoseconds since the epoch.
-    pub start: Option<i64>,
-    /// The first time that is left out.
-    pub end: Option<i64>,
-    /// The most events to give. An aggregate comes whole.
-    pub limit: Option<u64>,
-    /// Go on after the events that an earlier search with this query gave.
-    pub cursor: Option<String>,
-    /// See the repository as an earlier search did.
-    pub snapshot: Option<String>,
-    /// The order of the events.
-    pub order: Order,
-    /// Give events as [`Page::Raw`].
-    pub raw_only: bool,
-}
-
-/// What a search may use.
-#[derive(Debug, Clone, Copy)]
-pub struct Resources {
-    /// Threads to scan with. With one, none is started.
-    pub threads: usize,
-    /// Memory for its reads, its state and the page in hand.
-    pub memory_bytes: u64,
-}
 
 /// Part of an answer.
 #[derive(Debug)]
@@ -102,7 +74,7 @@ impl<'a, S: Store> Search<'a, S> {
         let plan = Plan::compile(&request.query)?;
         let cursor = request.cursor.as_deref().map(Cursor::parse).transpose()?;
         let asked_snapshot = request.snapshot.as_deref().map(Snapshot::parse).transpose()?;
-        check(&request, &plan, cursor, asked_snapshot)
+        request::check(&request, &plan, cursor, asked_snapshot)
             .map_err(|reason| Error::BadRequest(reason.into()))?;
 
         let (head, _, head_bytes) = read_head(store).await?.ok_or(Error::NoRepository)?;
@@ -202,29 +174,6 @@ impl<'a, S: Store> Search<'a, S> {
     /// Names the state of the repository that this search sees.
     pub fn snapshot(&self) -> String {
         self.snapshot.to_string()
-    }
-}
-
-fn check(
-    request: &SearchRequest,
-    plan: &Plan,
-    cursor: Option<Cursor>,
-    snapshot: Option<Snapshot>,
-) -> Result<(), &'static str> {
-    match cursor {
-        _ if request.start.zip(request.end).is_some_and(|(start, end)| start > end) => {
-            Err("the start is after the end.")
-        }
-        Some(_) if plan.source() != Source::Events => {
-            Err("an aggregate comes whole, so it takes no cursor.")
-        }
-        Some(cursor) if cursor.order != request.order => {
-            Err("the cursor is of a search in the other order.")
-        }
-        Some(cursor) if snapshot.is_some_and(|snapshot| snapshot != cursor.snapshot) => {
-            Err("the cursor is of another snapshot.")
-        }
-        _ => Ok(()),
     }
 }
 

@@ -148,7 +148,7 @@ pub(super) async fn rebuild<F: Form, S: Store>(
     let mut parts = Vec::new();
     while jobs.len() > 0 {
         let wave = scanner.load(|| Ok(jobs.next()), trip).await?;
-        parts.extend(scanner.run(wave, &mut vec![(); scanner.resources.threads], &read)?.0);
+        parts.extend(scanner.run(wave, &mut vec![(); scanner.resources.threads], read)?.0);
     }
     parts.sort_unstable_by_key(|(index, _)| *index);
     Ok(F::merge(parts.into_iter().map(|(_, part)| part).collect(), &picks.order, direction))

@@ -9,7 +9,9 @@ pub(crate) mod cluster;
 pub(crate) mod cut;
 pub(crate) mod distinct;
 pub(crate) mod encode;
+mod find;
 mod hex;
+mod lazy;
 pub(crate) mod patterns;
 mod rebuild;
 pub(crate) mod spelling;
@@ -17,17 +19,18 @@ mod straddle;
 pub(crate) mod templates;
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use self::hex::Hex;
+pub(crate) use self::lazy::Body;
+use self::lazy::{Dictionary, Integers};
 use self::patterns::{NoColumns, Patterns};
 use self::spelling::Spelling;
-use crate::chunk::read_section;
-use crate::codec::{Reader, codes, integers};
-use crate::error::{MALFORMED, Result, ensure, lazily};
+use crate::codec::{Reader, codes};
+use crate::error::{Result, ensure};
 use crate::number::{gather, power_of_ten};
 use crate::{Mask, Needle, Strings};
 
@@ -50,28 +53,6 @@ enum Header<'a> {
     Patterns { directory_bytes: u32, id_bytes: u32 },
 }
 
-/// A place in a body, which is decompressed when first read.
-#[derive(Clone)]
-pub(crate) struct Body {
-    section: Arc<(Bytes, OnceLock<Bytes>)>,
-    start: usize,
-}
-
-impl Body {
-    pub fn new(section: Bytes) -> Self {
-        Self { section: Arc::new((section, OnceLock::new())), start: 0 }
-    }
-
-    fn skip(&self, bytes: usize) -> Self {
-        Self { section: self.section.clone(), start: self.start.saturating_add(bytes) }
-    }
-
-    pub fn reader(&self) -> Result<Reader<'_>> {
-        let (stored, data) = &*self.section;
-        Ok(Reader::new(lazily(data, || read_section(stored))?.get(self.start..).ok_or(MALFORMED)?))
-    }
-}
-
 /// Where a stream is read from.
 #[derive(Clone)]
 pub(crate) struct Source {
@@ -81,71 +62,6 @@ pub(crate) struct Source {
     pub times: Option<Arc<[i64]>>,
     /// How many streams enclose this one.
     pub depth: u8,
-}
-
-/// Integers that are unpacked when first needed.
-pub(crate) struct Integers {
-    pub spelling: Spelling,
-    len: usize,
-    body: Body,
-    time: Option<(i64, Arc<[i64]>)>,
-    values: OnceLock<Vec<i64>>,
-}
-
-impl Integers {
-    pub fn values(&self) -> Result<&[i64]> {
-        let unpack = || {
-            let mut values = integers::read(&mut self.body.reader()?, self.len)?;
-            if let Some((unit, times)) = &self.time {
-                // A division by a constant is a multiplication, so the usual units get a loop each.
-                match *unit {
-                    1 => add_times(&mut values, times, 1),
-                    1_000_000 => add_times(&mut values, times, 1_000_000),
-                    1_000_000_000 => add_times(&mut values, times, 1_000_000_000),
-                    unit => add_times(&mut values, times, unit),
-                }
-            }
-            Ok(values)
-        };
-        lazily(&self.values, unpack).map(Vec::as_slice)
-    }
-}
-
-#[inline(always)]
-fn add_times(values: &mut [i64], times: &[i64], unit: i64) {
-    for (value, time) in values.iter_mut().zip(times) {
-        *value = value.wrapping_add(time.div_euclid(unit));
-    }
-}
-
-/// A code for each text, and the stream of the distinct texts.
-pub(crate) struct Dictionary {
-    pub entries: Stream,
-    len: usize,
-    body: Body,
-    codes: OnceLock<Vec<u32>>,
-    entry_texts: OnceLock<Strings>,
-}
-
-impl Dictionary {
-    pub fn codes(&self) -> Result<&[u32]> {
-        let unpack = || codes::read_below(&mut self.body.reader()?, self.len, self.entries.len());
-        lazily(&self.codes, unpack).map(Vec::as_slice)
-    }
-
-    pub fn entry_texts(&self) -> Result<&Strings> {
-        lazily(&self.entry_texts, || Ok(self.entries.all_texts()?.into_owned()))
-    }
-
-    /// Whether so few texts are wanted that it is quicker to spell those than every entry.
-    pub fn is_few(&self, wanted: usize) -> bool {
-        wanted * 2 < self.entries.len() && self.entry_texts.get().is_none()
-    }
-
-    /// The texts whose entry is among `entries`.
-    pub fn having(&self, entries: &Mask) -> Result<Mask> {
-        Ok(if entries.any() { entries.gather(self.codes()?) } else { Mask::none(self.len) })
-    }
 }
 
 pub(crate) enum Stream {
@@ -176,13 +92,7 @@ impl Stream {
             Header::Integers { spelling, time_unit } => {
                 ensure(spelling.is_valid() && (time_unit.is_none() || times.is_some()))?;
                 let time = time_unit.map(power_of_ten).zip(times);
-                Self::Integers(Box::new(Integers {
-                    spelling,
-                    len,
-                    body,
-                    time,
-                    values: OnceLock::new(),
-                }))
+                Self::Integers(Box::new(Integers::stored(spelling, len, body, time)))
             }
             Header::Hex(hex) => {
                 ensure(hex.bytes_each() > 0)?;
@@ -198,8 +108,7 @@ impl Stream {
                     depth: depth + 1,
                 };
                 let entries = Self::open(source, entries as usize)?;
-                let (codes, entry_texts) = Default::default();
-                Self::Dictionary(Box::new(Dictionary { entries, len, body, codes, entry_texts }))
+                Self::Dictionary(Box::new(Dictionary::new(entries, len, body)))
             }
             Header::Patterns { directory_bytes, id_bytes } => {
                 let directory = head.slice_ref(reader.take(directory_bytes as usize)?);
@@ -212,14 +121,7 @@ impl Stream {
     }
 
     pub fn from_integers(values: Vec<i64>) -> Self {
-        let (spelling, body) = (Spelling::INTEGER, Body::new(Bytes::new()));
-        Self::Integers(Box::new(Integers {
-            spelling,
-            len: values.len(),
-            body,
-            time: None,
-            values: values.into(),
-        }))
+        Self::Integers(Box::new(Integers::in_memory(values)))
     }
 
     pub fn len(&self) -> usize {

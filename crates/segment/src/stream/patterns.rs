@@ -1,4 +1,4 @@
-//! Reads and searches what [`templates`](super::templates) wrote.
+//! Reads what [`templates`](super::templates) wrote.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -6,12 +6,11 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 
 use super::cut::SLOT;
-use super::straddle::{Filling, Straddle};
-use super::{Body, Source, Stream, by_slices};
+use super::{Body, Source, Stream};
 use crate::alphabet::Alphabet;
 use crate::codec::{Reader, codes};
 use crate::error::{Error, MALFORMED, Result, ensure, lazily};
-use crate::{Mask, Needle, Strings};
+use crate::{Mask, Strings};
 
 /// The columns that the templates of whole events refer to.
 pub(crate) trait Columns {
@@ -40,9 +39,9 @@ pub(crate) enum Slot {
     Column(u32),
 }
 
-struct Variable {
-    template: u32,
-    alphabet: Alphabet,
+pub(super) struct Variable {
+    pub template: u32,
+    pub alphabet: Alphabet,
     timed: bool,
     head: Range<u32>,
     body_start: u32,
@@ -50,16 +49,16 @@ struct Variable {
 }
 
 pub(crate) struct Patterns {
-    len: usize,
+    pub(super) len: usize,
     /// How many texts use each template.
     counts: Vec<u32>,
     /// Where each template starts in `text`, and where the last ends.
-    text_starts: Vec<u32>,
+    pub(super) text_starts: Vec<u32>,
     /// The same for `slots`.
     slot_starts: Vec<u32>,
     pub(super) text: Bytes,
     pub(super) slots: Vec<Slot>,
-    variables: Vec<Variable>,
+    pub(super) variables: Vec<Variable>,
     source: OnceLock<Source>,
     id_body: Body,
     ids: OnceLock<Vec<u32>>,
@@ -142,6 +141,10 @@ impl Patterns {
     /// Supplies the variables' streams, unless they are here already.
     pub fn supply(&self, source: impl FnOnce() -> Result<Source>) -> Result<()> {
         lazily(&self.source, source).map(|_| ())
+    }
+
+    pub(super) fn has_variables(&self) -> bool {
+        self.source.get().is_some()
     }
 
     pub fn len(&self) -> usize {
@@ -227,136 +230,5 @@ impl Patterns {
             .map(Box::new)
         };
         lazily(&variable.stream, open).map(|stream| &**stream)
-    }
-
-    /// The texts that hold `needle` within their template or within one variable, and the others
-    /// that might hold it across a slot's edge. What lies within a column is not looked at.
-    pub fn find(&self, needle: &Needle, columns: &dyn Columns) -> Result<(Mask, Unsure)> {
-        if needle.bytes().is_empty() {
-            return Ok((
-                Mask::all(self.len),
-                Unsure { texts: Mask::none(self.len), slots: Mask::default() },
-            ));
-        }
-        let always = self.templates_holding(needle);
-        let mut found = self.having(&always)?;
-
-        // The hits among each template's texts, in that template's order.
-        let mut hits: Vec<Option<Mask>> = Vec::new();
-        for (index, variable) in self.variables.iter().enumerate() {
-            let template = variable.template as usize;
-            if needle.fits(variable.alphabet) && !always.get(template) {
-                let own = self.variable(index)?.find(needle, None)?;
-                if own.any() {
-                    hits.resize(self.template_count(), None);
-                    hits[template].get_or_insert_with(|| Mask::none(own.len())).or(&own);
-                }
-            }
-        }
-        if !hits.is_empty() {
-            let mut seen = vec![0; hits.len()];
-            let ids = self.ids()?;
-            for row in self.having(&Mask::from_values(&hits, Option::is_some))?.iter() {
-                let (hits, rank) = (&hits[ids[row] as usize], &mut seen[ids[row] as usize]);
-                if hits.as_ref().is_some_and(|hits| *rank < hits.len() && hits.get(*rank)) {
-                    found.set(row);
-                }
-                *rank += 1;
-            }
-        }
-
-        let (mut maybe, slots) = self.straddled(needle, columns)?;
-        maybe.and_not(&always);
-        let mut unsure = self.having(&maybe)?;
-        unsure.and_not(&found);
-        Ok((found, Unsure { texts: unsure, slots }))
-    }
-
-    fn templates_holding(&self, needle: &Needle) -> Mask {
-        let mut holding = Mask::none(self.template_count());
-        if !needle.bytes().contains(&SLOT) {
-            needle.each_place(&self.text, |place| {
-                let next = self.text_starts.partition_point(|&start| start as usize <= place);
-                let end = self.text_starts[next] as usize;
-                if place + needle.bytes().len() <= end {
-                    holding.set(next - 1);
-                }
-                end
-            });
-        }
-        holding
-    }
-
-    /// The templates in which `needle` could lie across a slot's edge, and the slots that it could touch.
-    fn straddled(&self, needle: &Needle, columns: &dyn Columns) -> Result<(Mask, Mask)> {
-        let straddle = Straddle::new(needle);
-        let (mut templates, mut slots) =
-            (Mask::none(self.template_count()), Mask::none(self.slots.len()));
-        let (mut literals, mut fillings, mut involved) = (Vec::new(), Vec::new(), Vec::new());
-        for template in
-            (0..self.template_count()).filter(|&template| !self.slots(template).is_empty())
-        {
-            literals.clear();
-            literals.extend(self.literals(template)?.map(|range| &self.text[range]));
-            fillings.clear();
-            for slot in self.slots(template) {
-                fillings.push(Filling::Any(match *slot {
-                    Slot::Variable(index) => self.variables[index as usize].alphabet,
-                    Slot::Column(column) => columns.alphabet(column as usize)?,
-                }));
-            }
-            involved.clear();
-            involved.extend(straddle.involved(&literals, &fillings));
-            if !involved.contains(&true) {
-                continue;
-            }
-            // Words have most letters between them, so ask again with the words themselves.
-            for ((filling, slot), _) in
-                fillings.iter_mut().zip(self.slots(template)).zip(&involved).filter(|(_, is)| **is)
-            {
-                if let Slot::Variable(index) = *slot
-                    && self.source.get().is_some()
-                    && let Some(texts) = self.variable(index as usize)?.few_texts()?
-                {
-                    *filling = Filling::OneOf(texts);
-                }
-            }
-            for (slot, _) in self
-                .slot_range(template)
-                .zip(straddle.involved(&literals, &fillings))
-                .filter(|(_, is)| *is)
-            {
-                templates.set(template);
-                slots.set(slot);
-            }
-        }
-        // A slot that is left out stands as a zero byte, which such a needle could take for its own.
-        if !straddle.is_exact() || needle.bytes().contains(&SLOT) {
-            slots = Mask::all(slots.len());
-        }
-        Ok((templates, slots))
-    }
-}
-
-/// Texts that might hold a needle across a slot's edge.
-pub(crate) struct Unsure {
-    pub texts: Mask,
-    /// The slots that it could touch.
-    slots: Mask,
-}
-
-impl Unsure {
-    /// Those among `within` that do hold it.
-    pub fn settle(
-        mut self,
-        within: Option<&Mask>,
-        patterns: &Patterns,
-        needle: &Needle,
-        columns: &dyn Columns,
-    ) -> Result<Mask> {
-        within.inspect(|within| self.texts.and(within));
-        by_slices(&self.texts, |picks| {
-            Ok(needle.among(&patterns.texts(picks, Some(&self.slots), columns)?))
-        })
     }
 }

@@ -1,9 +1,12 @@
 //! One field's values over a batch of rows, and the questions that queries ask of them. Each is
 //! answered on the stored form where it can be: on integers, or once for each dictionary entry.
 
+mod numeric;
+
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use self::numeric::{comparing, numbers, parse_numbers};
 use crate::alphabet::Alphabet;
 use crate::error::Result;
 use crate::escape::unescape_json;
@@ -287,88 +290,4 @@ fn equal_to(stream: &Stream, text: &[u8], within: &Mask) -> Result<Mask> {
             stream.matching(&holding, &|value| value == text)
         }
     }
-}
-
-/// `accepted` is for less, equal and greater.
-fn comparing(stream: &Stream, within: &Mask, bound: Number, accepted: [bool; 3]) -> Result<Mask> {
-    if let Stream::Dictionary(dictionary) = stream {
-        let entries = &dictionary.entries;
-        return dictionary.having(&comparing(entries, &Mask::all(entries.len()), bound, accepted)?);
-    }
-    let (numeric, numbers) = numbers(stream, within)?;
-    let accepts = |order: Ordering| accepted[(order as i8 + 1) as usize];
-    Ok(numeric.expand(&match numbers {
-        Numbers::Mixed(numbers) => {
-            Mask::from_values(&numbers, |number| accepts(number.compare(&bound)))
-        }
-        Numbers::Scaled { mantissas, scale } => {
-            // Find the bound among the mantissas once, so that each row is two integer comparisons.
-            let order = |mantissa: i64| Number::Scaled { mantissa, scale }.compare(&bound);
-            match (
-                first_where(|mantissa| order(mantissa).is_ge()),
-                first_where(|mantissa| order(mantissa).is_gt()),
-            ) {
-                (Some(equal), Some(greater)) => {
-                    let [if_less, if_equal, if_greater] = accepted;
-                    Mask::from_values(&mantissas, |&mantissa| {
-                        let (less, greater) = (mantissa < equal, mantissa >= greater);
-                        (less & if_less) | (greater & if_greater) | (!less & !greater & if_equal)
-                    })
-                }
-                _ => Mask::from_values(&mantissas, |&mantissa| accepts(order(mantissa))),
-            }
-        }
-    }))
-}
-
-/// The least integer that passes `test`, given that every greater one does too.
-fn first_where(test: impl Fn(i64) -> bool) -> Option<i64> {
-    let (mut low, mut high) = (i64::MIN, i64::MAX);
-    while low < high {
-        let middle = low.wrapping_add_unsigned(high.abs_diff(low) / 2);
-        (low, high) = if test(middle) { (low, middle) } else { (middle + 1, high) };
-    }
-    test(low).then_some(low)
-}
-
-fn numbers(stream: &Stream, within: &Mask) -> Result<(Mask, Numbers)> {
-    match stream {
-        Stream::Integers(integers) => {
-            if let Some(scale) = integers.spelling.bare_scale() {
-                return Ok((
-                    within.clone(),
-                    Numbers::Scaled { mantissas: within.pick(integers.values()?), scale },
-                ));
-            }
-        }
-        Stream::Dictionary(dictionary) if !dictionary.is_few(within.count()) => {
-            let (entries, numbers) =
-                numbers(&dictionary.entries, &Mask::all(dictionary.entries.len()))?;
-            let mut numeric = dictionary.having(&entries)?;
-            numeric.and(within);
-            let mut codes = numeric.pick(dictionary.codes()?);
-            if !entries.is_all() {
-                let ranks = entries.ranks(&Mask::all(entries.len()).rows());
-                codes = gather(&ranks, &codes);
-            }
-            return Ok((numeric, numbers.gather(&codes)));
-        }
-        Stream::Constant(text, _) => {
-            let number = Number::parse(text);
-            let numeric = if number.is_some() { within.clone() } else { Mask::none(within.len()) };
-            let codes = vec![0; numeric.count()];
-            return Ok((numeric, Numbers::unify(number.into_iter().collect()).gather(&codes)));
-        }
-        _ => {}
-    }
-    Ok(parse_numbers(within, &stream.texts(&within.rows())?))
-}
-
-/// `texts` has one for each row of `within`.
-fn parse_numbers(within: &Mask, texts: &Strings) -> (Mask, Numbers) {
-    let mut numbers = Vec::new();
-    let numeric = Mask::from_fn(texts.len(), |index| {
-        Number::parse(texts.get(index)).map(|number| numbers.push(number)).is_some()
-    });
-    (within.expand(&numeric), Numbers::unify(numbers))
 }
