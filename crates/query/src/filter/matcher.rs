@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use kerf_segment::{Case, Mask, Needle, Probe, Result};
 use memchr::memmem::Finder;
+use regex_automata::Input;
 use regex_automata::meta::Regex;
 
 use super::any_of;
@@ -148,7 +149,11 @@ impl Matcher {
     pub(super) fn accepts(&self, text: &[u8]) -> bool {
         match &self.check {
             Check::None => self.required.is_in(text),
-            Check::Regex { regex, .. } => regex.is_match(text),
+            // Where a search from an inner literal gives up, as a UUID's dashes make it, `is_match` falls
+            // back to the slowest engine, and this to the lazy DFA.
+            Check::Regex { regex, .. } => {
+                regex.search_half(&Input::new(text).earliest(true)).is_some()
+            }
             Check::Wildcard { prefix, inner, suffix } => {
                 let middle = text.strip_prefix(&prefix[..]);
                 let middle = middle.and_then(|rest| rest.strip_suffix(&suffix[..]));

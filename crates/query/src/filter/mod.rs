@@ -101,7 +101,7 @@ impl Filter {
                 if let (Batch::Block(block), Some(RAWSTRING)) = (batch, column.live_name()) {
                     return raw_rows(block, test, within);
                 }
-                let field = batch.field(column)?;
+                let field = batch.field(column, &within)?;
                 match test {
                     Test::Present => {
                         within.and(field.present());

@@ -49,8 +49,9 @@ pub(super) fn compile(regex: &syntax::Regex, scope: &mut Scope) -> Checked<Match
 
 fn build(hir: &Hir, budget: &mut RegexBudget) -> Option<meta::Regex> {
     let left_bytes = MAX_COMPILED_BYTES.checked_sub(budget.spent_bytes)?;
-    // A regex has an automaton and a cache for each direction. The first regexes get the largest caches.
-    let cache_bytes = left_bytes / 32;
+    // A regex has an automaton and a cache for each direction. The first regexes get the largest caches:
+    // one with counted repeats, such as `\w{40}`, is ten times slower if its states do not fit.
+    let cache_bytes = left_bytes / if left_bytes > MAX_COMPILED_BYTES / 2 { 4 } else { 32 };
     let config = meta::Config::new()
         .utf8_empty(false)
         .backtrack(false)
