@@ -50,12 +50,14 @@ fn scan(repo: &Path, query: String, order: Order, format: Format, args: args::Sc
         let parsed = text.map(|text| kerf_query::parse_time(&text, now)).transpose();
         parsed.map_err(|error| Failure::Usage(format!("{option}: {error}")))
     };
+    let is_age = args.start.as_deref().is_some_and(kerf_query::is_age);
     let (start, end) = (time("--start", args.start)?, time("--end", args.end)?);
     let limit = args.limit.map(NonZeroU64::get);
     let request = SearchRequest {
         query,
         start,
         end,
+        now: is_age.then_some(now),
         limit,
         cursor: None,
         snapshot: args.snapshot,

@@ -11,7 +11,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The store has no `head`.
-    #[error("there is no such repository. Ingest some logs to create it.")]
+    #[error(
+        "there is no such repository: it has no `head` object. Ingest some logs to create it or, if \
+         it once had events, restore `head` from a backup."
+    )]
     NoRepository,
     /// The query does not compile.
     #[error("{0}")]

@@ -166,6 +166,19 @@ fn aggregates_agree_with_a_plain_scan() {
 }
 
 #[test]
+fn a_chart_that_starts_at_an_age_runs_to_the_present() {
+    let store = MemoryStore::new();
+    ingest(&store, IngestOptions::default(), &format!("{{\"ts\":{EPOCH}}}"), usize::MAX).unwrap();
+    let chart =
+        SearchRequest { start: Some((EPOCH - 1) * SECOND), ..request("timeChart(span=1s)") };
+    let counts = |now| {
+        search(&store, SearchRequest { now, ..chart.clone() }, AMPLE).unwrap().column("_count")
+    };
+    assert_eq!(counts(None), ["0", "1"]);
+    assert_eq!(counts(Some((EPOCH + 2) * SECOND)), ["0", "1", "0", "0"]);
+}
+
+#[test]
 fn a_broken_segment_is_an_error_that_names_it() {
     let (store, mut events) = (MemoryStore::new(), Vec::new());
     add_events(&mut Rng::with_seed(3), &store, &mut events);

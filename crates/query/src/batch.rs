@@ -89,7 +89,8 @@ impl Batch<'_> {
         }
     }
 
-    pub fn field(self, column: &Column) -> Result<Field> {
+    /// A field, to be asked only about the rows of `within`.
+    pub fn field(self, column: &Column, within: &Mask) -> Result<Field> {
         let all = || Mask::all(self.rows());
         Ok(match (self, column.live_name()) {
             (_, None) => Field::from_values(iter::repeat_n(None::<&[u8]>, self.rows())),
@@ -102,6 +103,7 @@ impl Batch<'_> {
             (Batch::Block(block), Some(ID)) => {
                 Field::from_values(block.ids(&all())?.iter().map(|id| Some(id.to_string())))
             }
+            (Batch::Block(block), Some(RAWSTRING)) => block.raw_field(within)?,
             (Batch::Block(block), Some(name)) => block.field(name)?,
         })
     }

@@ -36,4 +36,4 @@ pub use partial::Partial;
 pub use plan::{Plan, Source};
 pub use row::{Row, Table, Value};
 pub use run::{Context, RunError};
-pub use time::{TimeError, parse_time};
+pub use time::{TimeError, is_age, parse_time};

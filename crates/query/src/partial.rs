@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kerf_segment::{Block, BlockInfo, Error, Event, EventId, Mask};
+use kerf_segment::{Block, BlockInfo, Error, Event, EventId, Mask, Needs};
 
 use crate::aggregate::Aggregation;
 use crate::batch::Batch;
@@ -12,12 +12,16 @@ use crate::ranking::{Origin, Ranking};
 use crate::row::Table;
 use crate::run::{Context, Run, RunError};
 
+/// Long texts are absorbed about this much at a time, since reading them holds several copies.
+const SLICE_BYTES: u64 = 3 << 19;
+
 /// An aggregate over the rows that it has absorbed. Blocks may be shared among any number of partials and
 /// absorbed in any order; merged, those give the answer of a single pass.
 ///
 /// After [`Error::NotFetched`] a partial is as it was. After any other error it is of no use.
 pub struct Partial {
     plan: Plan,
+    needs: Needs,
     state: State,
     run: Run,
 }
@@ -41,7 +45,12 @@ impl Partial {
             Some(Step::Sort(order)) => State::Sort(Ranking::new(order)),
             _ => panic!("this plan's source is not an aggregate"),
         };
-        Partial { plan: plan.clone(), state, run: Run::new(context, plan.warnings()) }
+        Partial {
+            plan: plan.clone(),
+            needs: plan.aggregate_needs(),
+            state,
+            run: Run::new(context, plan.warnings()),
+        }
     }
 
     /// Absorbs every row of a block from its summaries. `false` means that the block must be read instead.
@@ -55,11 +64,21 @@ impl Partial {
     /// Absorbs some rows of a block.
     pub fn absorb(&mut self, block: &Block, rows: &Mask) -> Result<(), RunError> {
         let (batch, run) = (Batch::Block(block), &mut self.run);
-        match &mut self.state {
-            _ if !rows.any() => Ok(()),
-            State::Aggregate(aggregation) => aggregation.absorb(batch, rows, run),
-            State::Sort(ranking) => ranking.absorb(batch, rows, run),
+        let slice_rows = block.info().rows_within(&self.needs, SLICE_BYTES);
+        // Once one slice has been absorbed, it is too late to ask for more of the block.
+        if slice_rows < block.rows() && rows.any() {
+            block.require(&self.needs)?;
         }
+        for first in (0..block.rows()).step_by(slice_rows) {
+            let mut slice = Mask::range(block.rows(), first..first + slice_rows);
+            slice.and(rows);
+            match &mut self.state {
+                _ if !slice.any() => {}
+                State::Aggregate(aggregation) => aggregation.absorb(batch, &slice, run)?,
+                State::Sort(ranking) => ranking.absorb(batch, &slice, run)?,
+            }
+        }
+        Ok(())
     }
 
     /// Adds the rows that `other` absorbed.
@@ -89,7 +108,7 @@ impl Partial {
 
     /// Runs the rest of the query. `events` are the wanted ones, in any order.
     pub fn finish(self, mut events: Vec<Event>) -> Result<Table, RunError> {
-        let Partial { plan, state, run } = self;
+        let Partial { plan, state, run, .. } = self;
         plan.finish(run, |pipeline, run| match state {
             State::Aggregate(aggregation) => {
                 aggregation.finish(run, |row, run| pipeline.push(row, run))

@@ -63,12 +63,6 @@ impl Cell<'_> {
     }
 }
 
-/// [`Number::compare`] lets a float equal two unequal integers, and sorting needs a total order.
-fn total_order(a: &Number, b: &Number) -> Ordering {
-    let is_float = |number: &Number| matches!(number, Number::Float(_));
-    a.compare(b).then_with(|| is_float(a).cmp(&is_float(b)))
-}
-
 /// One key's values in a batch.
 struct KeyValues {
     numbers: Option<(Mask, Numbers)>,
@@ -79,7 +73,7 @@ struct KeyValues {
 impl SortKey {
     fn compare(&self, a: &Cell, b: &Cell) -> Ordering {
         let order = match (a, b) {
-            (Cell::Number(a), Cell::Number(b)) => total_order(a, b),
+            (Cell::Number(a), Cell::Number(b)) => a.compare(b),
             (Cell::Wide(a, x), Cell::Wide(b, y)) => (a, x).cmp(&(b, y)),
             (Cell::Text(a), Cell::Text(b)) => a.cmp(b),
             _ => return a.kind().cmp(&b.kind()),
@@ -88,7 +82,7 @@ impl SortKey {
     }
 
     fn read(&self, batch: Batch, rows: &Mask) -> kerf_segment::Result<KeyValues> {
-        let field = batch.field(&self.column)?;
+        let field = batch.field(&self.column, rows)?;
         let reads_numbers = matches!(self.sort_as, SortAs::NumberOrText | SortAs::Number);
         let numbers = reads_numbers.then(|| field.numbers(rows)).transpose()?;
         let mut others =

@@ -22,7 +22,7 @@ pub enum RunError {
     /// The groups or rows do not fit in [`Context::memory_bytes`].
     #[error(
         "this query has more groups or rows than fit in {} MB; narrow the time range or the filter, \
-         group by fewer fields, or set a limit",
+         group by fewer fields, or lower the limit",
         memory_bytes / 1_000_000
     )]
     TooManyGroups {

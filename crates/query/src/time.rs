@@ -53,6 +53,11 @@ pub fn parse_time(text: &str, now: i64) -> Result<i64, TimeError> {
     Ok(time.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
 }
 
+/// Whether [`parse_time`] reads `text` as an age.
+pub fn is_age(text: &str) -> bool {
+    parse_span_millis(text.trim()).is_some()
+}
+
 fn zoneless(text: &str) -> Option<i128> {
     // The parser would drop a zone in brackets without a word.
     if text.contains('[') {

@@ -108,6 +108,12 @@ impl Column {
         is_searched(&self.name)
     }
 
+    /// The most that a row's value adds when many are read. A few short values are read as codes.
+    pub fn spelled_bytes(&self) -> u64 {
+        let is_coded = !self.value_counts.is_empty() && self.longest_bytes <= 128;
+        if is_coded { 0 } else { self.longest_bytes.into() }
+    }
+
     pub fn shared_name(&self) -> Arc<str> {
         Arc::from(&*self.name)
     }

@@ -1,8 +1,4 @@
-use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
-
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 /// A list of byte strings in one buffer.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -105,75 +101,4 @@ impl<T: AsRef<[u8]>> FromIterator<T> for Strings {
         texts.into_iter().for_each(|text| strings.push(text.as_ref()));
         strings
     }
-}
-
-/// Numbers distinct byte strings from 0, in the order first seen.
-#[derive(Debug, Clone, Default)]
-pub struct Interner {
-    strings: Strings,
-    ids: HashTable<u32>,
-}
-
-impl Interner {
-    /// An empty interner.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The id of `text`, which is new if the text is.
-    #[inline]
-    pub fn intern(&mut self, text: &[u8]) -> u32 {
-        let strings = &mut self.strings;
-        let get = |id: &u32| strings.get(*id as usize);
-        match self.ids.entry(quick_hash(text), |id| get(id) == text, |id| quick_hash(get(id))) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(entry) => {
-                let id = strings.len() as u32;
-                entry.insert(id);
-                strings.push(text);
-                id
-            }
-        }
-    }
-
-    /// The id of `text`, if it has one.
-    #[inline]
-    pub fn find(&self, text: &[u8]) -> Option<u32> {
-        self.ids.find(quick_hash(text), |&id| self.get(id) == text).copied()
-    }
-
-    /// The number of distinct strings.
-    pub fn len(&self) -> usize {
-        self.strings.len()
-    }
-
-    /// Whether nothing has been interned.
-    pub fn is_empty(&self) -> bool {
-        self.strings.is_empty()
-    }
-
-    /// The string with this id.
-    #[inline]
-    pub fn get(&self, id: u32) -> &[u8] {
-        self.strings.get(id as usize)
-    }
-
-    /// The strings, by id.
-    pub fn strings(&self) -> &Strings {
-        &self.strings
-    }
-
-    /// The memory held, spare capacity included.
-    pub fn heap_bytes(&self) -> usize {
-        let Strings { bytes, ends } = &self.strings;
-        bytes.capacity() + ends.capacity() * size_of::<usize>() + self.ids.allocation_size()
-    }
-}
-
-/// A hash for tables in memory. It differs between targets, so it is never stored.
-#[inline]
-pub(crate) fn quick_hash(text: &[u8]) -> u64 {
-    let mut hasher = foldhash::fast::FixedState::default().build_hasher();
-    hasher.write(text);
-    hasher.finish()
 }

@@ -39,6 +39,10 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
         "snapshot": request.snapshot,
         "order": if matches!(request.order, Order::Oldest) { "oldest" } else { "newest" },
     });
+    // An age goes as an age, so that a chart runs up to the present. Later pages keep to one range.
+    if let Some((now, start)) = request.now.zip(request.start) {
+        body["start"] = format!("{}ms", now.abs_diff(start) / 1_000_000).into();
+    }
     let mut searched = Searched::default();
     loop {
         let page = if request.raw_only {
@@ -48,6 +52,7 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
             body["limit"] = output.rows_wanted().min(SEARCH_PAGE_ROWS).into();
             print_row_page(client, &body, output)?
         };
+        body["start"] = request.start.map(rfc3339).into();
         add_stats(&mut searched.stats, page.stats);
         searched.snapshot = page.snapshot;
         for warning in page.warnings {

@@ -69,6 +69,12 @@ impl SearchBody {
         let now = WorkerHost.now();
         Ok(SearchRequest {
             query: self.query.unwrap_or_default(),
+            now: self
+                .start
+                .as_ref()
+                .and_then(Value::as_str)
+                .is_some_and(kerf_query::is_age)
+                .then_some(now),
             start: self.start.map(|time| parse_time("start", time, now)).transpose()?,
             end: self.end.map(|time| parse_time("end", time, now)).transpose()?,
             limit: Some(limit),

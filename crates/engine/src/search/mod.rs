@@ -209,7 +209,9 @@ fn context(
     let last_asked = request.end.map(|_| visibility.last_time);
     let first_time =
         request.start.or(metas().map(|meta| meta.min_time).min()).or(last_asked).unwrap_or(0);
-    let last_time = last_asked.or(metas().map(|meta| meta.max_time).max()).unwrap_or(first_time);
+    let last_time = last_asked
+        .or(metas().map(|meta| meta.max_time).max().max(request.now))
+        .unwrap_or(first_time);
     // A wave of reads, and the block that is being scanned, take the rest.
-    Context { first_time, last_time, memory_bytes: resources.memory_bytes / 4 * 3 }
+    Context { first_time, last_time, memory_bytes: resources.memory_bytes / 5 * 3 }
 }

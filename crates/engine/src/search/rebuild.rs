@@ -11,7 +11,7 @@ use super::scan::{Job, Scanner};
 use crate::Result;
 
 /// What a field holds in memory beyond its value.
-const FIELD_BYTES: u64 = 64;
+const FIELD_BYTES: u64 = size_of::<(Arc<str>, Vec<u8>)>() as u64 + 16;
 
 /// The events of a page.
 #[derive(Default)]
@@ -101,7 +101,8 @@ impl Form for Whole {
     const COPIES: u64 = 3;
 
     fn extra_bytes(block: &BlockInfo) -> u64 {
-        (block.mean_fields() + 3) * FIELD_BYTES + block.other_field_bytes()
+        // Twice, for the row that the event becomes.
+        (block.mean_fields() + 3) * 2 * FIELD_BYTES + block.other_field_bytes()
     }
 
     fn read(block: &Block, rows: &Mask) -> kerf_segment::Result<Vec<Event>> {

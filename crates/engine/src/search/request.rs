@@ -14,6 +14,8 @@ pub struct SearchRequest {
     pub start: Option<i64>,
     /// The first time that is left out.
     pub end: Option<i64>,
+    /// The present, if `start` was given as an age. A chart with no `end` then runs up to it.
+    pub now: Option<i64>,
     /// The most events to give. An aggregate comes whole.
     pub limit: Option<u64>,
     /// Go on after the events that an earlier search with this query gave.

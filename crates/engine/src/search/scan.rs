@@ -119,7 +119,7 @@ impl<'a, S: Store> Scanner<'a, S> {
         let Resources { threads, memory_bytes } = self.resources;
         let ample_bytes =
             if threads > 1 { threads as u64 * THREAD_WAVE_BYTES } else { SMALL_WAVE_BYTES };
-        let wave_bytes = ample_bytes.max(self.reader.read_cost_bytes() * 16).min(memory_bytes / 4);
+        let wave_bytes = ample_bytes.max(self.reader.read_cost_bytes() * 16).min(memory_bytes / 5);
         let (mut jobs, mut held_bytes) = (Vec::new(), 0);
         while held_bytes < wave_bytes
             && let Some(job) = next()?

@@ -26,6 +26,8 @@ const MAX_TRIPS: u32 = 6;
 /// A page rebuilds part of every run. It grows with their number, so that when all the blocks overlap
 /// each is still decoded only a few times.
 const PAGE_RUNS: usize = 16;
+/// The most that a page holds for each thread, however much memory there is.
+const PAGE_BYTES: u64 = 48 << 20;
 /// What the filter read is kept for the first few runs, so that a search for one id reads nothing twice.
 const KEPT_RUNS: usize = 4;
 const KEPT_BYTES_A_RUN: u64 = 1 << 20;
@@ -99,7 +101,9 @@ impl Walk {
         while self.frontier().is_some_and(|frontier| self.matches_before(frontier) <= rows(self)) {
             self.filter_more(scanner).await?;
         }
-        let picks = self.take::<F>(rows(self), scanner.resources.memory_bytes / 3);
+        let ample_bytes =
+            PAGE_BYTES * scanner.resources.threads.max(self.runs.len() / PAGE_RUNS) as u64;
+        let picks = self.take::<F>(rows(self), ample_bytes.min(scanner.resources.memory_bytes / 3));
         if picks.order.is_empty() {
             return Ok(None);
         }

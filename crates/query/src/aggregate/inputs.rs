@@ -100,11 +100,11 @@ impl Reads {
         };
         let mut inputs = Inputs { rows: count, ..Inputs::default() };
         for column in &self.present {
-            inputs.present.push(renumbered(batch.field(column)?.present()));
+            inputs.present.push(renumbered(batch.field(column, rows)?.present()));
         }
         let is_grouped = self.wants_every_key || self.bucketing.is_some();
         for column in &self.keys {
-            let field = batch.field(column)?;
+            let field = batch.field(column, rows)?;
             inputs.keys.push(if is_grouped {
                 (renumbered(field.present()), field.keys(rows)?)
             } else {
@@ -113,7 +113,7 @@ impl Reads {
             });
         }
         for column in &self.numbers {
-            let (holders, numbers) = batch.field(column)?.numbers(rows)?;
+            let (holders, numbers) = batch.field(column, rows)?.numbers(rows)?;
             inputs.numbers.push((renumbered(&holders), numbers));
         }
         if let Some(bucketing) = &self.bucketing {

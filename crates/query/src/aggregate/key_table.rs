@@ -11,7 +11,7 @@ use crate::run::{Budget, OverBudget};
 const MAX_DENSE_SPAN: u64 = 1 << 21;
 /// What an entry of a hash map or an interner takes beside its text, when the table has just doubled.
 pub(super) const ENTRY_BYTES: u64 = 40;
-const INTERNED_BYTES: u64 = 20;
+const INTERNED_BYTES: u64 = 48;
 
 /// Gives each distinct text a number from 1.
 ///
@@ -127,8 +127,8 @@ impl KeyTable {
         if let Some(own) = &self.spelling {
             return Ok(own == spelling);
         }
-        for (text, &id) in self.texts.strings().iter().zip(&self.text_ids) {
-            if let Some(value) = spelling.value_of(text, &mut self.scratch) {
+        for (at, &id) in (0..).zip(&self.text_ids) {
+            if let Some(value) = spelling.value_of(self.texts.get(at), &mut self.scratch) {
                 *self.integers.slot(value, budget)? = id;
             }
         }
@@ -142,8 +142,7 @@ impl KeyTable {
         {
             return self.integer_id(value, budget);
         }
-        // The interner's buffer doubles, so it may come to hold twice the text.
-        let bytes = 2 * text.len() as u64 + INTERNED_BYTES;
+        let bytes = text.len() as u64 + INTERNED_BYTES;
         budget.charge(bytes)?;
         let at = self.texts.intern(text);
         if let Some(&id) = self.text_ids.get(at as usize) {

@@ -174,7 +174,7 @@ impl BlockBuilder {
 
     /// The memory that the events take, with what they will take more of than usual to encode or to read.
     pub fn held_bytes(&self) -> usize {
-        let name_bytes = self.names.strings().byte_len() + self.names.len() * 128;
+        let name_bytes = self.names.byte_len() + self.names.len() * 128;
         // A reader keeps two bits for each row of each column, however few rows have it.
         let mask_bytes = self.names.len().min(MAX_NAMES) * self.rows() / 4;
         let field_bytes = self.fields.len() * size_of::<Held>() + self.rare_bytes * 2;

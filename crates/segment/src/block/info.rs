@@ -90,13 +90,33 @@ impl BlockInfo {
         self.directory.lengths.bound(events as u64).min(self.bounds.raw_bytes)
     }
 
+    /// How many rows to take at a time, so that the texts which `needs` names come to about `bytes` at most.
+    pub fn rows_within(&self, needs: &Needs, bytes: u64) -> usize {
+        let longest = |name: &String| {
+            let longest =
+                self.columns_of(name).map(|(_, column)| column).map(Column::spelled_bytes).max();
+            longest.or(self.rare_column().map(|(_, column)| column.spelled_bytes())).unwrap_or(0)
+        };
+        let row_bytes =
+            if needs.everything { u64::MAX } else { needs.fields.iter().map(longest).sum() };
+        let is_too_many = |rows: &usize| {
+            let by_events = self.raw_bytes_of(*rows) + *rows as u64 * self.other_field_bytes();
+            by_events.min(row_bytes.saturating_mul(*rows as u64)) > bytes
+        };
+        // Past a point, smaller slices save nothing: a few long events are most of such a block.
+        let halves = std::iter::successors(Some(self.rows()), |rows| {
+            (*rows > 256).then(|| rows.div_ceil(2))
+        });
+        halves.reduce(|kept, half| if is_too_many(&kept) { half } else { kept }).unwrap_or(1)
+    }
+
     /// The most that an event's added and rare fields could come to.
     pub fn other_field_bytes(&self) -> u64 {
         let others = self.directory.columns.iter().filter(|column| column.role != Role::Spanned);
-        // Taken apart, a list of short rare fields is several times its own size.
+        // Taken apart, a list of short rare fields is many times its own size.
         others
             .map(|column| {
-                u64::from(column.longest_bytes) * if column.role == Role::Rare { 4 } else { 1 }
+                u64::from(column.longest_bytes) * if column.role == Role::Rare { 20 } else { 1 }
             })
             .sum()
     }
@@ -206,9 +226,7 @@ impl BlockInfo {
     /// What a scan with these needs reads. The extents are in no order, and may repeat.
     pub fn extents(&self, needs: &Needs) -> Vec<Extent> {
         let Directory { templates, variables, .. } = &self.directory;
-        let needs_raw = needs.fields.iter().any(|name| name == "@rawstring");
         if needs.everything
-            || needs_raw
             || needs.text.iter().any(|needle| !needle.matches_bytewise(self.alphabet()))
         {
             return self.whole();

@@ -10,7 +10,7 @@ use crate::directory::{Part, Role};
 use crate::error::{MALFORMED, Result, ensure, lazily};
 use crate::stream::patterns::{Columns, Patterns, Slot};
 use crate::stream::{Body, Source, Stream};
-use crate::{Event, Field, Mask, Pieces, Strings, TIME_TEXT};
+use crate::{Event, Field, Mask, Needs, Pieces, Strings, TIME_TEXT};
 
 /// A block whose bytes, or those that a scan needs, are in memory.
 pub struct Block {
@@ -22,7 +22,6 @@ pub struct Block {
     /// For each column, the templates that have it.
     users: OnceLock<Vec<Mask>>,
     columns: Vec<OnceLock<Field>>,
-    raw: OnceLock<Field>,
 }
 
 impl Block {
@@ -30,8 +29,8 @@ impl Block {
     pub fn new(info: Arc<BlockInfo>, pieces: Pieces) -> Self {
         let time_pages = vec![OnceLock::new(); info.directory.time_pages.len()];
         let columns = vec![OnceLock::new(); info.directory.columns.len()];
-        let (sequence_lags, templates, users, raw) = Default::default();
-        Self { info, pieces, time_pages, sequence_lags, templates, users, columns, raw }
+        let (sequence_lags, templates, users) = Default::default();
+        Self { info, pieces, time_pages, sequence_lags, templates, users, columns }
     }
 
     /// What the footer says of it.
@@ -42,6 +41,14 @@ impl Block {
     /// The number of events.
     pub fn rows(&self) -> usize {
         self.info.rows()
+    }
+
+    /// Fails with [`NotFetched`](crate::Error::NotFetched) unless all that `needs` plans to read is here.
+    pub fn require(&self, needs: &Needs) -> Result<()> {
+        self.info
+            .extents(needs)
+            .into_iter()
+            .try_for_each(|extent| self.pieces.get(extent.range).map(|_| ()))
     }
 
     fn source(&self, part: &Part, rows: &Mask) -> Result<Source> {
@@ -104,13 +111,9 @@ impl Block {
         })
     }
 
-    /// The field called `name`, which may be `@rawstring`. No row has a field that the block lacks.
+    /// The field called `name`, other than `@rawstring`. No row has a field that the block lacks.
     pub fn field(&self, name: &str) -> Result<Field> {
         let all = Mask::all(self.rows());
-        if name == "@rawstring" {
-            return lazily(&self.raw, || Ok(Field::from_texts(all.clone(), self.raw(&all)?)))
-                .cloned();
-        }
         let columns = self
             .info
             .columns_of(name)
@@ -141,6 +144,11 @@ impl Block {
         self.raw_rows(&within.rows())
     }
 
+    /// `@rawstring` as a field that only the rows of `within` have.
+    pub fn raw_field(&self, within: &Mask) -> Result<Field> {
+        Ok(Field::from_texts(within.clone(), self.raw(within)?))
+    }
+
     pub(super) fn raw_rows(&self, rows: &[u32]) -> Result<Strings> {
         self.templates_with_variables()?.texts(rows, None, self)
     }
@@ -148,7 +156,12 @@ impl Block {
     /// The events of `within`, with their fields.
     pub fn events(&self, within: &Mask) -> Result<Vec<Event>> {
         let raw = self.raw(within)?;
-        let bare = |(id, raw): (_, &[u8])| Event { id, raw: raw.to_vec(), fields: Vec::new() };
+        let mean_fields = self.info.mean_fields() as usize;
+        let bare = |(id, raw): (_, &[u8])| Event {
+            id,
+            raw: raw.to_vec(),
+            fields: Vec::with_capacity(mean_fields),
+        };
         let mut events: Vec<Event> =
             self.ids(within)?.into_iter().zip(raw.iter()).map(bare).collect();
         for (index, column) in self.info.directory.columns.iter().enumerate() {

@@ -4,8 +4,8 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use crate::codec::codes;
+use crate::interner::quick_hash;
 use crate::number::gather;
-use crate::strings::quick_hash;
 
 #[derive(Default)]
 pub(crate) struct Distinct<'a> {

@@ -1,0 +1,109 @@
+use std::hash::{BuildHasher, Hasher};
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+/// Texts are kept in pages of at most this size, or one to a page. One buffer would need three times
+/// its content each time it doubled, in one piece, which a Worker's memory does not have.
+const PAGE_BYTES: usize = 64 << 10;
+
+/// Numbers distinct byte strings from 0, in the order first seen.
+#[derive(Debug, Clone, Default)]
+pub struct Interner {
+    texts: Texts,
+    ids: HashTable<u32>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Texts {
+    pages: Vec<Vec<u8>>,
+    /// Each text's page, start and end.
+    places: Vec<[u32; 3]>,
+    byte_len: usize,
+}
+
+impl Texts {
+    #[inline]
+    fn get(&self, id: u32) -> &[u8] {
+        let [page, start, end] = self.places[id as usize].map(|number| number as usize);
+        &self.pages[page][start..end]
+    }
+
+    fn push(&mut self, text: &[u8]) {
+        if self.pages.last().is_none_or(|page| page.capacity() - page.len() < text.len()) {
+            // A long text gets a page of its own length, so that little of any page is left unused.
+            let usual_bytes =
+                if text.len() > PAGE_BYTES / 8 { 0 } else { self.byte_len.clamp(256, PAGE_BYTES) };
+            if let Some(full) = self.pages.last_mut() {
+                full.shrink_to_fit();
+            }
+            self.pages.push(Vec::with_capacity(usual_bytes.max(text.len())));
+        }
+        let index = self.pages.len() - 1;
+        let page = &mut self.pages[index];
+        self.places.push([index, page.len(), page.len() + text.len()].map(|number| number as u32));
+        page.extend_from_slice(text);
+        self.byte_len += text.len();
+    }
+}
+
+impl Interner {
+    /// An empty interner.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The id of `text`, which is new if the text is.
+    #[inline]
+    pub fn intern(&mut self, text: &[u8]) -> u32 {
+        let texts = &mut self.texts;
+        match self.ids.entry(
+            quick_hash(text),
+            |&id| texts.get(id) == text,
+            |&id| quick_hash(texts.get(id)),
+        ) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                let id = texts.places.len() as u32;
+                entry.insert(id);
+                texts.push(text);
+                id
+            }
+        }
+    }
+
+    /// The id of `text`, if it has one.
+    #[inline]
+    pub fn find(&self, text: &[u8]) -> Option<u32> {
+        self.ids.find(quick_hash(text), |&id| self.get(id) == text).copied()
+    }
+
+    /// The number of distinct strings.
+    pub fn len(&self) -> usize {
+        self.texts.places.len()
+    }
+
+    /// Whether nothing has been interned.
+    pub fn is_empty(&self) -> bool {
+        self.texts.places.is_empty()
+    }
+
+    /// The length of all the strings together.
+    pub fn byte_len(&self) -> usize {
+        self.texts.byte_len
+    }
+
+    /// The string with this id.
+    #[inline]
+    pub fn get(&self, id: u32) -> &[u8] {
+        self.texts.get(id)
+    }
+}
+
+/// A hash for tables in memory. It differs between targets, so it is never stored.
+#[inline]
+pub(crate) fn quick_hash(text: &[u8]) -> u64 {
+    let mut hasher = foldhash::fast::FixedState::default().build_hasher();
+    hasher.write(text);
+    hasher.finish()
+}
