@@ -13,6 +13,8 @@ use peak_alloc::PeakAlloc;
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
 
+type Line = fn(&mut Rng) -> String;
+
 const MIB: usize = 1 << 20;
 
 fn peak_mib(store: &MemoryStore, query: &str) -> usize {
@@ -29,7 +31,7 @@ fn peak_mib(store: &MemoryStore, query: &str) -> usize {
 
 #[test]
 fn no_search_takes_more_than_36_mib() {
-    let shapes: [(usize, fn(&mut Rng) -> String); 4] = [
+    let shapes: [(usize, Line); 4] = [
         (40 * MIB, |rng| format!(r#"{{"m":"{} \"{:x}\""}}"#, "long ".repeat(120), rng.u64(..))),
         (4 * MIB, |rng| format!(r#"{{"m":"{:x}"}}"#, rng.u64(..))),
         (2 * MIB, |rng| format!(r#"{{"m":{},"a":[{}1]}}"#, rng.u8(..), "7,".repeat(60_000))),
