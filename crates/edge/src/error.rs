@@ -92,6 +92,11 @@ impl ApiError {
         Self::new(500, "internal", message)
     }
 
+    /// Whether the same search might succeed with more memory.
+    pub fn is_out_of_room(&self) -> bool {
+        self.code == "too_many_groups"
+    }
+
     /// Whether an object is missing or broken, so that cached bytes may be too.
     pub fn is_damage(&self) -> bool {
         self.code == DAMAGED

@@ -20,7 +20,6 @@ use worker::{Context, Env, event};
 
 use body::{Body, Framing, Socket};
 use error::ApiError;
-use host::WorkerHost;
 use reply::Reply;
 use route::{Action, Public, RepositoryName};
 use store::R2Store;
@@ -58,8 +57,8 @@ async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, Api
     };
     let framing = Framing::of(&request, api::body_limit_bytes(action))?;
     let store = R2Store::open(env, &repository)?;
-    let job = async move { api::run(action, &request, Body::new(socket, framing), &store).await };
-    memory::run_leased(&WorkerHost, api::lease_bytes(action, framing, query_bytes), job).await
+    let lease_bytes = api::lease_bytes(action, framing, query_bytes);
+    api::run(action, request, Body::new(socket, framing), lease_bytes, store).await
 }
 
 /// Keeps nothing large, since the request may then wait for its lease among many others.

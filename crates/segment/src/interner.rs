@@ -39,6 +39,9 @@ impl Texts {
             }
             self.pages.push(Vec::with_capacity(usual_bytes.max(text.len())));
         }
+        if self.places.len() == self.places.capacity() {
+            self.places.reserve_exact(self.places.len() / 4 + 16);
+        }
         let index = self.pages.len() - 1;
         let page = &mut self.pages[index];
         self.places.push([index, page.len(), page.len() + text.len()].map(|number| number as u32));

@@ -3,12 +3,16 @@
 mod ingest;
 mod search;
 
+use std::rc::Rc;
+
 use serde::Deserialize;
 use worker::web_sys::Request;
 
+use self::search::{Room, SearchBody};
 use crate::body::{Body, Framing};
 use crate::error::ApiError;
-use crate::memory::{MIB, cache};
+use crate::host::WorkerHost;
+use crate::memory::{MIB, cache, run_leased};
 use crate::reply::Reply;
 use crate::route::{self, Action};
 use crate::store::R2Store;
@@ -26,26 +30,57 @@ pub fn body_limit_bytes(action: Action) -> u64 {
 pub fn lease_bytes(action: Action, framing: Framing, query_bytes: usize) -> u64 {
     match action {
         Action::Ingest => ingest::lease_bytes(framing.max_decoded_bytes(), query_bytes as u64),
-        Action::Search | Action::Export | Action::Check => search::LEASE_BYTES,
+        Action::Search | Action::Export | Action::Check => Room::Usual.lease_bytes(),
     }
 }
 
-/// Does the action. The caller holds its lease.
+/// Waits for the action's lease, and does it.
 pub async fn run(
     action: Action,
-    request: &Request,
+    request: Request,
     body: Body,
-    store: &R2Store,
+    lease_bytes: u64,
+    store: R2Store,
 ) -> Result<Reply, ApiError> {
-    // Boxed, so that a request that is still waiting for its lease holds no room for their state.
-    match action {
-        Action::Ingest => {
-            Box::pin(ingest::ingest(store, route::path_and_query(&request.url()).1, body)).await
+    let store = Rc::new(store);
+    let first = attempt(action, request, body, store.clone());
+    match run_leased(&WorkerHost, lease_bytes, first).await? {
+        Attempt::Done(reply) => Ok(reply),
+        // The first lease has been given up by now, so two such searches cannot wait for each other.
+        Attempt::OutOfRoom(body) => {
+            let again = async move { Box::pin(search::search(&store, body, Room::Large)).await };
+            run_leased(&WorkerHost, Room::Large.lease_bytes(), again).await
         }
-        Action::Search => Box::pin(search::search(store, body.json().await?)).await,
-        Action::Export => Box::pin(search::export(store, body.json().await?)).await,
-        Action::Check => Box::pin(check(store, body.json().await?)).await,
     }
+}
+
+enum Attempt {
+    Done(Reply),
+    OutOfRoom(SearchBody),
+}
+
+async fn attempt(
+    action: Action,
+    request: Request,
+    body: Body,
+    store: Rc<R2Store>,
+) -> Result<Attempt, ApiError> {
+    // Boxed, so that a request that is still waiting for its lease holds no room for their state.
+    let reply = match action {
+        Action::Ingest => {
+            Box::pin(ingest::ingest(&store, route::path_and_query(&request.url()).1, body)).await
+        }
+        Action::Search => {
+            let body: SearchBody = body.json().await?;
+            match Box::pin(search::search(&store, body.clone(), Room::Usual)).await {
+                Err(error) if error.is_out_of_room() => return Ok(Attempt::OutOfRoom(body)),
+                reply => reply,
+            }
+        }
+        Action::Export => Box::pin(search::export(&store, body.json().await?)).await,
+        Action::Check => Box::pin(check(&store, body.json().await?)).await,
+    };
+    reply.map(Attempt::Done)
 }
 
 #[derive(Deserialize)]

@@ -11,9 +11,29 @@ use crate::memory::MIB;
 use crate::reply::Reply;
 use crate::store::R2Store;
 
-/// What the engine may use, and the part of the reply that has not moved to JavaScript yet.
-pub const LEASE_BYTES: u64 = 40 * MIB;
-const RESOURCES: Resources = Resources { threads: 1, memory_bytes: LEASE_BYTES - 4 * MIB };
+/// How much memory a search has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Room {
+    /// Enough for most, and little enough that two run at once.
+    Usual,
+    /// Nearly all of the isolate's, for one whose groups did not fit.
+    Large,
+}
+
+impl Room {
+    /// What the engine may use, the part of the reply that has not moved to JavaScript yet, and the
+    /// gaps that growing tables leave.
+    pub fn lease_bytes(self) -> u64 {
+        if self == Self::Usual { 40 * MIB } else { 76 * MIB }
+    }
+
+    fn resources(self) -> Resources {
+        Resources {
+            threads: 1,
+            memory_bytes: if self == Self::Usual { 36 * MIB } else { 60 * MIB },
+        }
+    }
+}
 
 /// A reply of events takes no further page once it is this long.
 const REPLY_BYTES: u64 = 8 * MIB;
@@ -36,7 +56,7 @@ const EXPORT: Paging = Paging {
 };
 
 /// A misspelt key is refused: ignoring `strat` would answer another question than was asked.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SearchBody {
     query: Option<String>,
@@ -121,9 +141,9 @@ async fn next_page(
 }
 
 /// Replies with rows, each written as it comes.
-pub async fn search(store: &R2Store, body: SearchBody) -> Result<Reply, ApiError> {
+pub async fn search(store: &R2Store, body: SearchBody, room: Room) -> Result<Reply, ApiError> {
     let mut search =
-        Search::start(store, body.into_request(SEARCH)?, RESOURCES, &|_, _| {}).await?;
+        Search::start(store, body.into_request(SEARCH)?, room.resources(), &|_, _| {}).await?;
     let mut reply = Reply::new("application/json");
     reply.push(b"{\"rows\":[");
     let mut separator = "";
@@ -160,7 +180,8 @@ fn push_member(reply: &mut Reply, name: &str, value: &impl Serialize) {
 /// Replies with each event's exact bytes, which JSON cannot carry.
 pub async fn export(store: &R2Store, body: SearchBody) -> Result<Reply, ApiError> {
     let mut search =
-        Search::start(store, body.into_request(EXPORT)?, RESOURCES, &|_, _| {}).await?;
+        Search::start(store, body.into_request(EXPORT)?, Room::Usual.resources(), &|_, _| {})
+            .await?;
     let mut reply = Reply::new("application/octet-stream");
     let mut event_count = 0;
     while let Some(page) = next_page(&mut search, &reply).await? {

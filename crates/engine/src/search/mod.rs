@@ -213,5 +213,5 @@ fn context(
         .or(metas().map(|meta| meta.max_time).max().max(request.now))
         .unwrap_or(first_time);
     // A wave of reads, and the block that is being scanned, take the rest.
-    Context { first_time, last_time, memory_bytes: resources.memory_bytes / 5 * 3 }
+    Context { first_time, last_time, memory_bytes: resources.memory_bytes / 3 * 2 }
 }

@@ -11,7 +11,7 @@ use crate::run::{Budget, OverBudget};
 const MAX_DENSE_SPAN: u64 = 1 << 21;
 /// What an entry of a hash map or an interner takes beside its text, when the table has just doubled.
 pub(super) const ENTRY_BYTES: u64 = 40;
-const INTERNED_BYTES: u64 = 48;
+const INTERNED_BYTES: u64 = 30;
 
 /// Gives each distinct text a number from 1.
 ///
