@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use kerf_engine::{Order, SearchRequest};
+use kerf_query::{Plan, Source};
 use kerf_query::{Row, Value};
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -39,8 +40,11 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
         "snapshot": request.snapshot,
         "order": if matches!(request.order, Order::Oldest) { "oldest" } else { "newest" },
     });
-    // An age goes as an age, so that a chart runs up to the present. Later pages keep to one range.
-    if let Some((now, start)) = request.now.zip(request.start) {
+    // The pages of a walk must all cover one range. An aggregate has only one, so its age can go as an
+    // age, which lets a chart run up to the present.
+    if let Some((now, start)) = request.now.zip(request.start)
+        && Plan::compile(&request.query).is_ok_and(|plan| plan.source() == Source::Aggregate)
+    {
         body["start"] = format!("{}ms", now.abs_diff(start) / 1_000_000).into();
     }
     let mut searched = Searched::default();
@@ -52,7 +56,6 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
             body["limit"] = output.rows_wanted().min(SEARCH_PAGE_ROWS).into();
             print_row_page(client, &body, output)?
         };
-        body["start"] = request.start.map(rfc3339).into();
         add_stats(&mut searched.stats, page.stats);
         searched.snapshot = page.snapshot;
         for warning in page.warnings {

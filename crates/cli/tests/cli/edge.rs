@@ -122,6 +122,13 @@ fn search_follows_cursors_and_keeps_order_and_digits() {
 }
 
 #[test]
+fn a_chart_starts_at_an_age_so_that_it_runs_to_the_present() {
+    let server = Server::new(&[("200 OK", br#"{"rows":[],"stats":{},"warnings":[]}"#)]);
+    server.run(&Sandbox::new(), "search", &["timeChart()", "--start", "1h"]).success();
+    assert_eq!(server.json_requests()[0]["start"], "3600000ms");
+}
+
+#[test]
 fn raw_export_passes_bytes_through() {
     let server = Server::new(&[
         ("200 OK\r\nKerf-Events: 1\r\nKerf-Stats: {}\r\nKerf-Cursor: c1", b"\xff\x1b\n"),
