@@ -18,7 +18,7 @@ mod store;
 use worker::web_sys::{Request, Response};
 use worker::{Context, Env, event};
 
-use body::{Body, Framing, Socket};
+use body::{Framing, Socket};
 use error::ApiError;
 use reply::Reply;
 use route::{Action, Public, RepositoryName};
@@ -57,8 +57,7 @@ async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, Api
     };
     let framing = Framing::of(&request, api::body_limit_bytes(action))?;
     let store = R2Store::open(env, &repository)?;
-    let lease_bytes = api::lease_bytes(action, framing, query_bytes);
-    api::run(action, request, Body::new(socket, framing), lease_bytes, store).await
+    api::run(action, request, socket, framing, query_bytes, store).await
 }
 
 /// Keeps nothing large, since the request may then wait for its lease among many others.

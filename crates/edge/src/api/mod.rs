@@ -9,7 +9,7 @@ use serde::Deserialize;
 use worker::web_sys::Request;
 
 use self::search::{Room, SearchBody};
-use crate::body::{Body, Framing};
+use crate::body::{Body, Framing, Socket};
 use crate::error::ApiError;
 use crate::host::WorkerHost;
 use crate::memory::{MIB, cache, run_leased};
@@ -27,7 +27,7 @@ pub fn body_limit_bytes(action: Action) -> u64 {
 }
 
 /// The most memory that the action can need.
-pub fn lease_bytes(action: Action, framing: Framing, query_bytes: usize) -> u64 {
+fn lease_bytes(action: Action, framing: Framing, query_bytes: usize) -> u64 {
     match action {
         Action::Ingest => ingest::lease_bytes(framing.max_decoded_bytes(), query_bytes as u64),
         Action::Search | Action::Export | Action::Check => Room::Usual.lease_bytes(),
@@ -38,13 +38,14 @@ pub fn lease_bytes(action: Action, framing: Framing, query_bytes: usize) -> u64 
 pub async fn run(
     action: Action,
     request: Request,
-    body: Body,
-    lease_bytes: u64,
+    socket: Socket,
+    framing: Framing,
+    query_bytes: usize,
     store: R2Store,
 ) -> Result<Reply, ApiError> {
     let store = Rc::new(store);
-    let first = attempt(action, request, body, store.clone());
-    match run_leased(&WorkerHost, lease_bytes, first).await? {
+    let first = attempt(action, request, socket, framing, store.clone());
+    match run_leased(&WorkerHost, lease_bytes(action, framing, query_bytes), first).await? {
         Attempt::Done(reply) => Ok(reply),
         // The first lease has been given up by now, so two such searches cannot wait for each other.
         Attempt::OutOfRoom(body) => {
@@ -62,9 +63,12 @@ enum Attempt {
 async fn attempt(
     action: Action,
     request: Request,
-    body: Body,
+    socket: Socket,
+    framing: Framing,
     store: Rc<R2Store>,
 ) -> Result<Attempt, ApiError> {
+    // Only now, under the lease: the buffers of a queue of waiting requests would not fit.
+    let body = Body::new(socket, framing);
     // Boxed, so that a request that is still waiting for its lease holds no room for their state.
     let reply = match action {
         Action::Ingest => {
