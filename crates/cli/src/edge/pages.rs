@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use kerf_engine::{Order, SearchRequest};
+use kerf_engine::SearchRequest;
 use kerf_query::{Plan, Source};
 use kerf_query::{Row, Value};
 use serde::de::{self, MapAccess, Visitor};
@@ -38,7 +38,7 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
         "start": request.start.map(rfc3339),
         "end": request.end.map(rfc3339),
         "snapshot": request.snapshot,
-        "order": if matches!(request.order, Order::Oldest) { "oldest" } else { "newest" },
+        "order": request.order,
     });
     // The pages of a walk must all cover one range. An aggregate has only one, so its age can go as an
     // age, which lets a chart run up to the present.

@@ -108,12 +108,12 @@ impl Repository for Folder {
             block_on(Search::start(&self.store, request, resources, &report)).map_err(failure)?;
         while let Some(page) = block_on(search.next_page()).map_err(failure)? {
             match page {
-                Page::Rows(rows) => output.rows(search.columns().as_deref(), &rows)?,
+                Page::Rows(rows) => output.rows(search.columns(), &rows)?,
                 Page::Raw(events) => output.raw_events(events.iter())?,
             }
         }
         // An empty result may have given no page, and still has a header.
-        output.rows(search.columns().as_deref(), &[])?;
+        output.rows(search.columns(), &[])?;
         Ok(Searched {
             stats: serde_json::to_value(search.stats())
                 .and_then(serde_json::from_value)

@@ -129,12 +129,12 @@ impl EdgeStats {
     }
 }
 
-/// The next page, unless the reply is long enough. An aggregate comes whole.
+/// The next page, unless the reply is long enough. An aggregate is one page, so it comes whole.
 async fn next_page(
     search: &mut Search<'_, R2Store>,
     reply: &Reply,
 ) -> Result<Option<Page>, ApiError> {
-    if reply.body_bytes() >= REPLY_BYTES && !search.is_aggregate() {
+    if reply.body_bytes() >= REPLY_BYTES {
         return Ok(None);
     }
     Ok(search.next_page().await?)
@@ -158,9 +158,8 @@ pub async fn search(store: &R2Store, body: SearchBody, room: Room) -> Result<Rep
         }
     }
     reply.push(b"]");
-    let columns = search.columns();
     let columns =
-        columns.as_ref().map(|columns| columns.iter().map(|name| &**name).collect::<Vec<_>>());
+        search.columns().map(|columns| columns.iter().map(|name| &**name).collect::<Vec<_>>());
     push_member(&mut reply, "columns", &columns);
     push_member(&mut reply, "stats", &EdgeStats::of(&search));
     push_member(&mut reply, "warnings", &search.warnings());

@@ -55,7 +55,6 @@ pub struct Search<'a, S> {
 enum Answer {
     Events {
         walk: Box<Walk>,
-        order: Order,
         raw_only: bool,
     },
     /// The rows, until they have been given.
@@ -111,10 +110,7 @@ impl<'a, S: Store> Search<'a, S> {
                 cursor.map(|cursor| cursor.last),
                 limit.unwrap_or(u64::MAX),
             );
-            (
-                Answer::Events { walk: Box::new(walk), order, raw_only },
-                scanner.plan.warnings().to_vec(),
-            )
+            (Answer::Events { walk: Box::new(walk), raw_only }, scanner.plan.warnings().to_vec())
         } else {
             let context = context(&request, &head, visibility, resources);
             let table = aggregate::table(&scanner, candidates, &context).await?;
@@ -142,14 +138,9 @@ impl<'a, S: Store> Search<'a, S> {
         })
     }
 
-    /// Whether the answer is a table, which comes whole.
-    pub fn is_aggregate(&self) -> bool {
-        matches!(self.answer, Answer::Table(_))
-    }
-
     /// The answer's columns, unless its rows are whole events.
-    pub fn columns(&self) -> Option<Vec<Arc<str>>> {
-        self.scanner.plan.columns().map(<[_]>::to_vec)
+    pub fn columns(&self) -> Option<&[Arc<str>]> {
+        self.scanner.plan.columns()
     }
 
     /// What the search has cost so far.
@@ -164,11 +155,8 @@ impl<'a, S: Store> Search<'a, S> {
 
     /// Resumes after the last page given. None if no event is left.
     pub fn cursor(&self) -> Option<String> {
-        let Answer::Events { walk, order, .. } = &self.answer else { return None };
-        Some(
-            Cursor { snapshot: self.snapshot, order: *order, last: walk.resume_after()? }
-                .to_string(),
-        )
+        let Answer::Events { walk, .. } = &self.answer else { return None };
+        Some(walk.cursor(self.snapshot)?.to_string())
     }
 
     /// Names the state of the repository that this search sees.
@@ -202,10 +190,7 @@ fn context(
     visibility: Visibility,
     resources: Resources,
 ) -> Context {
-    let reached = |entry: &&kerf_catalog::Entry| {
-        visibility.reaches(entry.meta.min_time, entry.meta.max_time, entry.first_sequence)
-    };
-    let metas = || head.entries.iter().filter(reached).map(|entry| &entry.meta);
+    let metas = || visibility.reached(&head.entries).map(|entry| &entry.meta);
     let last_asked = request.end.map(|_| visibility.last_time);
     let first_time =
         request.start.or(metas().map(|meta| meta.min_time).min()).or(last_asked).unwrap_or(0);

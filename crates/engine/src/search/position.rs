@@ -4,12 +4,12 @@ use std::fmt;
 
 use kerf_catalog::Head;
 use kerf_segment::{BlockBounds, EventId};
-use serde::Deserialize;
+use serde::Serialize;
 
 use crate::{Error, Result};
 
 /// The order of events: by time, and then by arrival.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Order {
     /// The newest first.

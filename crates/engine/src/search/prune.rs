@@ -52,10 +52,7 @@ pub(super) async fn candidates<S: Store>(
     visibility: Visibility,
     probe: &Probe,
 ) -> Result<Vec<Candidate>> {
-    let in_range = |entry: &&Entry| {
-        visibility.reaches(entry.meta.min_time, entry.meta.max_time, entry.first_sequence)
-    };
-    let entries: Vec<&Entry> = entries.iter().filter(in_range).collect();
+    let entries: Vec<&Entry> = visibility.reached(entries).collect();
     let sum = |bytes: fn(&SegmentMeta) -> u64| {
         entries.iter().map(|entry| bytes(&entry.meta)).sum::<u64>()
     };

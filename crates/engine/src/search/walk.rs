@@ -13,7 +13,7 @@ use std::sync::Arc;
 use kerf_catalog::Store;
 use kerf_segment::{Block, BlockInfo, EventId, Mask, Needs, Pieces};
 
-use super::position::{Order, Place};
+use super::position::{Cursor, Order, Place, Snapshot};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
 use super::scan::{Job, Scanner, matching_rows};
@@ -80,9 +80,10 @@ impl Walk {
         }
     }
 
-    /// The last event given, if any comes after it.
-    pub fn resume_after(&self) -> Option<EventId> {
-        self.last.filter(|_| !self.runs.is_empty()).map(|place| self.order.id_at(place))
+    /// Resumes after the last event given, if any comes after it.
+    pub fn cursor(&self, snapshot: Snapshot) -> Option<Cursor> {
+        let last = self.last.filter(|_| !self.runs.is_empty())?;
+        Some(Cursor { snapshot, order: self.order, last: self.order.id_at(last) })
     }
 
     pub async fn next_page<F: Form, S: Store>(
