@@ -124,6 +124,11 @@ pub(crate) fn is_searched(name: &str) -> bool {
     !name.starts_with(['#', '@'])
 }
 
+/// Whether a name is one of those that every event has, and no column or filter holds.
+pub(crate) fn is_derived(name: &str) -> bool {
+    matches!(name, "@rawstring" | "@timestamp" | "@id")
+}
+
 /// What is known of a field in a block without reading it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Summary {

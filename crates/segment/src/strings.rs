@@ -1,5 +1,7 @@
 use std::ops::Range;
 
+use crate::Mask;
+
 /// A list of byte strings in one buffer.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Strings {
@@ -67,6 +69,11 @@ impl Strings {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
+    }
+
+    /// Which of the strings pass `test`.
+    pub(crate) fn passing(&self, test: impl Fn(&[u8]) -> bool) -> Mask {
+        Mask::from_fn(self.len(), |index| test(self.get(index)))
     }
 
     pub(crate) fn gather(&self, picks: &[u32]) -> Self {

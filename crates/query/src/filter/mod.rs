@@ -125,20 +125,13 @@ impl Filter {
 /// Tests `@rawstring`, rebuilding only the events in which free text finds what the test requires.
 fn raw_rows(block: &Block, test: &Test, within: Mask) -> Result<Mask> {
     let containing = |needle: &Needle, within: &Mask| block.containing(needle, within);
-    match test {
-        Test::Present => Ok(within),
-        Test::Equal(value) => {
-            let candidates = containing(&Needle::new(value, Case::Exact), &within)?;
-            block.raw_matching(&candidates, &|raw| raw == value)
-        }
-        Test::Compare(comparison, bound) => block.raw_matching(&within, &|raw| {
-            Number::parse(raw).is_some_and(|number| comparison.holds(number.compare(bound)))
-        }),
-        Test::Match(matcher) => {
-            let candidates = matcher.required.rows(within, &containing)?;
-            block.raw_matching(&candidates, &|raw| matcher.accepts(raw))
-        }
-    }
+    let candidates = match test {
+        Test::Present => return Ok(within),
+        Test::Equal(value) => containing(&Needle::new(value, Case::Exact), &within)?,
+        Test::Compare(..) => within,
+        Test::Match(matcher) => matcher.required.rows(within, &containing)?,
+    };
+    block.raw_matching(&candidates, &|raw| test.accepts(raw))
 }
 
 fn cheapest_first(mut operands: Vec<Filter>) -> Vec<Filter> {

@@ -134,7 +134,7 @@ impl Test {
         }
     }
 
-    fn accepts(&self, value: &[u8]) -> bool {
+    pub(super) fn accepts(&self, value: &[u8]) -> bool {
         match self {
             Test::Present => true,
             Test::Equal(expected) => value == expected,

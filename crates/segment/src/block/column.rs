@@ -61,12 +61,11 @@ impl Values<'_> {
         let escaped: Vec<usize> = (0..distinct.entries.len()).filter(is_escaped).collect();
         let (decoded, escapes) = decode(escaped.iter().map(|&index| distinct.entries[index]));
         filter.add_text(&decoded.bytes);
-        let mut values = distinct.entries.clone();
-        for (&index, text) in escaped.iter().zip(decoded.iter()) {
-            values[index] = without_break(text);
-        }
         let mut counted: Vec<(&[u8], u32)> =
-            values.into_iter().zip(distinct.counts.iter().copied()).collect();
+            distinct.entries.iter().copied().zip(distinct.counts.iter().copied()).collect();
+        for (&index, text) in escaped.iter().zip(decoded.iter()) {
+            counted[index].0 = without_break(text);
+        }
         if self.escaped && counted.len() <= MAX_COUNTED_VALUES {
             // Two spellings may be of one value.
             counted.sort_unstable();

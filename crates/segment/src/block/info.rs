@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::alphabet::Alphabet;
 use crate::codec::Reader;
 use crate::directory::{
-    Column, Directory, Part, Role, STRIPES, Summary, TIME_PAGE_ROWS, TIME_STRIPE,
+    Column, Directory, Part, Role, STRIPES, Summary, TIME_PAGE_ROWS, TIME_STRIPE, is_derived,
 };
 use crate::error::{MALFORMED, Result, ensure};
 use crate::footer::BlockBounds;
@@ -93,21 +93,22 @@ impl BlockInfo {
     /// How many rows to take at a time, so that the texts which `needs` names come to about `bytes` at most.
     pub fn rows_within(&self, needs: &Needs, bytes: u64) -> usize {
         let longest = |name: &String| {
-            let longest =
-                self.columns_of(name).map(|(_, column)| column).map(Column::spelled_bytes).max();
+            let longest = self.columns_of(name).map(|(_, column)| column.spelled_bytes()).max();
             longest.or(self.rare_column().map(|(_, column)| column.spelled_bytes())).unwrap_or(0)
         };
         let row_bytes =
             if needs.everything { u64::MAX } else { needs.fields.iter().map(longest).sum() };
-        let is_too_many = |rows: &usize| {
-            let by_events = self.raw_bytes_of(*rows) + *rows as u64 * self.other_field_bytes();
-            by_events.min(row_bytes.saturating_mul(*rows as u64)) > bytes
+        let other_bytes = self.other_field_bytes();
+        let bytes_of = |rows: usize| {
+            let by_events = self.raw_bytes_of(rows) + rows as u64 * other_bytes;
+            by_events.min(row_bytes.saturating_mul(rows as u64))
         };
+        let mut rows = self.rows();
         // Past a point, smaller slices save nothing: a few long events are most of such a block.
-        let halves = std::iter::successors(Some(self.rows()), |rows| {
-            (*rows > 256).then(|| rows.div_ceil(2))
-        });
-        halves.reduce(|kept, half| if is_too_many(&kept) { half } else { kept }).unwrap_or(1)
+        while rows > 256 && bytes_of(rows) > bytes {
+            rows = rows.div_ceil(2);
+        }
+        rows
     }
 
     /// The most that an event's added and rare fields could come to.
@@ -164,10 +165,7 @@ impl BlockInfo {
                 let (count, numbers) = (column.count, column.numbers);
                 Some(Summary { count, numbers, value_counts: listed.transpose()? })
             }
-            (None, _)
-                if self.rare_column().is_none()
-                    && !matches!(name, "@rawstring" | "@timestamp" | "@id") =>
-            {
+            (None, _) if self.rare_column().is_none() && !is_derived(name) => {
                 Some(Summary { count: 0, numbers: None, value_counts: Some(Vec::new()) })
             }
             _ => None,

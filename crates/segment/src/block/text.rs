@@ -85,10 +85,7 @@ impl Block {
 
     /// The rows of `within` whose bytes pass `test`.
     pub fn raw_matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
-        by_slices(within, |rows| {
-            let texts = self.raw_rows(rows)?;
-            Ok(Mask::from_fn(texts.len(), |index| test(texts.get(index))))
-        })
+        by_slices(within, |rows| Ok(self.raw_rows(rows)?.passing(test)))
     }
 
     fn values_matching(

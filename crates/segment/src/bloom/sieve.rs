@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::grams::{FieldHasher, each_gram, gram_hash};
 use super::{FilterLayout, page_of, page_with};
+use crate::directory::is_derived;
 use crate::error::Result;
 use crate::needle::fold;
 use crate::{Mask, Needle, Pieces};
@@ -64,8 +65,6 @@ impl Sieve {
 impl Test {
     fn of(probe: &Probe) -> Self {
         let hashes = |hashes: [u32; 2]| Self::All(hashes.map(Self::Hash).into());
-        // These are in no column, and so in no filter by name.
-        let is_derived = |name: &str| matches!(name, "@rawstring" | "@timestamp" | "@id");
         match probe {
             Probe::All(probes) => Self::All(
                 probes.iter().map(Self::of).filter(|test| !test.always_passes()).collect(),

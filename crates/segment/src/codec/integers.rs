@@ -52,7 +52,7 @@ fn choose(values: &[i64]) -> (Origin, i64, u64) {
         from_previous +=
             bit_length(zigzag(pair[1].wrapping_sub(pair[0]))) + if rising { 0 } else { 2 };
     }
-    // Differences hide repeats from the layer below, so they must at least halve the size.
+    // Differences hide repeats from the layer below, so they must save at least a third.
     let previous = match rising {
         true => (Origin::PreviousRising, values[0], from_previous),
         false => (Origin::Previous, values[0], from_previous * 3 / 2),

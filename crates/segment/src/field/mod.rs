@@ -118,14 +118,14 @@ impl Field {
 
     /// The rows whose value holds `needle`.
     pub fn containing(&self, needle: &Needle, within: &Mask) -> Result<Mask> {
-        let Values { stream, alphabet, escapes, .. } = &*self.0;
+        let Values { alphabet, escapes, .. } = &*self.0;
         if !needle.fits(*alphabet | *escapes) {
             return Ok(Mask::none(within.len()));
         }
         if !needle.matches_bytewise(*alphabet | *escapes) {
             return self.matching(within, &|value| needle.is_in(value));
         }
-        let mut found = self.rows_where(within, |texts| stream.find(needle, Some(texts)))?;
+        let mut found = self.spelled_with(needle, within)?;
         if escapes.meets(needle.alphabet()) {
             let escaped = self.escaped(within)?;
             found.and_not(&escaped);
@@ -282,7 +282,7 @@ fn equal_to(stream: &Stream, text: &[u8], within: &Mask) -> Result<Mask> {
             let entries = &dictionary.entries;
             dictionary.having(&equal_to(entries, text, &Mask::all(entries.len()))?)
         }
-        Stream::Plain(texts) => Ok(Mask::from_fn(texts.len(), |index| texts.get(index) == text)),
+        Stream::Plain(texts) => Ok(texts.passing(|value| value == text)),
         Stream::Constant(..) => stream.matching(within, &|value| value == text),
         Stream::Hex(..) | Stream::Patterns(_) => {
             let mut holding = stream.find(&Needle::new(text, Case::Exact), Some(within))?;

@@ -216,14 +216,9 @@ impl Stream {
                 return Ok(if test(text) { within.clone() } else { Mask::none(*len) });
             }
             Self::Dictionary(dictionary) if !dictionary.is_few(within.count()) => {
-                let entries = dictionary.entry_texts()?;
-                dictionary
-                    .having(&Mask::from_fn(entries.len(), |entry| test(entries.get(entry))))?
+                dictionary.having(&dictionary.entry_texts()?.passing(test))?
             }
-            _ => by_slices(within, |picks| {
-                let texts = self.texts(picks)?;
-                Ok(Mask::from_fn(texts.len(), |index| test(texts.get(index))))
-            })?,
+            _ => by_slices(within, |picks| Ok(self.texts(picks)?.passing(test)))?,
         };
         passed.and(within);
         Ok(passed)
