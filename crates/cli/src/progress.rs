@@ -1,11 +1,13 @@
 //! A progress bar that appears only on a terminal, and only once the work has proved long.
 
 use std::cell::{Cell, OnceCell};
+use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
 const DELAY: Duration = Duration::from_millis(400);
+const TICK: Duration = Duration::from_millis(100);
 
 pub struct Progress {
     started: Instant,
@@ -68,6 +70,24 @@ impl Progress {
         });
         bar.set_length(total);
         bar.set_position(done);
+    }
+
+    /// Shows the time waited in place of a bar, for work done elsewhere that reports no progress.
+    pub fn show_wait(&self) {
+        let bar = self.bar.get_or_init(|| {
+            let waited = |state: &ProgressState, line: &mut dyn Write| {
+                if state.elapsed() >= DELAY {
+                    let _ = write!(line, "Working, {:.1} s", state.elapsed().as_secs_f64());
+                }
+            };
+            let style = ProgressStyle::with_template("{waited}").expect("a valid template");
+            let bar = ProgressBar::new_spinner().with_style(style.with_key("waited", waited));
+            bar.with_finish(ProgressFinish::AndClear)
+        });
+        // Ticking takes a thread, which only a terminal is worth.
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(TICK);
+        }
     }
 
     /// Removes the bar for good, to leave the terminal to other output.

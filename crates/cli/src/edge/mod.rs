@@ -39,9 +39,10 @@ impl Repository for Edge {
         &self,
         request: SearchRequest,
         _resources: Resources,
-        _progress: &Progress,
+        progress: &Progress,
         output: &mut Output,
     ) -> Result<Searched> {
+        progress.show_wait();
         pages::walk(&self.client, &request, output)
     }
 
