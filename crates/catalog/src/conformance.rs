@@ -13,10 +13,11 @@ pub async fn run(store: &impl Store) {
     ranged_reads(store).await;
     swaps(store).await;
     deletion(store).await;
+    listing(store).await;
 }
 
 async fn ranged_reads(store: &impl Store) {
-    let key = "segments/ranges.seg";
+    let key = "objects/ranges.seg";
     assert_eq!(store.read(key, 0..1).await, Err(StoreError::Missing(key.into())));
     assert_eq!(store.load(key).await, Ok(None));
 
@@ -50,10 +51,23 @@ async fn swaps(store: &impl Store) {
 }
 
 async fn deletion(store: &impl Store) {
-    let key = "segments/deleted.seg";
+    let key = "objects/deleted.seg";
     assert_eq!(store.create(key, "body".into()).await, Ok(()));
     assert_eq!(store.delete(key).await, Ok(()));
     assert_eq!(store.load(key).await, Ok(None));
     assert_eq!(store.read(key, 0..4).await, Err(StoreError::Missing(key.into())));
     assert_eq!(store.delete(key).await, Ok(()));
+}
+
+async fn listing(store: &impl Store) {
+    let list = async |after, limit| store.list("listed", after, limit).await.expect("list");
+    assert_eq!(list("", 10).await, [""; 0]);
+    for key in ["listed/b", "listed/c.1", "listed/a", "listed-not/a", "listed/deeper/a"] {
+        assert_eq!(store.create(key, "body".into()).await, Ok(()));
+    }
+    assert_eq!(list("", 10).await, ["listed/a", "listed/b", "listed/c.1"]);
+    assert_eq!(list("", 2).await, ["listed/a", "listed/b"]);
+    assert_eq!(list("listed/a", 1).await, ["listed/b"]);
+    assert_eq!(list("listed/bb", 10).await, ["listed/c.1"]);
+    assert_eq!(list("listed/c.1", 10).await, [""; 0]);
 }

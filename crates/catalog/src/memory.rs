@@ -76,6 +76,18 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let is_wanted = |key: &&String| {
+            key.as_str() > after && key.rsplit_once('/').is_some_and(|(own, _)| own == folder)
+        };
+        Ok(self.objects().keys().filter(is_wanted).take(limit).cloned().collect())
+    }
+
     fn read_cost_bytes(&self) -> u64 {
         0
     }

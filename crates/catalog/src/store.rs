@@ -37,7 +37,7 @@ impl StoreError {
     }
 }
 
-/// One repository's objects, under relative keys such as `head` and `segments/NAME.seg`.
+/// One repository's objects, under relative keys such as `head` and `objects/NAME.seg`.
 ///
 /// Every call sees all writes that returned before it began, and never part of a write.
 /// [`conformance::run`](crate::conformance::run) tests an implementation.
@@ -64,6 +64,15 @@ pub trait Store {
 
     /// Removes an object. One that is already gone is no error.
     async fn delete(&self, key: &str) -> Result<(), StoreError>;
+
+    /// The first `limit` keys directly in `folder` that sort after the key `after`, in order. Fewer
+    /// come only when there are no more. Searches never call this.
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError>;
 
     /// Reading this many unwanted bytes is cheaper than making one more read.
     fn read_cost_bytes(&self) -> u64;

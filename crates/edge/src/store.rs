@@ -134,6 +134,29 @@ impl Store for R2Store {
         self.bucket.delete(self.path(key)).await.map_err(|error| store_error(key, error))
     }
 
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let (mut keys, mut cursor) = (Vec::new(), None);
+        loop {
+            let list = self.bucket.list().prefix(self.path(folder) + "/").delimiter("/");
+            let list = match cursor {
+                Some(cursor) => list.cursor(cursor),
+                None => list.start_after(self.path(after)),
+            };
+            let listed = list.execute().await.map_err(|error| store_error(folder, error))?;
+            keys.extend(listed.objects().iter().map(|it| it.key().split_off(self.prefix.len())));
+            cursor = listed.cursor().filter(|_| listed.truncated());
+            if cursor.is_none() || keys.len() >= limit {
+                keys.truncate(limit);
+                return Ok(keys);
+            }
+        }
+    }
+
     fn read_cost_bytes(&self) -> u64 {
         MIB
     }

@@ -54,6 +54,15 @@ impl Store for Bucket {
         self.0.delete(key).await
     }
 
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        self.0.list(folder, after, limit).await
+    }
+
     fn read_cost_bytes(&self) -> u64 {
         1 << 20
     }

@@ -123,6 +123,15 @@ impl Store for Unreliable {
         self.objects.delete(key).await
     }
 
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        self.objects.list(folder, after, limit).await
+    }
+
     fn read_cost_bytes(&self) -> u64 {
         0
     }

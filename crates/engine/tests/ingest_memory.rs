@@ -39,6 +39,16 @@ impl Store for Void {
         Ok(())
     }
 
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let _ = (folder, after, limit);
+        Ok(Vec::new())
+    }
+
     fn read_cost_bytes(&self) -> u64 {
         0
     }

@@ -66,6 +66,18 @@ impl FolderStore {
         }))
     }
 
+    /// The drafts that killed writers left are among them, so that they get collected.
+    fn keys_in(&self, folder: &str) -> io::Result<Vec<String>> {
+        let mut keys = Vec::new();
+        for file in if_present(fs::read_dir(self.root.join(folder)))?.into_iter().flatten() {
+            let file = file?;
+            if if_present(file.file_type())?.is_some_and(|kind| !kind.is_dir()) {
+                keys.push(format!("{folder}/{}", file.file_name().display()));
+            }
+        }
+        Ok(keys)
+    }
+
     /// Only one process at a time may write a given key.
     fn write_durably(&self, key: &str, body: &[u8]) -> io::Result<()> {
         let path = self.root.join(key);
@@ -130,6 +142,19 @@ impl Store for FolderStore {
         self.open.borrow_mut().remove(key);
         let removed = if_present(fs::remove_file(self.root.join(key)));
         removed.map(drop).map_err(|error| StoreError::failed(key, error))
+    }
+
+    async fn list(
+        &self,
+        folder: &str,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let mut keys = self.keys_in(folder).map_err(|error| StoreError::failed(folder, error))?;
+        keys.retain(|key| key.as_str() > after);
+        keys.sort_unstable();
+        keys.truncate(limit);
+        Ok(keys)
     }
 
     fn read_cost_bytes(&self) -> u64 {
