@@ -17,6 +17,17 @@ const CHUNK_BYTES: usize = 128 << 10;
 pub(crate) const CHECKSUM_BYTES: usize = 4;
 pub(crate) const BAD_CHECKSUM: Error = Error::Damaged("a chunk failed its checksum");
 
+/// Which way compaction leans.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    /// Towards quick searches.
+    Fast,
+    /// Towards small segments.
+    #[default]
+    High,
+}
+
 pub(crate) fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
     (xxhash_rust::xxh3::xxh3_64(bytes) as u32).to_le_bytes()
 }

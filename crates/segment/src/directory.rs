@@ -51,6 +51,10 @@ impl Lengths {
         Self { usual_bytes, longest_bytes: lengths.max().unwrap_or(0), excess_bytes }
     }
 
+    pub fn longest_bytes(self) -> u32 {
+        self.longest_bytes
+    }
+
     pub fn bound(self, events: u64) -> u64 {
         let by_excess = events * u64::from(self.usual_bytes) + u64::from(self.excess_bytes);
         by_excess.min(events * u64::from(self.longest_bytes))

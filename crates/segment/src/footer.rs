@@ -11,12 +11,11 @@ use std::ops::Range;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::bloom::FilterLayout;
 use crate::chunk::{put_section, read_section};
 use crate::codec::{Reader, put_record};
 use crate::directory::STRIPES;
 use crate::error::{Error, Result};
-use crate::{BlockInfo, VERSION};
+use crate::{BlockInfo, Compression, FilterLayout, Tags, VERSION};
 
 const MAGIC: [u8; 4] = *b"KERF";
 const TRAILER_BYTES: usize = 12;
@@ -28,10 +27,16 @@ pub struct SegmentMeta {
     pub version: u32,
     /// The size of the object.
     pub stored_bytes: u64,
-    /// The number of events. Their sequence numbers are offsets below this from the catalog's base.
+    /// The number of events. Their sequence numbers are offsets from the catalog's base.
     pub events: u64,
     /// The length of all the events' bytes.
     pub raw_bytes: u64,
+    /// The length of the longest event.
+    pub longest_event_bytes: u32,
+    /// How compaction wrote it. `None` if it is as ingest did.
+    pub compression: Option<Compression>,
+    /// The tags that its events may have.
+    pub tags: Tags,
     /// The number of blocks.
     pub blocks: u32,
     /// The earliest event's time.

@@ -13,7 +13,8 @@
 //!
 //! To write, push events into a [`BlockBuilder`] and its blocks into a [`SegmentWriter`]. To read, prune
 //! with a [`Sieve`], read the [`Footer`], ask each [`BlockInfo`] which bytes a scan needs, and open a
-//! [`Block`] on those. This crate does no I/O. `docs/format.md` gives the bytes.
+//! [`Block`] on those. A [`Merge`] makes new blocks of old segments, and a [`Pack`] gathers their
+//! filters. This crate does no I/O. `docs/format.md` gives the bytes.
 
 mod alphabet;
 mod block;
@@ -28,20 +29,25 @@ mod field;
 mod footer;
 mod interner;
 mod mask;
+mod merge;
 mod needle;
 mod number;
 mod pieces;
 mod stream;
 mod strings;
+mod tags;
 mod verify;
 mod writer;
 
 pub use block::builder::{BlockBuilder, FieldSpan, NameId, NewEvent};
 pub use block::info::{BlockInfo, Extent, Needs};
+pub use block::novelty::Novelty;
 pub use block::read::Block;
 pub use block::{BLOCK_BYTES, BLOCK_ROWS, EncodedBlock, TIME_TEXT};
-pub use bloom::FilterLayout;
+pub use bloom::layout::{FilterLayout, FilterRange};
+pub use bloom::pack::{Pack, PackPart};
 pub use bloom::sieve::{Probe, Sieve};
+pub use chunk::Compression;
 pub use directory::{NumberSummary, Summary};
 pub use error::{Error, Result};
 pub use escape::unescape_json;
@@ -50,11 +56,13 @@ pub use field::{Field, Keys};
 pub use footer::{BlockBounds, Footer, SegmentMeta};
 pub use interner::Interner;
 pub use mask::Mask;
+pub use merge::{BadInput, Merge, Pass, Selection, TagTest};
 pub use needle::{Case, Needle};
 pub use number::{Number, Numbers};
 pub use pieces::Pieces;
 pub use stream::spelling::Spelling;
 pub use strings::Strings;
+pub use tags::Tags;
 pub use verify::verify;
 pub use writer::{SEGMENT_BYTES, SegmentWriter};
 

@@ -9,6 +9,11 @@ use crate::error::{Error, Result};
 pub struct Pieces(Vec<(u64, Bytes)>);
 
 impl Pieces {
+    /// All of an object.
+    pub fn whole(object: Bytes) -> Self {
+        Self(vec![(0, object)])
+    }
+
     /// Adds the bytes that start at offset `start` of the segment.
     pub fn add(&mut self, start: u64, bytes: Bytes) {
         self.0.push((start, bytes));

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::bloom::FilterLayout;
 use crate::codec::put_record;
 use crate::directory::{STRIPES, TIME_STRIPE};
 use crate::footer::{BlockBounds, BlockRecord, put_footer};
-use crate::{EncodedBlock, SegmentMeta, VERSION};
+use crate::tags::TagsBuilder;
+use crate::{EncodedBlock, FilterLayout, SegmentMeta, VERSION};
 
 /// A segment is full at this size.
 pub const SEGMENT_BYTES: u64 = 16 << 20;
@@ -29,7 +29,7 @@ impl SegmentWriter {
         Self::default()
     }
 
-    /// Adds a block whose events arrived after all those added so far.
+    /// Adds a block: of a merge, or whose events arrived after all those added so far.
     pub fn push(&mut self, block: EncodedBlock) {
         self.stored_bytes += block.stored_bytes();
         self.blocks.push(block);
@@ -45,8 +45,24 @@ impl SegmentWriter {
         self.blocks.is_empty()
     }
 
+    /// The least sequence number of blocks that come from a merge. The segment's count from it.
+    pub fn first_sequence(&self) -> u64 {
+        let firsts = self.blocks.iter().filter_map(|block| Some(block.sequences.as_ref()?.start));
+        firsts.min().unwrap_or(0)
+    }
+
     /// The segment, and what the catalog should keep of it. There must be at least one block.
-    pub fn finish(mut self) -> (Vec<u8>, SegmentMeta) {
+    pub fn finish(self) -> (Vec<u8>, SegmentMeta) {
+        self.lay_out(None)
+    }
+
+    /// As [`finish`](Self::finish), but the filters go into `filters`, on their way to a
+    /// [`Pack`](crate::Pack).
+    pub fn finish_for_pack(self, filters: &mut Vec<u8>) -> (Vec<u8>, SegmentMeta) {
+        self.lay_out(Some(filters))
+    }
+
+    fn lay_out(mut self, apart: Option<&mut Vec<u8>>) -> (Vec<u8>, SegmentMeta) {
         assign_stripes(&mut self.blocks);
         let mut out =
             Vec::with_capacity(self.stored_bytes as usize + 4096 + self.blocks.len() * 512);
@@ -68,7 +84,7 @@ impl SegmentWriter {
             }
         }
         let filters: Vec<&[u8]> = self.blocks.iter().map(|block| &block.filter[..]).collect();
-        let filters = FilterLayout::write(&filters, &mut out);
+        let filters = FilterLayout::write(&filters, apart.unwrap_or(&mut out));
 
         let encode_directory = |block: &EncodedBlock| {
             let mut encoded = Vec::new();
@@ -76,12 +92,17 @@ impl SegmentWriter {
             encoded
         };
         let directories: Vec<Vec<u8>> = self.blocks.iter().map(encode_directory).collect();
-        let (mut records, mut events) = (Vec::new(), 0);
+        let (mut records, mut events, base) = (Vec::new(), 0, self.first_sequence());
+        let mut tags = TagsBuilder::default();
         for ((block, stripe_starts), directory) in self.blocks.iter().zip(starts).zip(&directories)
         {
             let &EncodedBlock { rows, raw_bytes, min_time, max_time, .. } = block;
-            let sequences = events..events + u64::from(rows);
-            events = sequences.end;
+            let sequences = match &block.sequences {
+                Some(own) => own.start - base..own.end - base,
+                None => events..events + u64::from(rows),
+            };
+            events += u64::from(rows);
+            tags.merge(&block.tags);
             records.push(BlockRecord {
                 bounds: BlockBounds { rows, raw_bytes, min_time, max_time, sequences },
                 stripe_starts,
@@ -96,6 +117,10 @@ impl SegmentWriter {
             stored_bytes: out.len() as u64,
             events,
             raw_bytes: self.blocks.iter().map(|block| block.raw_bytes).sum(),
+            longest_event_bytes: (self.blocks.iter())
+                .fold(0, |longest, block| block.directory.lengths.longest_bytes().max(longest)),
+            compression: self.blocks[0].compression,
+            tags: tags.finish(),
             blocks: self.blocks.len() as u32,
             min_time: self
                 .blocks

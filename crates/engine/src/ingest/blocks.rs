@@ -5,14 +5,10 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use kerf_intake::{Frame, Parser, Tag, Tally};
-use kerf_segment::{BLOCK_ROWS, EncodedBlock};
+use kerf_segment::{BLOCK_ROWS, EncodedBlock, Novelty};
 
-use super::novelty::Novelty;
 use super::run::Run;
 
-/// A block ends once text that does not repeat reaches this share of its limit. Ordinary logs,
-/// random ids and all, fill it first.
-const MAX_NOVEL_PERCENT: usize = 32;
 /// An input that gets this far is given a whole block's room, since growing by doubling would
 /// overshoot it and copy.
 const RESERVE_AFTER_BYTES: usize = 1 << 20;
@@ -85,7 +81,7 @@ impl Blocks {
     /// Adds an event. May wait for a thread to finish.
     pub fn push(&mut self, frame: Frame, source: &Option<Arc<str>>) {
         self.novelty.add(frame.raw);
-        let is_too_novel = self.novelty.bytes() >= self.own.block_bytes / 100 * MAX_NOVEL_PERCENT;
+        let is_too_novel = self.novelty.is_too_much(self.own.block_bytes);
         if let Some(run) = &mut self.run {
             run.push(frame, source);
             if is_too_novel || run.fills_block(self.own.block_bytes) {

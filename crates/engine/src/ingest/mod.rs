@@ -4,7 +4,6 @@
 //! in the store a segment at a time. Nothing is visible until one commit lists all of them.
 
 mod blocks;
-mod novelty;
 mod run;
 
 use std::sync::Arc;

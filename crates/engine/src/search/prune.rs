@@ -85,7 +85,8 @@ impl<S: Store> Pruner<'_, S> {
         let blame = |source| Error::Segment { object: key.clone(), source };
         meta.check_version().map_err(blame)?;
 
-        let pages = self.sieve.reads(&meta.filters);
+        let pages =
+            self.sieve.reads(&meta.filters).into_iter().map(|read| read.range).collect::<Vec<_>>();
         let is_footer_early = self.are_footers_cheap || pages.is_empty();
         let gap_bytes = if pages.len() > MANY_PAGES { self.reader.read_cost_bytes() } else { 0 };
         let read_footer = |trip| self.reader.read(&key, meta.footer_range(), trip);
@@ -96,7 +97,7 @@ impl<S: Store> Pruner<'_, S> {
             early_footer,
         )
         .await?;
-        let passing: Mask = self.sieve.may_match(&meta.filters, &pages).map_err(blame)?;
+        let passing: Mask = self.sieve.may_match(&meta.filters, &[pages]).map_err(blame)?;
         if !passing.any() {
             return Ok(Vec::new());
         }

@@ -112,7 +112,9 @@ impl Segment {
     }
 
     fn sieved(&self, plan: &Plan) -> Mask {
-        Sieve::new(&plan.probe()).may_match(&self.meta.filters, &self.pieces).unwrap()
+        Sieve::new(&plan.probe())
+            .may_match(&self.meta.filters, std::slice::from_ref(&self.pieces))
+            .unwrap()
     }
 
     fn search(&self, plan: &Plan, context: &Context, is_tuned: bool) -> Result<Table, RunError> {

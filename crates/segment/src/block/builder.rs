@@ -2,8 +2,8 @@
 
 use super::encode::{EncodedBlock, encode};
 use super::layout::{FEW_NAMES, MAX_NAMES, MIN_VALUES};
-use crate::Interner;
 use crate::bloom::build::TEXT_BREAK;
+use crate::{Compression, Interner};
 
 /// A field's name. It holds until the builder's next [`finish`](BlockBuilder::finish).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -88,6 +88,10 @@ pub struct BlockBuilder {
     pub(super) added: Vec<u8>,
     pub(super) fields: Vec<Held>,
     pub(super) times: Vec<i64>,
+    /// The events' sequence numbers, if they have any yet.
+    pub(super) sequences: Vec<u64>,
+    /// `None` for fresh events, which are stored as quickly as can be.
+    pub(crate) compression: Option<Compression>,
     pub(super) names: Interner,
     ends: Vec<Ends>,
     last_uses: Vec<LastUse>,
@@ -167,6 +171,17 @@ impl BlockBuilder {
         self.ends.push(Ends { text: self.text.len() as u32, fields: self.fields.len() as u32 });
     }
 
+    /// Adds an event that has its sequence number. Then all of the block's events must.
+    pub(crate) fn push_numbered(&mut self, event: NewEvent, sequence: u64) {
+        self.push(event);
+        self.sequences.push(sequence);
+    }
+
+    /// Whether it has all the events that a block can, or holds `block_bytes`.
+    pub fn is_full(&self, block_bytes: usize) -> bool {
+        self.rows() >= super::BLOCK_ROWS || self.held_bytes() >= block_bytes
+    }
+
     /// The number of events held.
     pub fn rows(&self) -> usize {
         self.times.len()
@@ -189,6 +204,7 @@ impl BlockBuilder {
         self.added.clear();
         self.fields.clear();
         self.times.clear();
+        self.sequences.clear();
         self.ends.clear();
         self.last_uses.clear();
         self.rare_bytes = 0;

@@ -4,7 +4,6 @@ use super::builder::{BlockBuilder, Origin};
 use super::column::{Values, store};
 use super::layout::{Layout, Planned};
 use super::{rare, times};
-use crate::Strings;
 use crate::bloom::build::FilterBuilder;
 use crate::directory::{Directory, Lengths, Role};
 use crate::escape::unescape_json;
@@ -13,6 +12,8 @@ use crate::stream::cluster::clusters;
 use crate::stream::cut::{Cut, Drafts};
 use crate::stream::distinct::Distinct;
 use crate::stream::templates::Templates;
+use crate::tags::TagsBuilder;
+use crate::{Compression, Strings};
 
 /// A finished block, ready for a [`SegmentWriter`](crate::SegmentWriter).
 #[derive(Debug, Clone)]
@@ -21,6 +22,10 @@ pub struct EncodedBlock {
     pub(crate) raw_bytes: u64,
     pub(crate) min_time: i64,
     pub(crate) max_time: i64,
+    /// The range of its sequence numbers, if its events have theirs already.
+    pub(crate) sequences: Option<std::ops::Range<u64>>,
+    pub(crate) compression: Option<Compression>,
+    pub(crate) tags: TagsBuilder,
     pub(crate) directory: Directory,
     /// The time pages, then the sequence numbers.
     pub(crate) times: Vec<u8>,
@@ -109,7 +114,8 @@ impl<'a> Split<'a> {
 
 pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut order: Vec<u32> = (0..builder.rows() as u32).collect();
-    order.sort_by_key(|&event| builder.times[event as usize]);
+    let sequence = |event: u32| *builder.sequences.get(event as usize).unwrap_or(&event.into());
+    order.sort_by_key(|&event| (builder.times[event as usize], sequence(event)));
     let times = gather(&builder.times, &order);
 
     let mut filter = FilterBuilder::new(builder.text.len());
@@ -137,13 +143,19 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
 
     let mut stored_times = Vec::new();
     let time_pages = times::put_pages(&times, &mut stored_times);
-    let sequence_bytes = times::put_sequences(&order, &mut stored_times);
+    let numbered = builder.sequences.iter().min().zip(builder.sequences.iter().max());
+    let first_sequence = numbered.map_or(0, |(&first, _)| first);
+    let offsets = order.iter().map(|&event| sequence(event) - first_sequence);
+    let sequence_bytes = times::put_sequences(offsets, &mut stored_times);
     let lengths = Lengths::of((0..times.len()).map(|event| builder.event(event).0.len() as u32));
     EncodedBlock {
         rows: times.len() as u32,
         raw_bytes: (builder.text.len() - times.len()) as u64,
         min_time: times[0],
         max_time: times[times.len() - 1],
+        sequences: numbered.map(|(&first, &last)| first..last + 1),
+        compression: builder.compression,
+        tags: std::mem::take(&mut filter.tags),
         directory: Directory { time_pages, sequence_bytes, lengths, templates, variables, columns },
         times: stored_times,
         parts,

@@ -2,9 +2,11 @@
 
 pub(crate) mod builder;
 mod column;
+mod copy;
 mod encode;
 pub(crate) mod info;
 mod layout;
+pub(crate) mod novelty;
 mod rare;
 pub(crate) mod read;
 mod text;

@@ -22,11 +22,9 @@ pub(super) fn put_pages(times: &[i64], out: &mut Vec<u8>) -> Vec<TimePage> {
 }
 
 /// Stores each row's place in the order of arrival, less its own number: zero, if none came late.
-pub(super) fn put_sequences(arrivals: &[u32], out: &mut Vec<u8>) -> u32 {
-    put_integers(
-        &(0..).zip(arrivals).map(|(row, &arrival)| i64::from(arrival) - row).collect::<Vec<_>>(),
-        out,
-    )
+pub(super) fn put_sequences(arrivals: impl Iterator<Item = u64>, out: &mut Vec<u8>) -> u32 {
+    let lags = (0..).zip(arrivals).map(|(row, arrival)| (arrival as i64).wrapping_sub(row));
+    put_integers(&lags.collect::<Vec<_>>(), out)
 }
 
 impl Block {

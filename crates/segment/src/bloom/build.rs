@@ -3,6 +3,7 @@
 use super::grams::{self, FieldHasher, each_gram, gram_hash};
 use super::{PAGES, empty_page, page_of};
 use crate::needle::{fold, has_odd_letter};
+use crate::tags::TagsBuilder;
 
 /// A byte that no gram spans.
 pub(crate) const TEXT_BREAK: u8 = grams::BREAK;
@@ -14,6 +15,8 @@ pub(crate) struct FilterBuilder {
     hashes: Vec<u32>,
     /// The last hash seen with each prefix. Logs repeat themselves, so this stops nearly all duplicates.
     recent: Vec<u32>,
+    /// The catalog's filter, which is fed the same fields.
+    pub tags: TagsBuilder,
 }
 
 impl FilterBuilder {
@@ -21,7 +24,7 @@ impl FilterBuilder {
         let mut recent = vec![0; (text_bytes / 8).next_power_of_two().clamp(256, 1 << 16)];
         // Every slot must start with a hash that belongs to another.
         recent[0] = u32::MAX;
-        Self { hashes: Vec::new(), recent }
+        Self { hashes: Vec::new(), recent, tags: TagsBuilder::default() }
     }
 
     /// Adds the grams of `text`.
@@ -45,7 +48,12 @@ impl FilterBuilder {
     }
 
     /// Adds a field's name and its values, with their escapes decoded.
-    pub fn add_field<'a>(&mut self, name: &str, values: impl IntoIterator<Item = &'a [u8]>) {
+    pub fn add_field<'a>(
+        &mut self,
+        name: &str,
+        values: impl IntoIterator<Item = &'a [u8]> + Clone,
+    ) {
+        self.tags.add(name, values.clone().into_iter());
         let hasher = FieldHasher::new(name);
         self.hashes.extend(hasher.name());
         self.hashes.extend(values.into_iter().filter_map(|value| hasher.value(value)).flatten());

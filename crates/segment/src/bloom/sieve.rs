@@ -1,9 +1,8 @@
 //! Asks the filters which blocks could match.
 
-use std::ops::Range;
-
 use super::grams::{FieldHasher, each_gram, gram_hash};
-use super::{FilterLayout, page_of, page_with};
+use super::layout::{FilterLayout, FilterRange};
+use super::{page_of, page_with};
 use crate::directory::is_derived;
 use crate::error::Result;
 use crate::needle::fold;
@@ -48,17 +47,18 @@ impl Sieve {
     }
 
     /// What [`may_match`](Self::may_match) reads, in order. Empty if the filters cannot help.
-    pub fn reads(&self, layout: &FilterLayout) -> Vec<Range<u64>> {
-        let mut ranges = Vec::new();
-        self.0.each_hash(&mut |hash| ranges.push(layout.group_range(page_of(hash))));
-        ranges.sort_unstable_by_key(|range| range.start);
-        ranges.dedup();
-        ranges
+    pub fn reads(&self, layout: &FilterLayout) -> Vec<FilterRange> {
+        let mut pages = [false; super::PAGES];
+        self.0.each_hash(&mut |hash| pages[page_of(hash)] = true);
+        let wanted = (0..pages.len()).filter(|&page| pages[page]);
+        let mut groups: Vec<FilterRange> = wanted.map(|page| layout.group(page)).collect();
+        groups.dedup();
+        groups
     }
 
-    /// The blocks of a segment that could hold a match.
-    pub fn may_match(&self, layout: &FilterLayout, pieces: &Pieces) -> Result<Mask> {
-        self.0.narrow(Mask::all(layout.page_bytes.len()), layout, pieces)
+    /// The blocks of a segment that could hold a match, given what has been read of each part.
+    pub fn may_match(&self, layout: &FilterLayout, parts: &[Pieces]) -> Result<Mask> {
+        self.0.narrow(Mask::all(layout.blocks()), layout, parts)
     }
 }
 
@@ -121,7 +121,7 @@ impl Test {
         }
     }
 
-    fn narrow(&self, blocks: Mask, layout: &FilterLayout, pieces: &Pieces) -> Result<Mask> {
+    fn narrow(&self, blocks: Mask, layout: &FilterLayout, pieces: &[Pieces]) -> Result<Mask> {
         if !blocks.any() {
             return Ok(blocks);
         }

@@ -39,6 +39,15 @@ pub(crate) enum Slot {
     Column(u32),
 }
 
+impl Slot {
+    pub fn column(self) -> Option<u32> {
+        match self {
+            Self::Column(column) => Some(column),
+            Self::Variable(_) => None,
+        }
+    }
+}
+
 pub(super) struct Variable {
     pub template: u32,
     pub alphabet: Alphabet,

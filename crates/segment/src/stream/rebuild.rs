@@ -13,6 +13,8 @@ use crate::{Mask, Strings};
 struct Step {
     literal: Range<usize>,
     list: Option<usize>,
+    /// The slot's column, if it has one.
+    column: Option<u32>,
 }
 
 impl Patterns {
@@ -24,19 +26,26 @@ impl Patterns {
         only: Option<&Mask>,
         columns: &dyn Columns,
     ) -> Result<Strings> {
+        self.marked_texts(picks, only, columns, |_| {})
+    }
+
+    /// As [`texts`](Self::texts), and tells `mark` where in its text each column lies, and with
+    /// `None` that a text has ended.
+    pub fn marked_texts(
+        &self,
+        picks: &[u32],
+        only: Option<&Mask>,
+        columns: &dyn Columns,
+        mut mark: impl FnMut(Option<(u32, Range<usize>)>),
+    ) -> Result<Strings> {
         let (ids, ranks) = (self.ids()?, self.ranks()?);
         let picked = Picked::new(picks, ids, ranks, self.template_count());
 
         // Spell each slot's texts in one go, which is far quicker than text by text.
         let mut lists: Vec<Strings> = Vec::new();
         // A column's list has a text for every row that has it, so it is wanted everywhere or nowhere.
-        let wanted_columns: Option<HashSet<u32>> = only.map(|only| {
-            let columns = only.iter().filter_map(|slot| match self.slots[slot] {
-                Slot::Column(column) => Some(column),
-                Slot::Variable(_) => None,
-            });
-            columns.collect()
-        });
+        let wanted_columns: Option<HashSet<u32>> =
+            only.map(|only| only.iter().filter_map(|slot| self.slots[slot].column()).collect());
         let is_left_out = |slot: usize| match self.slots[slot] {
             Slot::Variable(_) => only.is_some_and(|only| !only.get(slot)),
             Slot::Column(column) => {
@@ -81,7 +90,8 @@ impl Patterns {
                         }))
                     }
                 };
-                steps.push(Step { literal, list });
+                let column = slot.and_then(|slot| self.slots[slot].column());
+                steps.push(Step { literal, list, column });
             }
             *plan = first_step..steps.len();
         }
@@ -98,14 +108,20 @@ impl Patterns {
         let template_text = &self.text[..];
         for &pick in picks {
             texts.push_with(|text| {
+                let text_start = text.len();
                 for step in &steps[plans[ids[pick as usize] as usize].clone()] {
                     append(text, template_text, step.literal.clone());
+                    let slot_start = text.len();
                     if let Some((bytes, ends, start)) = step.list.map(|list| &mut lists[list])
                         && let Some(&end) = ends.next()
                     {
                         append(text, bytes, std::mem::replace(start, end)..end);
                     }
+                    if let Some(column) = step.column {
+                        mark(Some((column, slot_start - text_start..text.len() - text_start)));
+                    }
                 }
+                mark(None);
             });
         }
         Ok(texts)

@@ -210,10 +210,9 @@ impl Stored {
 
     pub fn may_match(&self, probe: Probe) -> bool {
         let sieve = Sieve::new(&probe);
-        sieve
-            .may_match(&self.meta.filters, &self.pieces(sieve.reads(&self.meta.filters)))
-            .unwrap()
-            .any()
+        let pieces =
+            self.pieces(sieve.reads(&self.meta.filters).into_iter().map(|read| read.range));
+        sieve.may_match(&self.meta.filters, &[pieces]).unwrap().any()
     }
 }
 

@@ -10,7 +10,11 @@ const WINDOW_BYTES: usize = WINDOW_GRAMS + GRAM_BYTES - 1;
 const STRIDE_BYTES: usize = 1021;
 const GRAM_BYTES: usize = 6;
 const SLOT_BITS: u32 = 12;
+/// A block ends once text that does not repeat reaches this share of its limit. Ordinary logs,
+/// random ids and all, fill it first.
+const MAX_NOVEL_PERCENT: usize = 32;
 
+/// Watches the events that go into a block.
 pub struct Novelty {
     /// The last gram seen with each hash.
     recent: Vec<u64>,
@@ -18,7 +22,14 @@ pub struct Novelty {
     misses: usize,
 }
 
+impl Default for Novelty {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Novelty {
+    /// One that has seen nothing.
     pub fn new() -> Self {
         Self { recent: vec![0; 1 << SLOT_BITS], bytes_to_next_window: 0, misses: 0 }
     }
@@ -40,9 +51,10 @@ impl Novelty {
         self.bytes_to_next_window = start - raw.len();
     }
 
-    /// About how many of the bytes added since the last [`reset`](Self::reset) were new.
-    pub fn bytes(&self) -> usize {
-        self.misses * STRIDE_BYTES / WINDOW_GRAMS
+    /// Whether so much that was added since the last [`reset`](Self::reset) was new that a block of
+    /// at most `block_bytes` should end.
+    pub fn is_too_much(&self, block_bytes: usize) -> bool {
+        self.misses * STRIDE_BYTES / WINDOW_GRAMS >= block_bytes / 100 * MAX_NOVEL_PERCENT
     }
 
     /// Starts the count for another block.
