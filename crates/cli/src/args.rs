@@ -8,7 +8,7 @@ use kerf_engine::Tag;
 
 use crate::output::Format;
 
-/// Search logs in a folder or at the edge
+/// Search logs in a folder, in S3 or at the edge
 #[derive(Parser)]
 #[command(name = "kerf", version, after_help = EXAMPLES)]
 pub enum Command {
@@ -25,9 +25,11 @@ pub enum Command {
 const EXAMPLES: &str = "Examples:
   kerf ingest logs app.log
   kerf search logs 'level=ERROR | groupBy(service)' --start 1h
+  kerf export s3://my-bucket/logs --start 1d
   KERF_TOKEN=... kerf search https://kerf.example.com/web 'timeout'";
 
-const REPO_HELP: &str = "A folder, or http(s)://HOST/NAME with its token in KERF_TOKEN";
+const REPO_HELP: &str =
+    "A folder, s3://BUCKET/PREFIX with AWS_* variables, or http(s)://HOST/NAME with KERF_TOKEN";
 
 #[derive(Args)]
 pub struct Ingest {
@@ -93,7 +95,7 @@ pub struct Scan {
     /// End standard error with the search's statistics, as one line of JSON
     #[arg(long)]
     pub stats: bool,
-    /// Memory that a query on a folder may use for its groups and sorting
+    /// Memory that a query on a folder or S3 may use for its groups and sorting
     #[arg(long, value_name = "MIB", default_value_t = 4096)]
     pub memory: u32,
     #[command(flatten)]
@@ -102,7 +104,7 @@ pub struct Scan {
 
 #[derive(Args)]
 pub struct Threads {
-    /// Threads to work with on a folder [default: one a core]
+    /// Threads to work with on a folder or S3 [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
 }

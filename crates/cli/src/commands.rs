@@ -10,7 +10,7 @@ use kerf_catalog::Host;
 use kerf_engine::{Order, Resources, SearchRequest};
 
 use crate::failure::{Failure, Result};
-use crate::folder::SystemHost;
+use crate::host::SystemHost;
 use crate::output::{Format, Output, note, rfc3339};
 use crate::progress::Progress;
 use crate::{args, input, repository};

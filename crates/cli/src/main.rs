@@ -1,17 +1,22 @@
-//! The `kerf` command: ingest, search, export and check, on a folder or at the edge.
+//! The `kerf` command: ingest, search, export and check, on a folder, in S3 or at the edge.
 //!
 //! A search can take a millisecond, so nothing is set up before it is needed: there is no async
 //! runtime, and TLS, threads and the progress bar start only when used.
 
 mod args;
+mod backoff;
 mod commands;
+mod direct;
 mod edge;
 mod failure;
 mod folder;
+mod host;
+mod http;
 mod input;
 mod output;
 mod progress;
 mod repository;
+mod s3;
 
 use std::process::ExitCode;
 

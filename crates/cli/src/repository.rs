@@ -4,12 +4,14 @@ use std::path::Path;
 
 use kerf_engine::{CheckReport, Resources, SearchRequest, Tag};
 
+use crate::direct::Direct;
 use crate::edge::Edge;
 use crate::failure::{Failure, Result};
-use crate::folder::Folder;
+use crate::folder::FolderStore;
 use crate::input::Input;
 use crate::output::Output;
 use crate::progress::Progress;
+use crate::s3::S3Store;
 
 /// A search's statistics, by name.
 pub type Stats = serde_json::Map<String, serde_json::Value>;
@@ -60,10 +62,11 @@ pub fn open(location: &Path) -> Result<Box<dyn Repository>> {
     let text = location.to_string_lossy();
     match text.split_once("://") {
         None if text.is_empty() => Err(Failure::Usage("REPO is empty".into())),
-        None => Ok(Box::new(Folder::new(location))),
+        None => Ok(Box::new(Direct::new(FolderStore::new(location), text))),
+        Some(("s3", rest)) => Ok(Box::new(Direct::new(S3Store::from_env(rest)?, text))),
         Some((scheme @ ("http" | "https"), rest)) => Ok(Box::new(Edge::new(scheme, rest)?)),
         Some((scheme, _)) => Err(Failure::Usage(format!(
-            "{scheme}:// is not supported; REPO is a folder or http(s)://HOST/NAME"
+            "{scheme}:// is not supported; REPO is a folder, s3://BUCKET/PREFIX or http(s)://HOST/NAME"
         ))),
     }
 }

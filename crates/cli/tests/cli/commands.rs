@@ -86,7 +86,8 @@ fn a_bad_command_line_or_query_exits_with_2() {
     sandbox.run(&["search", "repo", "a", "--start", "soon"]).failure(2, &["--start", "soon"]);
     sandbox.run(&["search", "repo", "a", "-o", "xml"]).failure(2, &["xml"]);
     sandbox.run(&["search", "repo", "count()", "-o", "raw"]).failure(2, &["-o json"]);
-    sandbox.run(&["search", "s3://bucket/x", "a"]).failure(2, &["s3://"]);
+    sandbox.run(&["search", "ftp://x", "a"]).failure(2, &["ftp://", "s3://BUCKET"]);
+    sandbox.run(&["search", "s3://", "a"]).failure(2, &["s3://BUCKET/PREFIX"]);
     sandbox.run(&["export", "repo", "--snapshot", "x"]).failure(2, &["snapshot"]);
     sandbox.run(&["ingest", "repo", "--tag", "host"]).failure(2, &["KEY=VALUE"]);
     sandbox.run(&["ingest", "repo", "--tag", "type=x"]).failure(2, &["parser"]);

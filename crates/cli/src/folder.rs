@@ -27,10 +27,6 @@ impl FolderStore {
         Self { root: root.to_owned(), open: RefCell::default() }
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     fn read_range(&self, key: &str, range: Range<u64>) -> io::Result<Vec<u8>> {
         let mut open = self.open.borrow_mut();
         if !open.contains_key(key) {

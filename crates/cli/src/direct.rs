@@ -1,61 +1,41 @@
-//! A repository in a folder, where this process runs the engine.
-
-mod store;
-
-use std::path::Path;
-use std::time::Duration;
+//! A repository in a folder or a bucket, where this process runs the engine.
 
 use futures::executor::block_on;
-use kerf_catalog::{CatalogError, Host, read_head};
+use kerf_catalog::{CatalogError, Store, read_head};
 use kerf_engine::{
     CheckReport, Error, Ingest, IngestOptions, Page, Resources, Search, SearchRequest, Tag,
 };
 
 use crate::failure::{Failure, Result};
+use crate::host::SystemHost;
 use crate::input::Input;
 use crate::output::Output;
 use crate::progress::Progress;
 use crate::repository::{Ingested, Repository, Searched};
-use store::FolderStore;
 
 const NOTHING_STORED: &str = "Nothing was stored.";
 
-/// This machine's clock and randomness.
-pub struct SystemHost;
-
-impl Host for SystemHost {
-    fn now(&self) -> i64 {
-        jiff::Timestamp::now().as_nanosecond() as i64
-    }
-
-    fn random(&self) -> u64 {
-        getrandom::u64().expect("the system gives random bytes")
-    }
-
-    async fn sleep(&self, millis: u64) {
-        std::thread::sleep(Duration::from_millis(millis));
-    }
+pub struct Direct<S> {
+    store: S,
+    /// What messages call the repository.
+    name: String,
 }
 
-pub struct Folder {
-    store: FolderStore,
-}
-
-impl Folder {
-    pub fn new(path: &Path) -> Self {
-        Self { store: FolderStore::new(path) }
+impl<S: Store> Direct<S> {
+    pub fn new(store: S, name: impl Into<String>) -> Self {
+        Self { store, name: name.into() }
     }
 
     fn failure(&self, error: Error) -> Failure {
         match error {
             Error::Query(_) | Error::BadRequest(_) => Failure::Usage(error.to_string()),
-            _ => Failure::of(self.store.root().display(), error),
+            _ => Failure::of(&self.name, error),
         }
     }
 
     fn write_input(
         &self,
-        ingest: &mut Ingest<FolderStore, SystemHost>,
+        ingest: &mut Ingest<S, SystemHost>,
         input: &Input,
         progress: &Progress,
     ) -> Result<()> {
@@ -69,7 +49,7 @@ impl Folder {
     }
 }
 
-impl Repository for Folder {
+impl<S: Store> Repository for Direct<S> {
     fn ingest(
         &self,
         inputs: &[Input],
