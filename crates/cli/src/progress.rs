@@ -1,10 +1,12 @@
 //! A progress bar that appears only on a terminal, and only once the work has proved long.
 
 use std::cell::{Cell, OnceCell};
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+
+use crate::output::note;
 
 const DELAY: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
@@ -87,6 +89,14 @@ impl Progress {
         // Ticking takes a thread, which only a terminal is worth.
         if !bar.is_hidden() {
             bar.enable_steady_tick(TICK);
+        }
+    }
+
+    /// Writes a line to standard error, above the bar.
+    pub fn note(&self, message: impl Display) {
+        match self.bar.get() {
+            Some(bar) => bar.suspend(|| note(message)),
+            None => note(message),
         }
     }
 

@@ -1,18 +1,22 @@
 //! Requests to one repository's routes.
 
+use std::cell::Cell;
 use std::fmt;
 use std::time::Duration;
 
+use kerf_catalog::Host;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use ureq::RequestBuilder;
 use ureq::http::{HeaderMap, HeaderValue, StatusCode};
+use ureq::typestate::WithBody;
 
+use super::retry::{Prospect, Retries};
 use crate::failure::{Failure, Result};
+use crate::host::SystemHost;
+use crate::http;
+use crate::progress::Progress;
 
-/// How long one request may be put off by 429 replies.
-const PATIENCE: Duration = Duration::from_secs(600);
-const MAX_RETRY_AFTER_SECONDS: u64 = 60;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Above the longest that a Worker computes or waits to commit.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(360);
 /// More than a Worker has memory for.
@@ -23,6 +27,8 @@ pub struct Client {
     origin: String,
     name: String,
     authorization: HeaderValue,
+    /// Something has been seen to listen at the address.
+    was_reached: Cell<bool>,
 }
 
 pub struct Reply {
@@ -35,12 +41,7 @@ pub struct Unanswered {
     pub failure: Failure,
     /// The server may have done the work all the same.
     pub may_have_run: bool,
-}
-
-impl From<Unanswered> for Failure {
-    fn from(unanswered: Unanswered) -> Self {
-        unanswered.failure
-    }
+    prospect: Prospect,
 }
 
 #[derive(Deserialize)]
@@ -69,58 +70,60 @@ impl Client {
                  `-`, `_` and `.`, and its token in KERF_TOKEN"
                     .into(),
             ))?;
-        let config = ureq::Agent::config_builder()
-            .user_agent(concat!("kerf/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            // The token and the logs go to the address that was given, and to no other.
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(SILENCE_TIMEOUT))
-            .timeout_per_write(Some(SILENCE_TIMEOUT));
         Ok(Self {
-            agent: config.build().new_agent(),
+            agent: http::agent(SILENCE_TIMEOUT),
             origin: format!("{scheme}://{host}"),
             name: name.to_owned(),
             authorization: authorization()?,
+            was_reached: Cell::new(false),
         })
     }
 
-    /// Posts `body` to a route, waiting and trying again for as long as the server is busy.
-    pub fn post(
+    /// Posts events until they are stored or patience runs out. Every try has the same key, so the
+    /// server stores them once.
+    pub fn store(
         &self,
-        route: &str,
         parameters: &[(&str, String)],
-        content_type: &str,
         body: &[u8],
+        progress: &Progress,
     ) -> std::result::Result<Reply, Unanswered> {
-        let url = format!("{}/api/v1/repositories/{}/{route}", self.origin, self.name);
-        let mut waited = Duration::ZERO;
+        let key = format!("{:016x}{:016x}", SystemHost.random(), SystemHost.random());
+        let mut retries = Retries::default();
+        let mut may_have_run = false;
         loop {
-            let (parts, mut reply_body) = (self.agent.post(&url))
+            let request = (self.request("events"))
                 .query_pairs(parameters.iter().map(|(name, value)| (*name, value.as_str())))
-                .header("Authorization", &self.authorization)
-                .content_type(content_type)
-                .send(body)
-                .map_err(|error| self.no_reply(error))?
-                .into_parts();
-            let body = reply_body.with_config().limit(MAX_REPLY_BYTES).read_to_vec();
-            let reply = Reply { headers: parts.headers, body: body.map_err(|e| self.no_reply(e))? };
-            if parts.status.is_success() {
-                return Ok(reply);
+                .header("Idempotency-Key", &key)
+                .content_type("application/octet-stream");
+            let unanswered = match self.send(request, body) {
+                Ok(reply) => return Ok(reply),
+                Err(unanswered) => unanswered,
+            };
+            // A later refusal says nothing of what became of an earlier try.
+            may_have_run |= unanswered.may_have_run;
+            let Some(pause) = retries.next_pause(unanswered.prospect) else {
+                return Err(Unanswered { may_have_run, ..unanswered });
+            };
+            if let Failure::Failed(reason) = unanswered.failure {
+                let seconds = pause.as_secs_f64();
+                progress.note(format_args!("warning: {reason}; retrying in {seconds:.1} s"));
             }
-            if parts.status != StatusCode::TOO_MANY_REQUESTS || waited >= PATIENCE {
-                return Err(self.refusal(parts.status, &reply));
-            }
-            let seconds = reply.header("Retry-After").and_then(|text| text.parse().ok());
-            let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, MAX_RETRY_AFTER_SECONDS));
             std::thread::sleep(pause);
-            waited += pause;
         }
     }
 
-    /// Posts a JSON request that changes nothing.
+    /// Posts a JSON request that changes nothing. It waits only for a busy server: a query that
+    /// broke one would break it again.
     pub fn ask(&self, route: &str, request: &serde_json::Value) -> Result<Reply> {
-        Ok(self.post(route, &[], "application/json", request.to_string().as_bytes())?)
+        let (body, mut retries) = (request.to_string(), Retries::default());
+        loop {
+            match self.send(self.request(route).content_type("application/json"), body.as_bytes()) {
+                Err(Unanswered { prospect: busy @ Prospect::Busy(_), failure, .. }) => {
+                    std::thread::sleep(retries.next_pause(busy).ok_or(failure)?);
+                }
+                outcome => return outcome.map_err(|unanswered| unanswered.failure),
+            }
+        }
     }
 
     /// Reads JSON that the server sent.
@@ -129,17 +132,37 @@ impl Client {
             .map_err(|error| Failure::of(self, format!("the reply is not Kerf's ({error})")))
     }
 
+    fn request(&self, route: &str) -> RequestBuilder<WithBody> {
+        let url = format!("{}/api/v1/repositories/{}/{route}", self.origin, self.name);
+        self.agent.post(url).header("Authorization", &self.authorization)
+    }
+
+    fn send(
+        &self,
+        request: RequestBuilder<WithBody>,
+        body: &[u8],
+    ) -> std::result::Result<Reply, Unanswered> {
+        let (parts, mut body) = request.send(body).map_err(|e| self.no_reply(e))?.into_parts();
+        self.was_reached.set(true);
+        let body = body.with_config().limit(MAX_REPLY_BYTES).read_to_vec();
+        let reply = Reply { headers: parts.headers, body: body.map_err(|e| self.no_reply(e))? };
+        if parts.status.is_success() { Ok(reply) } else { Err(self.refusal(parts.status, &reply)) }
+    }
+
     fn no_reply(&self, error: ureq::Error) -> Unanswered {
-        let never_connected = match &error {
-            ureq::Error::Io(error) => error.kind() == std::io::ErrorKind::ConnectionRefused,
-            other => matches!(other, ureq::Error::HostNotFound | ureq::Error::ConnectionFailed),
-        };
-        let failure = Failure::of(self, format!("the request failed ({error})"));
-        Unanswered { failure, may_have_run: !never_connected }
+        self.was_reached.set(self.was_reached.get() || http::was_interrupted(&error));
+        Unanswered {
+            failure: Failure::of(self, format!("the request failed ({error})")),
+            may_have_run: !http::was_never_sent(&error),
+            prospect: if self.was_reached.get() { Prospect::Failing } else { Prospect::Unreached },
+        }
     }
 
     fn refusal(&self, status: StatusCode, reply: &Reply) -> Unanswered {
-        let failure = match serde_json::from_slice(&reply.body) {
+        let detail = serde_json::from_slice::<ErrorReply>(&reply.body);
+        let code = detail.as_ref().map_or("", |it| &it.error.code);
+        let prospect = Prospect::of_refusal(status.as_u16(), code, reply.header("Retry-After"));
+        let failure = match detail {
             _ if status == StatusCode::UNAUTHORIZED => {
                 Failure::of(self, "the token in KERF_TOKEN was refused (401)")
             }
@@ -158,7 +181,7 @@ impl Client {
             }
             Err(_) => Failure::of(self, format!("the server answered {status}")),
         };
-        Unanswered { failure, may_have_run: status.is_server_error() }
+        Unanswered { failure, may_have_run: status.is_server_error(), prospect }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod client;
 mod pages;
+mod retry;
 mod upload;
 
 use kerf_engine::{CheckReport, Resources, SearchRequest, Tag};

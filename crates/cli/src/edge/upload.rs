@@ -26,6 +26,7 @@ struct Accepted {
 struct Upload<'a> {
     client: &'a Client,
     tags: &'a [Tag],
+    progress: &'a Progress,
     ingested: Ingested,
     /// How many bytes of the current input are stored.
     sent_bytes: u64,
@@ -39,25 +40,31 @@ pub fn upload(
     tags: &[Tag],
     progress: &Progress,
 ) -> Result<Ingested> {
-    let mut upload =
-        Upload { client, tags, ingested: Ingested::default(), sent_bytes: 0, is_in_doubt: false };
+    let mut upload = Upload {
+        client,
+        tags,
+        progress,
+        ingested: Ingested::default(),
+        sent_bytes: 0,
+        is_in_doubt: false,
+    };
     if inputs.is_empty() {
         // An empty body still creates the repository.
         upload.send(&Input::Stdin, &[])?;
     }
     for input in inputs {
-        let sent = upload.send_input(input, progress);
+        let sent = upload.send_input(input);
         sent.map_err(|failure| failure.with_line(upload.describe_stored(input)))?;
     }
     Ok(upload.ingested)
 }
 
 impl Upload<'_> {
-    fn send_input(&mut self, input: &Input, progress: &Progress) -> Result<()> {
+    fn send_input(&mut self, input: &Input) -> Result<()> {
         self.sent_bytes = 0;
         let mut framer = Framer::new(MAX_EVENT_BYTES);
         let mut unsent = Vec::new();
-        input.read(progress, |piece| {
+        input.read(self.progress, |piece| {
             framer.push(piece, |_| {}).map_err(|error| Failure::of(input, error))?;
             unsent.extend_from_slice(piece);
             let settled = (framer.settled_bytes() - self.sent_bytes) as usize;
@@ -74,9 +81,10 @@ impl Upload<'_> {
     fn send(&mut self, input: &Input, body: &[u8]) -> Result<()> {
         let tags = self.tags.iter().map(|tag| ("tag", tag.to_string()));
         let parameters: Vec<_> = tags.chain(input.source().map(|name| ("source", name))).collect();
-        let posted = self.client.post("events", &parameters, "application/octet-stream", body);
+        let posted = self.client.store(&parameters, body, self.progress);
         self.is_in_doubt = posted.as_ref().err().is_none_or(|unanswered| unanswered.may_have_run);
-        let Accepted { accepted, warnings } = self.client.decode(&posted?.body)?;
+        let reply = posted.map_err(|unanswered| unanswered.failure)?;
+        let Accepted { accepted, warnings } = self.client.decode(&reply.body)?;
         self.is_in_doubt = false;
         self.sent_bytes += body.len() as u64;
         self.ingested.events += accepted;

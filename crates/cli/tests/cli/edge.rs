@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -10,9 +11,19 @@ use crate::{Outcome, Sandbox};
 
 const TOKEN: &str = "secret-token";
 
+/// Closes the connection in place of a reply.
+const DROP: (&str, &[u8]) = ("", b"");
+const ACCEPTED: (&str, &[u8]) = ("200 OK", br#"{"accepted":1}"#);
+
 struct Request {
     head: String,
     body: Vec<u8>,
+}
+
+impl Request {
+    fn key(&self) -> &str {
+        self.head.lines().find_map(|line| line.strip_prefix("idempotency-key: ")).unwrap()
+    }
 }
 
 /// Answers each request with the next status line, headers and body.
@@ -23,8 +34,15 @@ struct Server {
 
 impl Server {
     fn new(replies: &[(&str, &[u8])]) -> Self {
+        Self::at("127.0.0.1:0", replies)
+    }
+
+    fn at(address: &str, replies: &[(&str, &[u8])]) -> Self {
         let replies: Vec<Vec<u8>> = (replies.iter())
             .map(|(head, body)| {
+                if (*head, *body) == DROP {
+                    return Vec::new();
+                }
                 let length = body.len();
                 let head = format!(
                     "HTTP/1.1 {head}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
@@ -32,7 +50,7 @@ impl Server {
                 [head.as_bytes(), body].concat()
             })
             .collect();
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let listener = TcpListener::bind(address).unwrap();
         let url = format!("http://{}/web", listener.local_addr().unwrap());
         let (sender, requests) = mpsc::channel();
         std::thread::spawn(move || {
@@ -46,6 +64,7 @@ impl Server {
                 sender.send(Request { head, body }).unwrap();
                 stream.get_mut().write_all(&reply).unwrap();
             }
+            drop(listener);
         });
         Self { url, requests }
     }
@@ -68,13 +87,19 @@ impl Server {
 #[test]
 fn ingest_waits_out_a_429_and_sends_its_source_and_tags() {
     let server = Server::new(&[
-        ("429 Busy\r\nRetry-After: 0", b""),
+        ("429 Busy\r\nRetry-After: 2", b""),
         ("200 OK", br#"{"accepted":1,"warnings":["mind this"]}"#),
     ]);
     let sandbox = Sandbox::new();
     sandbox.write("a&b.log", b"\xff line");
+    let started = Instant::now();
     let outcome = server.run(&sandbox, "ingest", &["a&b.log", "--tag", "env=x y"]).success();
-    assert!(outcome.stderr.starts_with("warning: a&b.log: mind this\nIngested 1 event "));
+    assert!(started.elapsed() >= Duration::from_secs(2));
+    assert!(
+        outcome
+            .stderr
+            .contains("; retrying in 2.0 s\nwarning: a&b.log: mind this\nIngested 1 event ")
+    );
     let Request { head, body } = server.requests.try_iter().nth(1).unwrap();
     assert!(
         head.starts_with("POST /api/v1/repositories/web/events?tag=env%3Dx%20y&source=a%26b.log ")
@@ -85,7 +110,10 @@ fn ingest_waits_out_a_429_and_sends_its_source_and_tags() {
 
 #[test]
 fn a_large_input_is_cut_between_events_and_a_failure_says_what_was_stored() {
-    let server = Server::new(&[("200 OK", br#"{"accepted":7}"#), ("502 Bad Gateway", b"<html>")]);
+    let server = Server::new(&[
+        ("200 OK", br#"{"accepted":7}"#),
+        ("500 No", br#"{"error":{"code":"damaged","message":"head"}}"#),
+    ]);
     let event = format!(
         "2026-03-04 05:06:07 boom{}\n",
         "\n\tat a.rather.long.ClassName.method".repeat(999)
@@ -99,7 +127,83 @@ fn a_large_input_is_cut_between_events_and_a_failure_says_what_was_stored() {
     assert!(bodies.concat() == logs.as_bytes());
     assert_eq!((bodies.len(), bodies[0].len() % event.len()), (2, 0));
     let position = format!("before byte {} of big.log", bodies[0].len());
-    outcome.failure(1, &["502", "7 events were stored", &position, "may have been"]);
+    outcome.failure(1, &["damaged", "7 events were stored", &position, "may have been"]);
+}
+
+#[test]
+fn ingest_repeats_a_body_under_one_key_and_the_next_under_another() {
+    let internal = br#"{"error":{"code":"internal","message":"oops"}}"#;
+    let server = Server::new(&[
+        DROP,
+        ("502 Bad Gateway", b"<html>"),
+        ACCEPTED,
+        ("408 Slow", b""),
+        ("500 No", internal),
+        ACCEPTED,
+    ]);
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", "line");
+    let stderr = server.run(&sandbox, "ingest", &["a.log", "a.log"]).success().stderr;
+    assert!(
+        stderr.matches("retrying in").count() == 4 && stderr.contains("Ingested 2 "),
+        "{stderr}"
+    );
+    let requests: Vec<Request> = server.requests.try_iter().collect();
+    assert!(requests.iter().all(|request| request.body == b"line"));
+    let runs = requests.chunk_by(|a, b| a.key() == b.key()).map(<[_]>::len);
+    assert_eq!(runs.collect::<Vec<_>>(), [3, 3]);
+}
+
+#[test]
+fn ingest_does_not_repeat_what_cannot_succeed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", "line");
+    for (head, code) in
+        [("500 No", "damaged"), ("500 No", "newer_version"), ("422 No", "key_reused")]
+    {
+        let body = json!({"error": {"code": code, "message": "no"}}).to_string();
+        let server = Server::new(&[(head, body.as_bytes()), ACCEPTED]);
+        server.run(&sandbox, "ingest", &["a.log"]).failure(1, &[code]);
+    }
+}
+
+#[test]
+fn a_refusal_does_not_clear_the_doubt_of_an_earlier_try() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", "line");
+    for (first, words) in
+        [(DROP, "may have been stored"), (("408 Slow", b""), "Nothing was stored")]
+    {
+        let server = Server::new(&[first, ("401 No", b"")]);
+        server.run(&sandbox, "ingest", &["a.log"]).failure(1, &["KERF_TOKEN", words]);
+    }
+}
+
+#[test]
+fn ingest_outlasts_a_restart() {
+    let (server, sandbox) = (Server::new(&[DROP]), Sandbox::new());
+    sandbox.write("a.log", "line");
+    let address = server.url.split('/').nth(2).unwrap().to_owned();
+    let restart = std::thread::spawn(move || {
+        // Longer than a server that was never reached is given.
+        std::thread::sleep(Duration::from_secs(4));
+        Server::at(&address, &[ACCEPTED])
+    });
+    let stderr = server.run(&sandbox, "ingest", &["a.log"]).success().stderr;
+    assert!(stderr.contains("refused"), "{stderr}");
+    let [first, last] = [server, restart.join().unwrap()].map(|it| it.requests.recv().unwrap());
+    assert_eq!(first.key(), last.key());
+}
+
+#[test]
+fn ingest_soon_gives_up_on_a_server_that_was_never_there() {
+    let (server, sandbox) = (Server::new(&[]), Sandbox::new());
+    // The channel closes when the server has stopped.
+    assert!(server.requests.recv().is_err());
+    sandbox.write("a.log", "line");
+    let started = Instant::now();
+    server.run(&sandbox, "ingest", &["a.log"]).failure(1, &["refused", "Nothing was stored"]);
+    assert!(started.elapsed() < Duration::from_secs(6));
 }
 
 #[test]
