@@ -100,6 +100,16 @@ install_debian_package() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1" >/dev/null
 }
 
+# Exports KERF_MINIO, the path of a MinIO server.
+use_minio() {
+  if [[ -n ${KERF_MINIO:-} ]]; then return; fi
+  export KERF_MINIO=$tools/minio/bin/minio
+  if [[ -x $KERF_MINIO ]]; then return; fi
+  have micromamba || die "install micromamba, or set KERF_MINIO to the path of a MinIO server"
+  say "Installing MinIO into .tools/minio"
+  micromamba create -q -y -p "$tools/minio" -c conda-forge 'minio-server>=2025.01.20' >&2
+}
+
 # Exports KERF_BROWSER, the path of a Chromium or Chrome.
 use_browser() {
   local name

@@ -4,6 +4,7 @@ mod commands;
 mod damage;
 mod edge;
 mod input_cases;
+mod killed;
 mod output;
 
 use std::fs;
