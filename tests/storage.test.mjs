@@ -64,7 +64,7 @@ const HARMS = {
 for (const [repository, harm] of Object.entries(HARMS)) {
   test(`a segment that is ${repository} is an error that names it, until it is restored`, async () => {
     for (const start of [0, 1000]) await edge.ingest(repository, lines.slice(start, start + 1000).join("\n"));
-    const key = (await bucket.keys(repository)).find((name) => name.startsWith("segments/"));
+    const key = (await bucket.keys(repository)).find((name) => name.endsWith(".seg"));
     const bytes = await bucket.get(repository, key);
     await harm(repository, key, bytes);
 

@@ -1,12 +1,13 @@
-//! Adding segments to a repository.
+//! Replacing `head`.
 //!
-//! Each attempt reads `head`, appends the segments and swaps it. A swap that reports a failure may
-//! still land, even later, so every attempt first looks for its own segments. Of all swaps from one
-//! version only one can land, so the segments are never listed twice.
+//! Each attempt reads `head`, applies a [`Change`] and swaps it. A swap that reports a failure may
+//! still land, even later, so every attempt first looks for the commit's receipt. Of all swaps from
+//! one version only one can land, so a change is never applied twice.
 
-use kerf_segment::SegmentMeta;
-
-use crate::{CatalogError, Entry, HEAD_KEY, Head, Host, SegmentName, Store, StoreError, read_head};
+use crate::{
+    CatalogError, Change, Guard, HEAD_KEY, Head, Host, Name, OBJECTS, Store, StoreError, Sweep,
+    read_head,
+};
 
 /// How long a commit waits for its turn. R2 takes one write a second, so this is also about how
 /// many writers can queue there.
@@ -16,32 +17,34 @@ const THROTTLED_BACKOFF_MILLIS: u64 = 1_000;
 const MAX_BACKOFF_MILLIS: u64 = 2_000;
 /// Failures of the store, unlike lost races, seldom pass by waiting.
 const MAX_FAILURES: u32 = 6;
+/// A writer that is in doubt while this many others commit cannot learn what became of its own.
+const RECEIPTS: usize = 64;
 
-/// A segment that is in the store but not yet in `head`.
-#[derive(Debug, Clone)]
-pub struct Staged {
-    /// The name it was uploaded under.
-    pub name: SegmentName,
-    /// What its writer returned.
-    pub meta: SegmentMeta,
+/// Who commits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Writer {
+    /// The repository's Digest.
+    Digest,
+    /// Anyone else.
+    Direct,
 }
 
-/// Numbers the events of `segments` and makes them visible in one step, creating the repository if
-/// there is none. Returns a head that lists them.
+/// Applies `change` once, and returns a head that has it.
 ///
-/// After [`CatalogError::Unconfirmed`] the segments may be listed and must not be deleted. After
-/// any other error they are not, and never will be.
+/// After [`CatalogError::Unconfirmed`] it may have been applied, so its uploads must stay. After any
+/// other error it has not been, and never will be.
 pub async fn commit(
     store: &impl Store,
     host: &impl Host,
-    segments: &[Staged],
+    writer: Writer,
+    change: &Change,
 ) -> Result<Head, CatalogError> {
-    let mut may_have_landed = false;
+    let mut commit = Commit { writer, change, receipt: host.random(), in_doubt: None };
     let mut failures = 0;
     let mut waited_millis = 0;
     let mut backoff_millis = FIRST_BACKOFF_MILLIS;
     let error = loop {
-        match attempt(store, host, segments, &mut may_have_landed).await {
+        match commit.attempt(store, host).await {
             Ok(Some(head)) => return Ok(head),
             Ok(None) => {}
             Err(CatalogError::Store(StoreError::Throttled(_))) => {
@@ -58,34 +61,69 @@ pub async fn commit(
         waited_millis += millis;
         backoff_millis = (backoff_millis * 2).min(MAX_BACKOFF_MILLIS);
     };
-    Err(if may_have_landed { CatalogError::Unconfirmed(Box::new(error)) } else { error })
+    Err(if commit.in_doubt.is_some() { CatalogError::Unconfirmed(Box::new(error)) } else { error })
 }
 
-/// One read and at most one swap. `None` means that another writer came first.
-async fn attempt(
-    store: &impl Store,
-    host: &impl Host,
-    segments: &[Staged],
-    may_have_landed: &mut bool,
-) -> Result<Option<Head>, CatalogError> {
-    let (mut head, version) = match read_head(store).await? {
-        Some((head, ..)) if lists(&head, segments) => return Ok(Some(head)),
-        Some((head, version, _)) => (head, Some(version)),
-        None => (Head::empty(host.random()), None),
-    };
-    head.commits += 1;
-    head.write_id = host.random();
-    for Staged { name, meta } in segments {
-        let first_sequence = head.watermark + 1;
-        head.entries.push(Entry { name: *name, first_sequence, meta: meta.clone() });
-        head.watermark += meta.events;
+struct Commit<'a> {
+    writer: Writer,
+    change: &'a Change,
+    receipt: u64,
+    /// The number that a swap which failed would have had, while it may have landed or may yet.
+    in_doubt: Option<u64>,
+}
+
+impl Commit<'_> {
+    /// One read and at most one swap. `None` means that another writer came first.
+    async fn attempt(
+        &mut self,
+        store: &impl Store,
+        host: &impl Host,
+    ) -> Result<Option<Head>, CatalogError> {
+        let (mut head, version) = match read_head(store).await? {
+            Some((head, version, _)) => (head, Some(version)),
+            None if self.change.creates() => match first_head(store, host).await? {
+                Some(head) => (head, None),
+                None => return Ok(None),
+            },
+            None => return Err(CatalogError::NoHead),
+        };
+        if head.receipts.contains(&self.receipt) && Guard::Receipt.is_on() {
+            return Ok(Some(head));
+        }
+        match self.in_doubt.and_then(|number| head.commits.checked_sub(number)) {
+            Some(later) if later >= RECEIPTS as u64 => return Err(CatalogError::Contended),
+            Some(_) => self.in_doubt = None,
+            None => {}
+        }
+        if head.has_digest
+            && self.writer == Writer::Direct
+            && !matches!(self.change, Change::Claim { .. })
+        {
+            return Err(CatalogError::HasDigest);
+        }
+        if matches!(self.change, Change::Open) && version.is_some() {
+            return Ok(Some(head));
+        }
+
+        head.commits += 1;
+        head.receipts.push(self.receipt);
+        head.receipts.drain(..head.receipts.len().saturating_sub(RECEIPTS));
+        self.change.apply(&mut head, host.now())?;
+        let swapped = store.swap(HEAD_KEY, version.as_ref(), head.encode()).await;
+        if let Err(StoreError::Failed { .. }) = swapped {
+            self.in_doubt = Some(head.commits);
+        }
+        Ok(swapped?.then_some(head))
     }
-    let swapped = store.swap(HEAD_KEY, version.as_ref(), head.encode()).await;
-    *may_have_landed |= matches!(swapped, Err(StoreError::Failed { .. }));
-    Ok(swapped?.then_some(head))
 }
 
-/// Segments are committed together, so the first stands for all.
-fn lists(head: &Head, segments: &[Staged]) -> bool {
-    segments.first().is_none_or(|first| head.entries.iter().any(|entry| entry.name == first.name))
+/// The head of a new repository. `None` if another writer has just made one.
+async fn first_head(store: &impl Store, host: &impl Host) -> Result<Option<Head>, CatalogError> {
+    // Writers make `head` before they upload, so objects without one mean that it was lost. Under a
+    // new head they would be orphans, and be collected.
+    if store.list(OBJECTS, "", 100).await?.iter().any(|key| Name::in_key(key).is_some()) {
+        return read_head(store).await?.map(|_| None).ok_or(CatalogError::LostHead);
+    }
+    let sweep = Sweep { after: String::new(), time: host.now() };
+    Ok(Some(Head { incarnation: host.random(), sweep, ..Head::default() }))
 }

@@ -78,7 +78,7 @@ pub trait Store {
     fn read_cost_bytes(&self) -> u64;
 }
 
-/// The clock and the random source, handed in so that a seeded test can drive them.
+/// The clock, the random source and memory, handed in so that a seeded test can drive them.
 #[expect(async_fn_in_trait, reason = "JavaScript handles are not Send, so the futures cannot be")]
 pub trait Host {
     /// Nanoseconds since the epoch.
@@ -89,4 +89,10 @@ pub trait Host {
 
     /// Waits for about this long.
     async fn sleep(&self, millis: u64);
+
+    /// Waits until the calling job may use this much memory, in place of what it could. False if
+    /// there was no room in time. A host that does not share its memory out always has room.
+    async fn reserve(&self, _bytes: u64) -> bool {
+        true
+    }
 }

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use futures::executor::block_on;
 use futures::future::{join_all, poll_fn};
 use kerf_catalog::{
-    CatalogError, HEAD_KEY, Head, Host, MemoryStore, SegmentName, Staged, Store, StoreError,
-    Version, commit, conformance, read_head,
+    CatalogError, Change, HEAD_KEY, Head, Host, MemoryStore, Name, Staged, Store, StoreError,
+    Version, Writer, commit, conformance, read_head,
 };
 use kerf_segment::{BlockBuilder, NewEvent, SegmentWriter};
 
@@ -35,16 +35,20 @@ struct World {
 }
 
 impl World {
+    /// One with an empty repository.
     fn new(fates: impl IntoIterator<Item = Fate>) -> Self {
-        Self {
+        let world = Self {
             objects: MemoryStore::new(),
             random: RefCell::new(fastrand::Rng::with_seed(7)),
             millis: Cell::new(0),
-            fates: RefCell::new(fates.into_iter().collect()),
+            fates: RefCell::default(),
             late: RefCell::new(None),
             millis_between_writes: 0,
             next_write_millis: Cell::new(0),
-        }
+        };
+        world.change(Change::Open).unwrap();
+        world.fates.replace(fates.into_iter().collect());
+        world
     }
 
     fn run<F: Future>(&self, writers: impl IntoIterator<Item = F>) -> Vec<F::Output> {
@@ -56,7 +60,11 @@ impl World {
     }
 
     fn commit(&self, segments: &[Staged]) -> Result<Head, CatalogError> {
-        self.run([commit(self, self, segments)]).remove(0)
+        self.change(Change::Append(segments.to_vec()))
+    }
+
+    fn change(&self, change: Change) -> Result<Head, CatalogError> {
+        self.run([commit(self, self, Writer::Direct, &change)]).remove(0)
     }
 
     fn head(&self) -> Head {
@@ -68,7 +76,7 @@ impl World {
         (0..events)
             .for_each(|time| block.push(NewEvent { raw: b"x", time, spans: &[], added: &[] }));
         segment.push(block.finish());
-        Staged { name: SegmentName::fresh(self), meta: segment.finish().1 }
+        Staged { name: Name::fresh(self), meta: segment.finish().1 }
     }
 }
 
@@ -165,17 +173,35 @@ fn commits_number_events_from_one() {
     let first = world.commit(&[world.staged(3), world.staged(2)]).unwrap();
     let second = world.commit(&[world.staged(4)]).unwrap();
     let starts: Vec<u64> = second.entries.iter().map(|entry| entry.first_sequence).collect();
-    assert_eq!((starts, second.watermark, second.commits), (vec![1, 4, 6], 9, 2));
+    assert_eq!((starts, second.watermark, second.commits), (vec![1, 4, 6], 9, 3));
     assert_eq!(first.incarnation, second.incarnation);
     assert_eq!(world.head(), second);
 }
 
 #[test]
-fn an_empty_commit_creates_the_repository_and_otherwise_writes_nothing() {
+fn opening_a_repository_that_exists_writes_nothing() {
     let world = World::new([]);
-    let created = world.commit(&[]).unwrap();
-    world.commit(&[]).unwrap();
+    let created = world.head();
+    world.change(Change::Open).unwrap();
     assert_eq!(world.head(), created);
+}
+
+#[test]
+fn no_new_head_is_put_over_the_objects_of_a_lost_one() {
+    let world = World::new([]);
+    block_on(world.create(&world.staged(1).name.segment_key(), "events".into())).unwrap();
+    block_on(world.delete(HEAD_KEY)).unwrap();
+    assert!(matches!(world.change(Change::Open), Err(CatalogError::LostHead)));
+    assert_eq!(block_on(world.load(HEAD_KEY)), Ok(None));
+}
+
+#[test]
+fn only_its_digest_commits_to_a_claimed_repository() {
+    let world = World::new([]);
+    world.change(Change::Claim { by_digest: true, incarnation: None }).unwrap();
+    assert!(matches!(world.commit(&[world.staged(1)]), Err(CatalogError::HasDigest)));
+    world.change(Change::Claim { by_digest: false, incarnation: Some(5) }).unwrap();
+    assert_eq!(world.commit(&[world.staged(1)]).unwrap().incarnation, 5);
 }
 
 #[test]
@@ -198,7 +224,7 @@ fn endless_throttling_is_a_certain_failure() {
     let world = World::new([]);
     world.next_write_millis.set(u64::MAX);
     assert!(matches!(world.commit(&[world.staged(1)]), Err(CatalogError::Contended)));
-    assert_eq!(world.objects.keys(), [""; 0]);
+    assert_eq!(world.head().entries, []);
 }
 
 #[test]
@@ -206,7 +232,8 @@ fn a_hundred_writers_all_get_through_at_one_write_a_second() {
     let fates = [Fate::Lands, Fate::LandsLater, Fate::IsLost].repeat(5);
     let world = World { millis_between_writes: 1_000, ..World::new(fates) };
     let segments: Vec<Staged> = (0..100).map(|_| world.staged(2)).collect();
-    let outcomes = world.run(segments.chunks(1).map(|one| commit(&world, &world, one)));
+    let changes: Vec<Change> = segments.chunks(1).map(|one| Change::Append(one.to_vec())).collect();
+    let outcomes = world.run(changes.iter().map(|one| commit(&world, &world, Writer::Direct, one)));
     assert!(outcomes.iter().all(Result::is_ok));
 
     let head = world.head();
@@ -226,16 +253,19 @@ fn any_damage_to_head_is_an_error_that_names_it() {
         }
     }
     let mut overlapping = world.head();
-    overlapping.watermark = 2;
-    assert!(matches!(Head::decode(&overlapping.encode()), Err(CatalogError::Damaged(_))));
+    overlapping.watermark = 0;
+    assert!(matches!(Head::decode(&overlapping.encode()), Err(CatalogError::Damaged { .. })));
 }
 
 #[test]
 fn a_newer_head_is_refused_and_left_alone() {
     let world = World::new([]);
-    let mut object = world.commit(&[]).unwrap().encode().to_vec();
+    let mut object = world.head().encode().to_vec();
     object[8] = 2;
     block_on(world.create(HEAD_KEY, object.clone().into())).unwrap();
-    assert!(matches!(world.commit(&[world.staged(1)]), Err(CatalogError::NewerVersion(2))));
+    assert!(matches!(
+        world.commit(&[world.staged(1)]),
+        Err(CatalogError::NewerVersion { version: 2, .. })
+    ));
     assert_eq!(block_on(world.load(HEAD_KEY)).unwrap().unwrap().0, object);
 }

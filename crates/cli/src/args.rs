@@ -19,7 +19,16 @@ pub enum Command {
     /// Write events out, oldest first and byte for byte
     Export(Export),
     /// Verify that every object is present and that its checksums hold
-    Check(Check),
+    Check(Repo),
+    /// Show a repository's size, time range, queue, last maintenance and settings
+    Info(Info),
+    /// Change a repository's settings, creating it if needed
+    #[command(after_help = SETTINGS)]
+    Config(Config),
+    /// Merge and recompress segments, apply retention, and delete what is no longer needed
+    Compact(Compact),
+    /// Make a copy of a Worker's repository, or a restored backup, a repository of its own
+    Adopt(Repo),
 }
 
 const EXAMPLES: &str = "Examples:
@@ -27,6 +36,14 @@ const EXAMPLES: &str = "Examples:
   kerf search logs 'level=ERROR | groupBy(service)' --start 1h
   kerf export s3://my-bucket/logs --start 1d
   KERF_TOKEN=... kerf search https://kerf.example.com/web 'timeout'";
+
+const SETTINGS: &str = "Settings:
+  retention=30d         Remove events this long after the later of their time and their arrival
+  retention_size=500GB  Remove the oldest events while the repository is larger than this
+  compression=high      Or fast, for quicker scans of larger segments
+  batch_age=30s         How long events may wait in a Worker's queue
+
+The value `off` or `default` puts a setting back. Retention is off by default.";
 
 const REPO_HELP: &str =
     "A folder, s3://BUCKET/PREFIX with AWS_* variables, or http(s)://HOST/NAME with KERF_TOKEN";
@@ -72,9 +89,36 @@ pub struct Export {
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct Repo {
     #[arg(help = REPO_HELP)]
     pub repo: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Info {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// How to print it
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = ["table", "json"])]
+    pub output: String,
+}
+
+#[derive(Args)]
+pub struct Config {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// The settings to change
+    #[arg(value_name = "NAME=VALUE", required = true)]
+    pub settings: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Compact {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// Leave fresh segments until there are enough to be worth a merge, as a Worker's cron does
+    #[arg(long)]
+    pub scheduled: bool,
 }
 
 /// What `search` and `export` share.

@@ -1,6 +1,6 @@
-//! Each command, written once for every kind of repository.
+//! The commands that move events in and out, written once for every kind of repository.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::time::Instant;
@@ -85,37 +85,11 @@ fn scan(repo: &Path, query: String, order: Order, format: Format, args: args::Sc
     Ok(())
 }
 
-pub fn check(args: args::Check) -> Result<()> {
-    let repository = repository::open(&args.repo)?;
-    let progress = Progress::in_steps();
-    let (mut segments, mut events, mut stored_bytes, mut problems) = (0, 0, 0, Vec::new());
-    let mut next = Some(0);
-    while let Some(from_segment) = next {
-        let step = repository.check(from_segment, &progress)?;
-        segments += step.segments;
-        events += step.events;
-        stored_bytes += step.stored_bytes;
-        problems.extend(step.problems);
-        progress.set(segments, step.total_segments);
-        next = step.next;
-    }
-    progress.hide();
-
-    let segments = counted(segments, "segment");
-    if !problems.is_empty() {
-        problems.iter().for_each(|problem| note(&problem.message));
-        let summary = format!("{} of {segments} failed the check", problems.len());
-        return Err(Failure::of(args.repo.display(), summary));
-    }
-    let (events, size) = (counted(events, "event"), HumanBytes(stored_bytes));
-    writeln!(io::stdout(), "OK: {segments}, {events}, {size}").map_err(Failure::of_output)
-}
-
 fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 

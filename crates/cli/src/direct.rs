@@ -1,9 +1,10 @@
 //! A repository in a folder or a bucket, where this process runs the engine.
 
 use futures::executor::block_on;
-use kerf_catalog::{CatalogError, Store, read_head};
+use kerf_catalog::{CatalogError, Change, Host, Store, read_head};
 use kerf_engine::{
-    CheckReport, Error, Ingest, IngestOptions, Page, Resources, Search, SearchRequest, Tag,
+    CheckReport, Error, Info, Ingest, IngestOptions, Limits, Pace, Page, Resources, Search,
+    SearchRequest, Step, Tag,
 };
 
 use crate::failure::{Failure, Result};
@@ -19,11 +20,12 @@ pub struct Direct<S> {
     store: S,
     /// What messages call the repository.
     name: String,
+    limits: Limits,
 }
 
 impl<S: Store> Direct<S> {
-    pub fn new(store: S, name: impl Into<String>) -> Self {
-        Self { store, name: name.into() }
+    pub fn new(store: S, name: impl Into<String>, limits: Limits) -> Self {
+        Self { store, name: name.into(), limits }
     }
 
     fn failure(&self, error: Error) -> Failure {
@@ -31,6 +33,10 @@ impl<S: Store> Direct<S> {
             Error::Query(_) | Error::BadRequest(_) => Failure::Usage(error.to_string()),
             _ => Failure::of(&self.name, error),
         }
+    }
+
+    fn run<T>(&self, job: impl Future<Output = kerf_engine::Result<T>>) -> Result<T> {
+        block_on(job).map_err(|error| self.failure(error))
     }
 
     fn write_input(
@@ -58,7 +64,10 @@ impl<S: Store> Repository for Direct<S> {
         progress: &Progress,
     ) -> Result<Ingested> {
         // A head that cannot be committed to should show before the work, not after it.
-        block_on(read_head(&self.store)).map_err(|error| self.failure(error.into()))?;
+        let head = block_on(read_head(&self.store)).map_err(|error| self.failure(error.into()))?;
+        if head.is_some_and(|(head, ..)| head.has_digest) {
+            return Err(self.failure(CatalogError::HasDigest.into()));
+        }
         let options = IngestOptions { tags, threads, ..IngestOptions::default() };
         let mut ingest =
             Ingest::new(&self.store, &SystemHost, options).map_err(|error| self.failure(error))?;
@@ -105,7 +114,35 @@ impl<S: Store> Repository for Direct<S> {
 
     fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport> {
         let report = |done, total| progress.set(done, total);
-        block_on(kerf_engine::check(&self.store, from_segment, u64::MAX, &report))
-            .map_err(|error| self.failure(error))
+        self.run(kerf_engine::check(&self.store, from_segment, u64::MAX, &report))
+    }
+
+    fn info(&self) -> Result<Info> {
+        self.run(kerf_engine::info((&self.store).into(), &SystemHost))
+    }
+
+    fn configure(&self, settings: Vec<(String, String)>) -> Result<Info> {
+        self.run(async {
+            let parsed =
+                settings.iter().map(|(name, value)| kerf_engine::parse_setting(name, Some(value)));
+            kerf_engine::configure(
+                (&self.store).into(),
+                &SystemHost,
+                parsed.collect::<kerf_engine::Result<_>>()?,
+            )
+            .await
+        })?;
+        self.info()
+    }
+
+    fn compact(&self, pace: Pace) -> Result<Step> {
+        self.run(kerf_engine::maintain((&self.store).into(), &SystemHost, self.limits, pace))
+    }
+
+    fn adopt(&self) -> Result<()> {
+        // A claim would create a repository that is not there.
+        self.info()?;
+        let claim = Change::Claim { by_digest: false, incarnation: Some(SystemHost.random()) };
+        self.run(kerf_engine::Repository::from(&self.store).commit(&SystemHost, claim))
     }
 }

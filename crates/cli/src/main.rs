@@ -1,4 +1,4 @@
-//! The `kerf` command: ingest, search, export and check, on a folder, in S3 or at the edge.
+//! The `kerf` command: ingests, searches and maintains a repository in a folder, in S3 or at the edge.
 //!
 //! A search can take a millisecond, so nothing is set up before it is needed: there is no async
 //! runtime, and TLS, threads and the progress bar start only when used.
@@ -13,6 +13,7 @@ mod folder;
 mod host;
 mod http;
 mod input;
+mod manage;
 mod output;
 mod progress;
 mod repository;
@@ -35,7 +36,11 @@ fn main() -> ExitCode {
         Command::Ingest(args) => commands::ingest(args),
         Command::Search(args) => commands::search(args),
         Command::Export(args) => commands::export(args),
-        Command::Check(args) => commands::check(args),
+        Command::Check(args) => manage::check(args),
+        Command::Info(args) => manage::info(args),
+        Command::Config(args) => manage::config(args),
+        Command::Compact(args) => manage::compact(args),
+        Command::Adopt(args) => manage::adopt(args),
     };
     let (status, message) = match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kerf_engine::{CheckReport, Resources, SearchRequest, Tag};
+use kerf_engine::{CheckReport, Info, Limits, Pace, Resources, SearchRequest, Step, Tag};
 
 use crate::direct::Direct;
 use crate::edge::Edge;
@@ -55,6 +55,17 @@ pub trait Repository {
 
     /// Checks some segments, starting with number `from_segment`.
     fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport>;
+
+    fn info(&self) -> Result<Info>;
+
+    /// Changes settings, each given by name, and creates the repository if there is none.
+    fn configure(&self, settings: Vec<(String, String)>) -> Result<Info>;
+
+    /// Does one step of maintenance.
+    fn compact(&self, pace: Pace) -> Result<Step>;
+
+    /// Gives it a new incarnation, and frees it from the Digest of the repository that it is a copy of.
+    fn adopt(&self) -> Result<()>;
 }
 
 /// The repository that a `REPO` argument names. Nothing is read yet.
@@ -62,8 +73,14 @@ pub fn open(location: &Path) -> Result<Box<dyn Repository>> {
     let text = location.to_string_lossy();
     match text.split_once("://") {
         None if text.is_empty() => Err(Failure::Usage("REPO is empty".into())),
-        None => Ok(Box::new(Direct::new(FolderStore::new(location), text))),
-        Some(("s3", rest)) => Ok(Box::new(Direct::new(S3Store::from_env(rest)?, text))),
+        // A search that misses a file starts again at once, so a folder needs no grace period.
+        None => {
+            let limits = Limits { grace: 0, ..Limits::NATIVE };
+            Ok(Box::new(Direct::new(FolderStore::new(location), text, limits)))
+        }
+        Some(("s3", rest)) => {
+            Ok(Box::new(Direct::new(S3Store::from_env(rest)?, text, Limits::NATIVE)))
+        }
         Some((scheme @ ("http" | "https"), rest)) => Ok(Box::new(Edge::new(scheme, rest)?)),
         Some((scheme, _)) => Err(Failure::Usage(format!(
             "{scheme}:// is not supported; REPO is a folder, s3://BUCKET/PREFIX or http(s)://HOST/NAME"

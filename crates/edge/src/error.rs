@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 
-use kerf_catalog::{CatalogError, StoreError};
-use kerf_engine::Error;
+use kerf_engine::{Error, ErrorKind};
 use kerf_query::RunError;
 use serde::Serialize;
 use wasm_bindgen::JsValue;
@@ -131,28 +130,37 @@ impl From<JsValue> for ApiError {
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
-        let (status, code) = match &error {
-            Error::Query(query) => {
+        let (status, code) = match (&error, error.kind()) {
+            (Error::Query(query), _) => {
                 let position = Some(Position { line: query.line(), column: query.column() });
                 return Self { position, ..Self::new(400, "bad_query", query) };
             }
-            Error::BadRequest(_) | Error::NotText(_) => return Self::bad_request(error),
-            Error::NoRepository => (404, "no_repository"),
-            Error::Refused(RunError::TooManyGroups { .. }) => (422, "too_many_groups"),
-            Error::Refused(RunError::TooManyBuckets { .. }) => (422, "too_many_buckets"),
-            Error::Segment { source: kerf_segment::Error::NewerVersion(_), .. }
-            | Error::Catalog(CatalogError::NewerVersion(_)) => (500, "newer_version"),
-            Error::Segment { .. }
-            | Error::Refused(RunError::Segment(_))
-            | Error::Catalog(CatalogError::Damaged(_)) => (500, DAMAGED),
-            Error::Catalog(CatalogError::Unconfirmed(_)) => (500, "unconfirmed"),
-            Error::Catalog(CatalogError::Contended) => return Self::busy(),
-            Error::Store(store) | Error::Catalog(CatalogError::Store(store)) => match store {
-                StoreError::Missing(_) | StoreError::Truncated(_) => (500, DAMAGED),
-                StoreError::Throttled(_) => return Self::busy(),
-                StoreError::Failed { .. } => (503, "storage_failed"),
-            },
+            (_, ErrorKind::BadRequest) => return Self::bad_request(error),
+            (_, ErrorKind::Busy | ErrorKind::Conflict) => {
+                return Self { message: error.to_string(), ..Self::busy() };
+            }
+            (Error::Refused(RunError::TooManyBuckets { .. }), _) => (422, "too_many_buckets"),
+            (_, ErrorKind::Refused) => (422, "too_many_groups"),
+            (_, ErrorKind::NoRepository) => (404, "no_repository"),
+            (_, ErrorKind::KeyReused) => (422, "key_reused"),
+            (_, ErrorKind::NewerVersion) => (500, "newer_version"),
+            (_, ErrorKind::Damaged) => (500, DAMAGED),
+            (_, ErrorKind::Unconfirmed) => (500, "unconfirmed"),
+            (_, ErrorKind::Unavailable) => (503, "storage_failed"),
         };
         Self::new(status, code, error)
+    }
+}
+
+impl Display for ApiError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+/// A Durable Object throws what it cannot put in its reply.
+impl From<ApiError> for worker::Error {
+    fn from(error: ApiError) -> Self {
+        Self::RustError(error.message)
     }
 }

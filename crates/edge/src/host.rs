@@ -5,9 +5,6 @@ use js_sys::{ArrayBuffer, Promise, WebAssembly};
 use kerf_catalog::Host;
 use wasm_bindgen::prelude::*;
 
-/// A second, in the host's nanoseconds.
-pub const SECOND: i64 = 1_000_000_000;
-
 #[wasm_bindgen]
 extern "C" {
     // Unlike `worker::Delay`, this leaves no timer to cancel when it is dropped. Timer ids are per
@@ -41,6 +38,10 @@ impl Host for WorkerHost {
     async fn sleep(&self, millis: u64) {
         // The promise is rejected only through an abort signal, and none is given.
         let _ = JsFuture::from(timer(millis)).await;
+    }
+
+    async fn reserve(&self, bytes: u64) -> bool {
+        crate::memory::resize_lease(self, bytes).await.is_ok()
     }
 }
 

@@ -2,21 +2,27 @@
 //! engine between them. `docs/http.md` describes the routes.
 //!
 //! A request is routed and authorised, waits for a [`memory`] lease, and then runs one of the
-//! jobs in [`api`] over an [`R2Store`].
+//! jobs in [`api`] over an [`R2Store`]. Each repository has two Durable Objects: its [`digest`], through
+//! which all writes go, and its [`compactor`], which the [`cron`] trigger wakes.
 
 mod api;
 mod auth;
 mod body;
+mod compactor;
+mod cron;
+mod digest;
 mod error;
 mod host;
 mod memory;
 mod page;
 mod reply;
+mod repository;
 mod route;
 mod store;
+mod stub;
 
 use worker::web_sys::{Request, Response};
-use worker::{Context, Env, event};
+use worker::{Context, Env, ScheduleContext, ScheduledEvent, event};
 
 use body::{Framing, Socket};
 use error::ApiError;
@@ -47,6 +53,13 @@ async fn fetch(request: Request, env: Env, _context: Context) -> worker::Result<
     Ok(outcome.unwrap_or_else(ApiError::into_reply).into_response()?)
 }
 
+#[event(scheduled)]
+async fn scheduled(_event: ScheduledEvent, env: Env, _context: ScheduleContext) {
+    if let Err(error) = cron::tick(&env).await {
+        worker::console_error!("maintenance could not list the repositories: {error}");
+    }
+}
+
 async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, ApiError> {
     let (repository, action, query_bytes) = match identify(&request, env)? {
         Call::Public(Public::Health) => {
@@ -56,8 +69,7 @@ async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, Api
         Call::Job { repository, action, query_bytes } => (repository, action, query_bytes),
     };
     let framing = Framing::of(&request, api::body_limit_bytes(action))?;
-    let store = R2Store::open(env, &repository)?;
-    api::run(action, request, socket, framing, query_bytes, store).await
+    api::run(action, request, socket, framing, query_bytes, env, &repository).await
 }
 
 /// Keeps nothing large, since the request may then wait for its lease among many others.

@@ -41,6 +41,16 @@ impl Reply {
         reply
     }
 
+    /// The JSON reply that a Durable Object gave.
+    pub fn relayed(status: u16, json: &[u8]) -> Self {
+        let mut reply = Self::new("application/json").with_status(status);
+        reply.push(json);
+        if status == 429 {
+            reply.header("retry-after", "1");
+        }
+        reply
+    }
+
     /// Replaces the status.
     pub fn with_status(self, status: u16) -> Self {
         Self { status, ..self }

@@ -13,7 +13,21 @@ pub enum Action {
     Search,
     Export,
     Check,
+    Flush,
+    Compact,
+    Info,
+    Configure,
 }
+
+/// What is posted to a path under a repository's.
+const JOBS: [(&str, Action); 6] = [
+    ("events", Action::Ingest),
+    ("search", Action::Search),
+    ("export", Action::Export),
+    ("check", Action::Check),
+    ("flush", Action::Flush),
+    ("compact", Action::Compact),
+];
 
 /// What anyone may fetch, without a token.
 pub enum Public {
@@ -64,21 +78,23 @@ pub fn public(method: &str, path: &str) -> Result<Option<Public>, ApiError> {
 
 /// The route at this path that needs a token.
 pub fn protected(method: &str, path: &str) -> Result<(RepositoryName, Action), ApiError> {
-    let (name, action) = match path.strip_prefix(REPOSITORIES).and_then(|rest| rest.split_once('/'))
-    {
-        Some((name, "events")) => (name, Action::Ingest),
-        Some((name, "search")) => (name, Action::Search),
-        Some((name, "export")) => (name, Action::Export),
-        Some((name, "check")) => (name, Action::Check),
-        _ => {
-            let routes = format!("{REPOSITORIES}NAME/ and then events, search, export or check");
-            return Err(ApiError::new(404, "not_found", format!("no such route; try {routes}")));
-        }
+    let rest = path.strip_prefix(REPOSITORIES).filter(|rest| !rest.is_empty());
+    let (name, job) = rest.map(|rest| rest.split_once('/').unwrap_or((rest, ""))).unzip();
+    let action = match (job, method) {
+        (Some(""), "GET") => Action::Info,
+        (Some(""), "PUT") => Action::Configure,
+        (Some(""), _) => return Err(ApiError::method_not_allowed("GET, PUT")),
+        _ => match JOBS.iter().find(|(own, _)| job == Some(own)) {
+            Some((_, action)) if method == "POST" => *action,
+            Some(_) => return Err(ApiError::method_not_allowed("POST")),
+            None => {
+                let jobs = JOBS.map(|(job, _)| job).join(", ");
+                let message = format!("no such route; try {REPOSITORIES}NAME/ and one of {jobs}");
+                return Err(ApiError::new(404, "not_found", message));
+            }
+        },
     };
-    if method != "POST" {
-        return Err(ApiError::method_not_allowed("POST"));
-    }
-    Ok((RepositoryName::parse(name)?, action))
+    Ok((RepositoryName::parse(name.unwrap_or_default())?, action))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use kerf_catalog::{Store, StoreError, Version};
-use worker::{Bucket, Conditional, Env, Object};
+use worker::{Bucket, Conditional, Env, Object, Objects};
 
 use crate::error::ApiError;
 use crate::memory::MIB;
@@ -12,6 +12,7 @@ use crate::memory::cache::Visit;
 use crate::route::RepositoryName;
 
 const BUCKET_BINDING: &str = "LOGS";
+const REPOSITORIES: &str = "repositories/";
 /// More than any writer puts in a segment, and less than a lease.
 const MAX_READ_BYTES: u64 = 36 * MIB;
 /// R2 holds no larger object, and offsets travel as `f64`.
@@ -33,7 +34,7 @@ impl R2Store {
         let bucket = env.bucket(BUCKET_BINDING).map_err(ApiError::internal)?;
         Ok(Self {
             bucket,
-            prefix: format!("repositories/{}/", repository.as_str()),
+            prefix: format!("{REPOSITORIES}{}/", repository.as_str()),
             cache: Visit::start(),
         })
     }
@@ -140,26 +141,48 @@ impl Store for R2Store {
         after: &str,
         limit: usize,
     ) -> Result<Vec<String>, StoreError> {
-        let (mut keys, mut cursor) = (Vec::new(), None);
-        loop {
-            let list = self.bucket.list().prefix(self.path(folder) + "/").delimiter("/");
-            let list = match cursor {
-                Some(cursor) => list.cursor(cursor),
-                None => list.start_after(self.path(after)),
-            };
-            let listed = list.execute().await.map_err(|error| store_error(folder, error))?;
-            keys.extend(listed.objects().iter().map(|it| it.key().split_off(self.prefix.len())));
-            cursor = listed.cursor().filter(|_| listed.truncated());
-            if cursor.is_none() || keys.len() >= limit {
-                keys.truncate(limit);
-                return Ok(keys);
-            }
-        }
+        let keys = |listed: &Objects| listed.objects().iter().map(Object::key).collect();
+        let paths =
+            list(&self.bucket, self.path(folder) + "/", self.path(after), limit, keys).await;
+        let paths = paths.map_err(|error| store_error(folder, error))?;
+        Ok(paths.into_iter().map(|mut path| path.split_off(self.prefix.len())).collect())
     }
 
     fn read_cost_bytes(&self) -> u64 {
         MIB
     }
+}
+
+/// The repositories in the bucket.
+pub async fn repositories(env: &Env) -> Result<Vec<RepositoryName>, ApiError> {
+    let bucket = env.bucket(BUCKET_BINDING).map_err(ApiError::internal)?;
+    let folders =
+        list(&bucket, REPOSITORIES.into(), String::new(), usize::MAX, Objects::delimited_prefixes)
+            .await;
+    let name = |folder: &String| {
+        RepositoryName::parse(folder[REPOSITORIES.len()..].strip_suffix('/')?).ok()
+    };
+    Ok(folders.map_err(ApiError::internal)?.iter().filter_map(name).collect())
+}
+
+/// The first `limit` of what `take` finds directly in `folder`, after the key `after`.
+async fn list(
+    bucket: &Bucket,
+    folder: String,
+    after: String,
+    limit: usize,
+    take: impl Fn(&Objects) -> Vec<String>,
+) -> worker::Result<Vec<String>> {
+    let request = || bucket.list().prefix(&folder).delimiter("/");
+    let mut listed = request().start_after(after).execute().await?;
+    let mut found = take(&listed);
+    // A list may be short and still not be the last.
+    while let Some(cursor) = listed.cursor().filter(|_| listed.truncated() && found.len() < limit) {
+        listed = request().cursor(cursor).execute().await?;
+        found.extend(take(&listed));
+    }
+    found.truncate(limit);
+    Ok(found)
 }
 
 async fn body_of(key: &str, object: &Object, length: u64) -> Result<Bytes, StoreError> {

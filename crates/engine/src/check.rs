@@ -1,8 +1,12 @@
-//! Verifies that every segment in `head` is present and that its checksums hold.
+//! Verifies that every object in the catalog is present and that its checksums hold.
 
-use kerf_catalog::{Entry, Store, StoreError, read_head};
+use std::collections::BTreeSet;
+
+use kerf_catalog::{Entry, Head, Store};
+use kerf_segment::Pieces;
 use serde::{Deserialize, Serialize};
 
+use crate::repository::{head, load};
 use crate::{Error, Result};
 
 /// What one step of a check found.
@@ -10,13 +14,13 @@ use crate::{Error, Result};
 pub struct CheckReport {
     /// Segments checked in this step, broken ones included.
     pub segments: u64,
-    /// The events that `head` lists for them.
+    /// The events that the catalog lists for them.
     pub events: u64,
-    /// The bytes that `head` lists for them.
+    /// The bytes that it lists for them.
     pub stored_bytes: u64,
     /// Segments in the whole repository.
     pub total_segments: u64,
-    /// The broken ones among those checked.
+    /// The broken objects among those checked.
     pub problems: Vec<Problem>,
     /// The segment that the next step starts from, if any is left.
     pub next: Option<u64>,
@@ -31,42 +35,141 @@ pub struct Problem {
     pub message: String,
 }
 
-/// Checks segments from number `from_segment` on, one in memory at a time, until `max_bytes` have
-/// been read. `progress` hears the segments done and their total.
+/// Checks segments from number `from_segment` on, with their pages and packs, one object in memory at
+/// a time, until `max_bytes` have been read. `progress` hears the segments done and their total.
 ///
-/// A broken segment goes into the report; only an unreadable `head` is an error.
+/// A broken object goes into the report; only an unreadable `head` is an error.
 pub async fn check(
     store: &impl Store,
     from_segment: u64,
     max_bytes: u64,
     progress: &dyn Fn(u64, u64),
 ) -> Result<CheckReport> {
-    let (head, ..) = read_head(store).await?.ok_or(Error::NoRepository)?;
-    let total_segments = head.entries.len() as u64;
-    let mut report = CheckReport { total_segments, ..CheckReport::default() };
-    let mut spent_bytes = 0u64;
-    for (number, entry) in (0..).zip(&head.entries).skip_while(|(at, _)| *at < from_segment) {
-        if report.segments > 0 && spent_bytes >= max_bytes {
-            report.next = Some(number);
-            break;
+    let mut seen = head(store).await?;
+    loop {
+        let mut step =
+            Step { report: CheckReport::default(), missing: BTreeSet::new(), spent_bytes: 0 };
+        step.run(store, &seen, from_segment, max_bytes, progress).await;
+        if step.missing.is_empty() {
+            return Ok(step.report);
         }
-        if let Err(error) = verify(store, entry).await {
-            report.problems.push(Problem { object: entry.key(), message: error.to_string() });
+        // Compaction may have removed them since `head` was read.
+        let now = head(store).await?;
+        if now.commits == seen.commits || are_listed(store, &now, step.missing).await {
+            return Ok(step.report);
         }
-        report.segments += 1;
-        report.events += entry.meta.events;
-        report.stored_bytes = report.stored_bytes.saturating_add(entry.meta.stored_bytes);
-        // Charging for the read itself bounds a step over many tiny segments too.
-        spent_bytes = report.stored_bytes.saturating_add(report.segments * store.read_cost_bytes());
-        progress(number + 1, total_segments);
+        seen = now;
     }
-    Ok(report)
 }
 
-async fn verify(store: &impl Store, entry: &Entry) -> Result<()> {
-    let object = entry.key();
-    let Some((bytes, _)) = store.load(&object).await? else {
-        return Err(StoreError::Missing(object).into());
+/// Whether `head` still refers to all of `keys`, as far as its pages can be read.
+async fn are_listed(store: &impl Store, head: &Head, mut keys: BTreeSet<String>) -> bool {
+    let strike = |keys: &mut BTreeSet<String>, entries: &[Entry]| {
+        let packs = entries.iter().filter_map(Entry::pack_object).flat_map(|pack| pack.keys());
+        entries.iter().map(Entry::key).chain(packs).for_each(|key| _ = keys.remove(&key));
     };
-    kerf_segment::verify(bytes, &entry.meta).map_err(|source| Error::Segment { object, source })
+    strike(&mut keys, &head.entries);
+    for page in &head.pages {
+        keys.remove(&page.name.page_key());
+        strike(&mut keys, &page.read(store).await.unwrap_or_default());
+    }
+    keys.is_empty()
+}
+
+struct Step {
+    report: CheckReport,
+    missing: BTreeSet<String>,
+    spent_bytes: u64,
+}
+
+impl Step {
+    async fn run(
+        &mut self,
+        store: &impl Store,
+        head: &Head,
+        from: u64,
+        max_bytes: u64,
+        progress: &dyn Fn(u64, u64),
+    ) {
+        self.report.total_segments = head.totals().segments;
+        let mut number = 0;
+        for page in head.pages.iter().map(Some).chain([None]) {
+            let entries = match page {
+                None => head.entries.clone(),
+                Some(page) if number + page.totals.segments <= from => Vec::new(),
+                Some(page) => {
+                    let decoded = self
+                        .load(store, page.name.page_key(), |object| Ok(page.decode(&object)?))
+                        .await;
+                    self.report.segments += decoded.as_ref().map_or(page.totals.segments, |_| 0);
+                    decoded.unwrap_or_default()
+                }
+            };
+            for (index, entry) in
+                entries.iter().enumerate().skip(from.saturating_sub(number) as usize)
+            {
+                if self.report.segments > 0 && self.spent_bytes >= max_bytes {
+                    self.report.next = Some(number + index as u64);
+                    return;
+                }
+                self.verify(store, entry, entries.split_at(index)).await;
+                progress(number + index as u64 + 1, self.report.total_segments);
+            }
+            number += page.map_or(0, |page| page.totals.segments);
+        }
+    }
+
+    /// A pack is checked with the first segment that uses it, for all that do.
+    async fn verify(
+        &mut self,
+        store: &impl Store,
+        entry: &Entry,
+        (before, rest): (&[Entry], &[Entry]),
+    ) {
+        let blame = |object: String| move |source| Error::Segment { object, source };
+        self.load(store, entry.key(), |object| {
+            kerf_segment::verify(object, &entry.meta).map_err(blame(entry.key()))
+        })
+        .await;
+        if before.iter().all(|other| other.pack != entry.pack) {
+            for part in 0..entry.meta.filters.pack_parts().unwrap_or(0) {
+                let verify = |object| {
+                    let pieces = Pieces::whole(object);
+                    let mut users = rest.iter().filter(|other| other.pack == entry.pack);
+                    let verified =
+                        users.try_for_each(|user| user.meta.filters.verify(part, &pieces));
+                    verified
+                        .map_err(|error| match error {
+                            kerf_segment::Error::NotFetched => {
+                                kerf_segment::Error::Damaged("it is truncated")
+                            }
+                            error => error,
+                        })
+                        .map_err(blame(entry.filter_key(part)))
+                };
+                self.load(store, entry.filter_key(part), verify).await;
+            }
+        }
+        self.report.segments += 1;
+        self.report.events += entry.meta.events;
+        self.report.stored_bytes += entry.stored_bytes();
+    }
+
+    /// Reads an object, and gives what `read` makes of it, or notes the problem.
+    async fn load<T>(
+        &mut self,
+        store: &impl Store,
+        key: String,
+        read: impl FnOnce(bytes::Bytes) -> Result<T>,
+    ) -> Option<T> {
+        let object = load(store, key.clone()).await;
+        // Charging for the read itself bounds a step over many tiny segments too.
+        self.spent_bytes +=
+            store.read_cost_bytes() + object.as_ref().map_or(1, |it| it.len() as u64);
+        let note = |error: Error| {
+            self.missing.extend(error.missing_key().map(str::to_owned));
+            self.report.problems.push(Problem { object: key, message: error.to_string() });
+        };
+        object.and_then(read).map_err(note).ok()
+    }
 }

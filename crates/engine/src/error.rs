@@ -3,6 +3,9 @@
 use kerf_catalog::{CatalogError, StoreError};
 use kerf_intake::NotText;
 use kerf_query::{QueryError, RunError};
+use serde::{Deserialize, Serialize};
+
+use crate::QueueError;
 
 /// The result of a job.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,12 +13,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a job gave no answer. There is never a partial one.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The store has no `head`.
-    #[error(
-        "there is no such repository: it has no `head` object. Ingest some logs to create it or, if \
-         it once had events, restore `head` from a backup."
-    )]
-    NoRepository,
     /// The query does not compile.
     #[error("{0}")]
     Query(QueryError),
@@ -28,10 +25,10 @@ pub enum Error {
     /// The query would pass a limit.
     #[error("{0}")]
     Refused(RunError),
-    /// A segment cannot be read.
+    /// A segment or a filter pack cannot be read.
     #[error("object `{object}` cannot be read: {source}. {}", next_step(source))]
     Segment {
-        /// The segment's key.
+        /// Its key.
         object: String,
         /// What is wrong with it.
         source: kerf_segment::Error,
@@ -39,14 +36,99 @@ pub enum Error {
     /// The store failed, or an object is missing or truncated.
     #[error(transparent)]
     Store(#[from] StoreError),
-    /// `head` could not be read or replaced.
+    /// The catalog could not be read or changed.
     #[error(transparent)]
-    Catalog(#[from] CatalogError),
+    Catalog(CatalogError),
+    /// Other jobs held the memory that this one needs.
+    #[error("the Worker is busy, and had no memory free in time. Try again.")]
+    NoRoom,
+    /// The Digest refused or failed, or could not be reached.
+    #[error("{1}")]
+    Digest(ErrorKind, String),
+}
+
+/// What a caller can do about an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ErrorKind {
+    /// The request is wrong.
+    BadRequest,
+    /// The query would pass a limit.
+    Refused,
+    /// There is no such repository.
+    NoRepository,
+    /// The idempotency key was used for another request.
+    KeyReused,
+    /// There is no room now. Nothing was stored.
+    Busy,
+    /// Another commit came first. Nothing was stored.
+    Conflict,
+    /// An object is missing or broken.
+    Damaged,
+    /// A newer Kerf wrote an object.
+    NewerVersion,
+    /// A write may or may not have been stored.
+    Unconfirmed,
+    /// The store or the Digest failed. Nothing was stored.
+    Unavailable,
+}
+
+impl Error {
+    /// Its kind.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Query(_) | Self::BadRequest(_) | Self::NotText(_) => ErrorKind::BadRequest,
+            Self::Segment { source: kerf_segment::Error::NewerVersion(_), .. } => {
+                ErrorKind::NewerVersion
+            }
+            Self::Segment { .. } | Self::Refused(RunError::Segment(_)) => ErrorKind::Damaged,
+            Self::Refused(_) => ErrorKind::Refused,
+            Self::Store(error) | Self::Catalog(CatalogError::Store(error)) => match error {
+                StoreError::Missing(_) | StoreError::Truncated(_) => ErrorKind::Damaged,
+                StoreError::Throttled(_) => ErrorKind::Busy,
+                StoreError::Failed { .. } => ErrorKind::Unavailable,
+            },
+            Self::Catalog(CatalogError::NoHead) => ErrorKind::NoRepository,
+            Self::Catalog(CatalogError::LostHead | CatalogError::Damaged { .. }) => {
+                ErrorKind::Damaged
+            }
+            Self::Catalog(CatalogError::NewerVersion { .. }) => ErrorKind::NewerVersion,
+            Self::Catalog(CatalogError::HasDigest | CatalogError::BelowFloor) => {
+                ErrorKind::Unavailable
+            }
+            Self::Catalog(CatalogError::Conflict) => ErrorKind::Conflict,
+            Self::Catalog(CatalogError::Contended) | Self::NoRoom => ErrorKind::Busy,
+            Self::Catalog(CatalogError::Unconfirmed(_)) => ErrorKind::Unconfirmed,
+            Self::Digest(kind, _) => *kind,
+        }
+    }
+
+    /// The key of the object that was not there, if that is what went wrong.
+    pub(crate) fn missing_key(&self) -> Option<&str> {
+        match self {
+            Self::Store(StoreError::Missing(key)) => Some(key),
+            _ => None,
+        }
+    }
 }
 
 impl From<QueryError> for Error {
     fn from(error: QueryError) -> Self {
         Self::Query(error)
+    }
+}
+
+impl From<CatalogError> for Error {
+    fn from(error: CatalogError) -> Self {
+        match error {
+            CatalogError::Store(error) => Self::Store(error),
+            error => Self::Catalog(error),
+        }
+    }
+}
+
+impl From<QueueError> for Error {
+    fn from(QueueError(reason): QueueError) -> Self {
+        Self::Digest(ErrorKind::Unavailable, format!("the Digest's queue failed: {reason}"))
     }
 }
 

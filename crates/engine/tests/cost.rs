@@ -3,11 +3,8 @@
 
 mod common;
 
-use std::ops::Range;
-
-use bytes::Bytes;
 use common::*;
-use kerf_catalog::{MemoryStore, Store, StoreError, Version};
+use kerf_catalog::MemoryStore;
 use kerf_engine::*;
 use kerf_loggen::{Generator, Kind, Options};
 
@@ -25,58 +22,10 @@ fn each_kind_of_log_takes_at_most_a_twelfth() {
     }
 }
 
-/// Memory that, like a bucket, would rather read a megabyte in vain than make another read.
-struct Bucket(MemoryStore);
-
-impl Store for Bucket {
-    async fn read(&self, key: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
-        self.0.read(key, range).await
-    }
-
-    async fn load(&self, key: &str) -> Result<Option<(Bytes, Version)>, StoreError> {
-        self.0.load(key).await
-    }
-
-    async fn create(&self, key: &str, body: Bytes) -> Result<(), StoreError> {
-        self.0.create(key, body).await
-    }
-
-    async fn swap(
-        &self,
-        key: &str,
-        expected: Option<&Version>,
-        body: Bytes,
-    ) -> Result<bool, StoreError> {
-        self.0.swap(key, expected, body).await
-    }
-
-    async fn delete(&self, key: &str) -> Result<(), StoreError> {
-        self.0.delete(key).await
-    }
-
-    async fn list(
-        &self,
-        folder: &str,
-        after: &str,
-        limit: usize,
-    ) -> Result<Vec<String>, StoreError> {
-        self.0.list(folder, after, limit).await
-    }
-
-    fn read_cost_bytes(&self) -> u64 {
-        1 << 20
-    }
-}
-
 #[test]
 fn searches_read_little_in_few_trips() {
-    let (store, text) = (Bucket(MemoryStore::new()), generate(Kind::Json, 60_000_000));
-    let options = IngestOptions {
-        block_bytes: 1 << 20,
-        segment_bytes: 512 << 10,
-        ..IngestOptions::default()
-    };
-    ingest(&store, options, &text, usize::MAX).unwrap();
+    let (store, text) = (Bucket::default(), generate(Kind::Json, 60_000_000));
+    ingest(&store, sized(1 << 20, 512 << 10), &text, usize::MAX).unwrap();
     let run = |request: SearchRequest| {
         let Answer { stats, rows, .. } = search(&store, request.clone(), AMPLE).unwrap();
         assert!(stats.round_trips <= 6, "{request:?}: {stats:?}");

@@ -2,15 +2,12 @@
 
 mod common;
 
-use std::cell::Cell;
 use std::fmt::Write;
-use std::ops::Range;
 
-use bytes::Bytes;
-use common::{host, ingest};
+use common::*;
 use futures::executor::block_on;
-use kerf_catalog::{CatalogError, Entry, MemoryStore, Store, StoreError, Version, read_head};
-use kerf_engine::{Error, Ingest, IngestOptions, Result, check};
+use kerf_catalog::{CatalogError, Entry, MemoryStore, Store};
+use kerf_engine::{Error, Ingest, IngestOptions, check};
 
 fn logs(events: u64) -> String {
     let mut random = fastrand::Rng::with_seed(events);
@@ -22,11 +19,7 @@ fn logs(events: u64) -> String {
 }
 
 fn small_units() -> IngestOptions {
-    IngestOptions { block_bytes: 128 << 10, segment_bytes: 64 << 10, ..IngestOptions::default() }
-}
-
-fn entries(store: &impl Store) -> Vec<Entry> {
-    block_on(read_head(store)).unwrap().unwrap().0.entries
+    sized(128 << 10, 64 << 10)
 }
 
 #[test]
@@ -37,7 +30,10 @@ fn the_size_of_writes_changes_no_stored_byte() {
             ingest(&store, small_units(), &logs(5_000), write_bytes).unwrap().accepted,
             5_000
         );
-        store.keys().iter().map(|key| block_on(store.load(key)).unwrap()).collect::<Vec<_>>()
+        entries(&store)
+            .iter()
+            .map(|entry| block_on(store.load(&entry.key())).unwrap())
+            .collect::<Vec<_>>()
     };
     assert!(objects(1) == objects(usize::MAX));
 }
@@ -46,7 +42,7 @@ fn the_size_of_writes_changes_no_stored_byte() {
 fn threads_keep_the_order_of_events_and_fill_their_blocks() {
     let block_counts = [1, 4].map(|threads| {
         let store = MemoryStore::new();
-        let options = IngestOptions { threads, segment_bytes: 1, ..small_units() };
+        let options = IngestOptions { threads, ..sized(128 << 10, 1) };
         ingest(&store, options, &logs(20_000), 70_000).unwrap();
         for entry in entries(&store) {
             let first_second = 1_772_600_767 + entry.first_sequence as i64 - 1;
@@ -68,10 +64,10 @@ fn nothing_is_visible_before_the_commit_and_an_abort_leaves_nothing() {
     let (store, host) = (MemoryStore::new(), host());
     let mut ingest = Ingest::new(&store, &host, small_units()).unwrap();
     block_on(ingest.write(logs(20_000).as_bytes())).unwrap();
-    assert!(store.keys().len() > 1);
-    assert!(block_on(read_head(&store)).unwrap().is_none());
+    assert!(store.keys().len() > 2);
+    assert_eq!(entries(&store), []);
     block_on(ingest.abort());
-    assert_eq!(store.keys(), [""; 0]);
+    assert_eq!(store.keys(), ["head"]);
 }
 
 #[test]
@@ -81,65 +77,16 @@ fn too_many_tags_are_refused() {
     assert!(matches!(refused, Err(Error::BadRequest(_))));
 }
 
-/// A store that goes dark at its first swap, which lands, or that throttles every swap.
-#[derive(Default)]
-struct Unreliable {
-    objects: MemoryStore,
-    throttles: bool,
-    is_dark: Cell<bool>,
-}
-
-impl Store for Unreliable {
-    async fn read(&self, key: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
-        self.objects.read(key, range).await
-    }
-
-    async fn load(&self, key: &str) -> Result<Option<(Bytes, Version)>, StoreError> {
-        if self.is_dark.get() {
-            return Err(StoreError::failed(key, "timed out"));
-        }
-        self.objects.load(key).await
-    }
-
-    async fn create(&self, key: &str, body: Bytes) -> Result<(), StoreError> {
-        self.objects.create(key, body).await
-    }
-
-    async fn swap(
-        &self,
-        key: &str,
-        expected: Option<&Version>,
-        body: Bytes,
-    ) -> Result<bool, StoreError> {
-        if self.throttles {
-            return Err(StoreError::Throttled(key.into()));
-        }
-        self.is_dark.set(true);
-        self.objects.swap(key, expected, body).await?;
-        Err(StoreError::failed(key, "timed out"))
-    }
-
-    async fn delete(&self, key: &str) -> Result<(), StoreError> {
-        self.objects.delete(key).await
-    }
-
-    async fn list(
-        &self,
-        folder: &str,
-        after: &str,
-        limit: usize,
-    ) -> Result<Vec<String>, StoreError> {
-        self.objects.list(folder, after, limit).await
-    }
-
-    fn read_cost_bytes(&self) -> u64 {
-        0
-    }
+fn empty_repository() -> Bucket {
+    let store = Bucket::default();
+    ingest(&store, small_units(), "", 1).unwrap();
+    store
 }
 
 #[test]
 fn a_commit_that_may_have_landed_keeps_its_segments() {
-    let store = Unreliable::default();
+    let store = empty_repository();
+    store.goes_dark.set(true);
     let failed = ingest(&store, small_units(), &logs(10), 100);
     assert!(matches!(failed, Err(Error::Catalog(CatalogError::Unconfirmed(_)))));
     let report = block_on(check(&store.objects, 0, u64::MAX, &|_, _| {})).unwrap();
@@ -148,10 +95,11 @@ fn a_commit_that_may_have_landed_keeps_its_segments() {
 
 #[test]
 fn a_commit_that_certainly_failed_removes_its_segments() {
-    let store = Unreliable { throttles: true, ..Unreliable::default() };
+    let store = empty_repository();
+    store.throttles.set(true);
     let failed = ingest(&store, small_units(), &logs(10), 100);
     assert!(matches!(failed, Err(Error::Catalog(CatalogError::Contended))));
-    assert_eq!(store.objects.keys(), [""; 0]);
+    assert_eq!(store.objects.keys(), ["head"]);
 }
 
 #[test]

@@ -1,12 +1,11 @@
 //! An ingest with the Worker's settings must fit its share of the Worker's memory, whatever the body.
 
-use std::ops::Range;
+mod common;
 
-use bytes::Bytes;
+use common::*;
 use fastrand::Rng;
 use futures::executor::block_on;
-use kerf_catalog::{Host, Store, StoreError, Version};
-use kerf_engine::{Ingest, IngestOptions};
+use kerf_engine::{Ingest, IngestOptions, Limits};
 use peak_alloc::PeakAlloc;
 
 #[global_allocator]
@@ -15,67 +14,13 @@ static HEAP: PeakAlloc = PeakAlloc;
 const MIB: usize = 1 << 20;
 const BODY_BYTES: usize = 16 * MIB;
 
-/// Keeps nothing, so that only the ingest's own memory counts.
-struct Void;
-
-impl Store for Void {
-    async fn read(&self, key: &str, _: Range<u64>) -> Result<Bytes, StoreError> {
-        Err(StoreError::Missing(key.into()))
-    }
-
-    async fn load(&self, _: &str) -> Result<Option<(Bytes, Version)>, StoreError> {
-        Ok(None)
-    }
-
-    async fn create(&self, _: &str, _: Bytes) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    async fn swap(&self, _: &str, _: Option<&Version>, _: Bytes) -> Result<bool, StoreError> {
-        Ok(true)
-    }
-
-    async fn delete(&self, _: &str) -> Result<(), StoreError> {
-        Ok(())
-    }
-
-    async fn list(
-        &self,
-        folder: &str,
-        after: &str,
-        limit: usize,
-    ) -> Result<Vec<String>, StoreError> {
-        let _ = (folder, after, limit);
-        Ok(Vec::new())
-    }
-
-    fn read_cost_bytes(&self) -> u64 {
-        0
-    }
-}
-
-impl Host for Void {
-    fn now(&self) -> i64 {
-        0
-    }
-
-    fn random(&self) -> u64 {
-        0
-    }
-
-    async fn sleep(&self, _: u64) {}
-}
-
 fn peak_bytes(text: fn(&mut Rng) -> String) -> usize {
-    let options = IngestOptions {
-        block_bytes: 10 * MIB,
-        segment_bytes: 6 << 20,
-        max_event_bytes: MIB,
-        ..IngestOptions::default()
-    };
+    let options = IngestOptions { limits: Limits::WORKER, ..IngestOptions::default() };
+    let (store, host) = (Bucket::default(), host());
+    store.forgets.set(true);
     let (mut random, mut written) = (Rng::with_seed(1), 0);
     HEAP.reset_peak_usage();
-    let mut ingest = Ingest::new(&Void, &Void, options).unwrap();
+    let mut ingest = Ingest::new(&store, &host, options).unwrap();
     while written < BODY_BYTES {
         let text = text(&mut random);
         block_on(ingest.write(text.as_bytes())).unwrap();

@@ -50,11 +50,7 @@ fn add_events(rng: &mut Rng, store: &MemoryStore, events: &mut Vec<Plain>) {
     };
     let added: Vec<Plain> = (0..600).map(event).collect();
     let text: String = added.iter().map(|event| format!("{}\n", event.raw)).collect();
-    let options = IngestOptions {
-        block_bytes: rng.usize(3_000..60_000),
-        segment_bytes: rng.u64(1..20_000),
-        ..IngestOptions::default()
-    };
+    let options = sized(rng.usize(3_000..60_000), rng.u64(1..20_000));
     ingest(store, options, &text, usize::MAX).unwrap();
     events.extend(added);
 }

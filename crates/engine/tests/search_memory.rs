@@ -57,7 +57,7 @@ fn no_search_takes_more_than_36_mib() {
         while text.len() < bytes {
             text += &(line(&mut rng) + "\n");
         }
-        let options = IngestOptions { block_bytes: 10 * MIB, ..IngestOptions::default() };
+        let options = IngestOptions { limits: Limits::WORKER, ..IngestOptions::default() };
         ingest(&store, options, &text, usize::MAX).unwrap();
         queries.map(|query| peak_mib(&store, query))
     });

@@ -33,6 +33,9 @@ pub struct BadInput {
 
 type Result<T> = std::result::Result<T, BadInput>;
 
+/// A number of bytes for each tag and value.
+type BytesByTag = BTreeMap<(String, Vec<u8>), u64>;
+
 /// Which events a pass takes.
 #[derive(Debug, Clone)]
 pub struct Selection {
@@ -90,24 +93,29 @@ impl Merge {
         Ok(())
     }
 
-    /// About how many bytes of events have each value of each tag, in blocks where it has few.
-    pub fn tag_bytes(&self) -> Result<BTreeMap<(String, Vec<u8>), u64>> {
-        let mut totals = BTreeMap::new();
+    /// About how many bytes the events of these times have: in all, and with each value of each tag
+    /// in the blocks where it has few.
+    pub fn tag_bytes(&self, times: RangeInclusive<i64>) -> Result<(u64, BytesByTag)> {
+        let (mut total, mut by_tag) = (0, BytesByTag::new());
+        let selection = Selection { times, tag: None };
         for source in self.sources() {
             self.with_block(&source, |block| {
-                let info = block.info();
-                let event_bytes = info.raw_bytes_of(info.rows()).div_ceil(info.rows() as u64);
+                let (info, rows) = (block.info(), block.rows() as u64);
+                let bytes = info.raw_bytes_of(info.rows())
+                    * selection.rows(block, 0, i64::MAX)?.count() as u64
+                    / rows;
+                total += bytes;
                 for column in info.directory.columns.iter().filter(|it| it.name.starts_with('#')) {
                     let counts = info.summary(&column.name)?.and_then(|it| it.value_counts);
                     for (value, count) in counts.unwrap_or_default() {
-                        *totals.entry((column.name.to_string(), value)).or_default() +=
-                            u64::from(count) * event_bytes;
+                        *by_tag.entry((column.name.to_string(), value)).or_default() +=
+                            bytes * u64::from(count) / rows;
                     }
                 }
                 Ok(())
             })?;
         }
-        Ok(totals)
+        Ok((total, by_tag))
     }
 
     /// The selected events, as blocks that each took about `block_bytes` to build.

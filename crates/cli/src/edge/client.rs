@@ -8,7 +8,7 @@ use kerf_catalog::Host;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ureq::RequestBuilder;
-use ureq::http::{HeaderMap, HeaderValue, StatusCode};
+use ureq::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use ureq::typestate::WithBody;
 
 use super::retry::{Prospect, Retries};
@@ -91,7 +91,7 @@ impl Client {
         let mut retries = Retries::default();
         let mut may_have_run = false;
         loop {
-            let request = (self.request("events"))
+            let request = (self.request(&Method::POST, "/events"))
                 .query_pairs(parameters.iter().map(|(name, value)| (*name, value.as_str())))
                 .header("Idempotency-Key", &key)
                 .content_type("application/octet-stream");
@@ -112,12 +112,18 @@ impl Client {
         }
     }
 
-    /// Posts a JSON request that changes nothing. It waits only for a busy server: a query that
-    /// broke one would break it again.
+    /// Posts a JSON request that changes nothing.
     pub fn ask(&self, route: &str, request: &serde_json::Value) -> Result<Reply> {
-        let (body, mut retries) = (request.to_string(), Retries::default());
+        self.call(Method::POST, &format!("/{route}"), &request.to_string())
+    }
+
+    /// Sends JSON to the repository's URL and `path`. It waits only for a busy server: a query that
+    /// broke one would break it again.
+    pub fn call(&self, method: Method, path: &str, body: &str) -> Result<Reply> {
+        let mut retries = Retries::default();
         loop {
-            match self.send(self.request(route).content_type("application/json"), body.as_bytes()) {
+            let request = self.request(&method, path).content_type("application/json");
+            match self.send(request, body.as_bytes()) {
                 Err(Unanswered { prospect: busy @ Prospect::Busy(_), failure, .. }) => {
                     std::thread::sleep(retries.next_pause(busy).ok_or(failure)?);
                 }
@@ -132,9 +138,14 @@ impl Client {
             .map_err(|error| Failure::of(self, format!("the reply is not Kerf's ({error})")))
     }
 
-    fn request(&self, route: &str) -> RequestBuilder<WithBody> {
-        let url = format!("{}/api/v1/repositories/{}/{route}", self.origin, self.name);
-        self.agent.post(url).header("Authorization", &self.authorization)
+    fn request(&self, method: &Method, path: &str) -> RequestBuilder<WithBody> {
+        let url = format!("{}/api/v1/repositories/{}{path}", self.origin, self.name);
+        let request = match *method {
+            Method::GET => self.agent.get(url).force_send_body(),
+            Method::PUT => self.agent.put(url),
+            _ => self.agent.post(url),
+        };
+        request.header("Authorization", &self.authorization)
     }
 
     fn send(

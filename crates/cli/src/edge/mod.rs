@@ -5,9 +5,10 @@ mod pages;
 mod retry;
 mod upload;
 
-use kerf_engine::{CheckReport, Resources, SearchRequest, Tag};
+use kerf_engine::{CheckReport, Info, Pace, Resources, SearchRequest, Step, Tag};
+use ureq::http::Method;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::input::Input;
 use crate::output::Output;
 use crate::progress::Progress;
@@ -50,5 +51,29 @@ impl Repository for Edge {
     fn check(&self, from_segment: u64, _progress: &Progress) -> Result<CheckReport> {
         let reply = self.client.ask("check", &serde_json::json!({ "from": from_segment }))?;
         self.client.decode(&reply.body)
+    }
+
+    fn info(&self) -> Result<Info> {
+        self.client.decode(&self.client.call(Method::GET, "", "")?.body)
+    }
+
+    fn configure(&self, settings: Vec<(String, String)>) -> Result<Info> {
+        let body = serde_json::Value::from_iter(settings).to_string();
+        self.client.decode(&self.client.call(Method::PUT, "", &body)?.body)
+    }
+
+    fn compact(&self, pace: Pace) -> Result<Step> {
+        if pace == Pace::Scheduled {
+            return Err(Failure::Usage(
+                "--scheduled is for a folder or S3; a Worker has its own schedule".into(),
+            ));
+        }
+        self.client.decode(&self.client.call(Method::POST, "/compact", "")?.body)
+    }
+
+    fn adopt(&self) -> Result<()> {
+        Err(Failure::Usage(
+            "adopt is for a folder or S3; a Worker notices a restored repository by itself".into(),
+        ))
     }
 }

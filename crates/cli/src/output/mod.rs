@@ -14,8 +14,8 @@ use kerf_query::Row;
 
 use crate::failure::{Failure, Result};
 use crate::progress::Progress;
-pub use terminal::note;
 use terminal::{LAYOUT, neutralise};
+pub use terminal::{note, one_line};
 
 const BUFFER_BYTES: usize = 64 << 10;
 

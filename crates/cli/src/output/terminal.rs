@@ -30,6 +30,11 @@ pub fn neutralise<'a>(bytes: &'a [u8], kept: &[char]) -> Cow<'a, str> {
     safe.into()
 }
 
+/// Text that may quote a server's words, for a line of standard output.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    neutralise(text.as_bytes(), &[])
+}
+
 /// The control characters that only lay text out.
 pub const LAYOUT: &[char] = &['\n', '\t'];
 

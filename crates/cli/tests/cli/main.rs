@@ -88,8 +88,8 @@ impl Sandbox {
 
     /// The keys of the repository's segments.
     fn segments(&self) -> Vec<String> {
-        let files = fs::read_dir(self.path("repo/segments")).unwrap();
-        files.map(|file| format!("segments/{}", file.unwrap().file_name().display())).collect()
+        let files = fs::read_dir(self.path("repo/objects")).unwrap();
+        files.map(|file| format!("objects/{}", file.unwrap().file_name().display())).collect()
     }
 }
 

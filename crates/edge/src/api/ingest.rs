@@ -1,23 +1,23 @@
-//! `POST events`: streams log text into segments, and commits them once all of it has come.
+//! `POST events`: streams log text into segments, and hands them to the Digest once all of it has come.
 
-use kerf_engine::{Ingest, IngestOptions};
+use kerf_engine::{Ingest, IngestOptions, Limits};
+use worker::web_sys::Request;
 
 use crate::body::Body;
 use crate::error::ApiError;
 use crate::host::WorkerHost;
 use crate::memory::MIB;
 use crate::reply::Reply;
-use crate::store::R2Store;
+use crate::repository::Handle;
+use crate::route::path_and_query;
 
 /// The longest body.
 pub const BODY_BYTES: u64 = 100 * MIB;
-const EVENT_BYTES: u64 = MIB;
-const BLOCK_BYTES: u64 = 10 * MIB;
-const SEGMENT_BYTES: u64 = 6 * MIB;
+const MAX_KEY_BYTES: usize = 255;
 
 /// A block as it is encoded, beside a segment that is nearly full.
 const MAX_LEASE_BYTES: u64 = 44 * MIB;
-/// The buffers of an empty ingest, and `head` while it is rewritten.
+/// The buffers of an empty ingest.
 const MIN_LEASE_BYTES: u64 = 4 * MIB;
 /// What a byte of the body costs at worst, when every second one starts a field or a row.
 const BYTES_PER_BODY_BYTE: u64 = 256;
@@ -28,8 +28,8 @@ pub fn lease_bytes(body_bytes: u64, query_bytes: u64) -> u64 {
 }
 
 /// Stores the whole body or none of it.
-pub async fn ingest(store: &R2Store, query: &str, mut body: Body) -> Result<Reply, ApiError> {
-    let mut ingest = Ingest::new(store, &WorkerHost, options(query)?)?;
+pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Result<Reply, ApiError> {
+    let mut ingest = Ingest::new(handle.repository(), &WorkerHost, options(request)?)?;
     let written = async {
         while let Some(piece) = body.next().await? {
             ingest.write(piece).await?;
@@ -37,7 +37,10 @@ pub async fn ingest(store: &R2Store, query: &str, mut body: Body) -> Result<Repl
         Ok(())
     };
     match written.await {
-        Ok(()) => Ok(Reply::json(&ingest.commit().await?)),
+        Ok(()) => {
+            drop(body);
+            Ok(Reply::json(&ingest.commit().await?))
+        }
         Err(error) => {
             ingest.abort().await;
             Err(error)
@@ -45,14 +48,19 @@ pub async fn ingest(store: &R2Store, query: &str, mut body: Body) -> Result<Repl
     }
 }
 
-fn options(query: &str) -> Result<IngestOptions, ApiError> {
+fn options(request: &Request) -> Result<IngestOptions, ApiError> {
+    let key = request.headers().get("idempotency-key")?;
+    if key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
+        return Err(ApiError::bad_request(format!(
+            "an Idempotency-Key has 1 to {MAX_KEY_BYTES} bytes"
+        )));
+    }
     let mut options = IngestOptions {
-        block_bytes: BLOCK_BYTES as usize,
-        segment_bytes: SEGMENT_BYTES,
-        max_event_bytes: EVENT_BYTES as usize,
+        key: key.map(String::into_bytes),
+        limits: Limits::WORKER,
         ..IngestOptions::default()
     };
-    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+    for (name, value) in form_urlencoded::parse(path_and_query(&request.url()).1.as_bytes()) {
         match &*name {
             "source" => options.source = Some(value.into_owned()),
             "tag" => options.tags.push(value.parse().map_err(ApiError::bad_request)?),

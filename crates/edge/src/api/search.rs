@@ -9,6 +9,7 @@ use crate::error::ApiError;
 use crate::host::{WorkerHost, memory_bytes};
 use crate::memory::MIB;
 use crate::reply::Reply;
+use crate::repository::Handle;
 use crate::store::R2Store;
 
 /// How much memory a search has.
@@ -141,9 +142,14 @@ async fn next_page(
 }
 
 /// Replies with rows, each written as it comes.
-pub async fn search(store: &R2Store, body: SearchBody, room: Room) -> Result<Reply, ApiError> {
-    let mut search =
-        Search::start(store, body.into_request(SEARCH)?, room.resources(), &|_, _| {}).await?;
+pub async fn search(handle: &Handle, body: SearchBody, room: Room) -> Result<Reply, ApiError> {
+    let mut search = Search::start(
+        handle.repository(),
+        body.into_request(SEARCH)?,
+        room.resources(),
+        &|_, _| {},
+    )
+    .await?;
     let mut reply = Reply::new("application/json");
     reply.push(b"{\"rows\":[");
     let mut separator = "";
@@ -177,10 +183,14 @@ fn push_member(reply: &mut Reply, name: &str, value: &impl Serialize) {
 }
 
 /// Replies with each event's exact bytes, which JSON cannot carry.
-pub async fn export(store: &R2Store, body: SearchBody) -> Result<Reply, ApiError> {
-    let mut search =
-        Search::start(store, body.into_request(EXPORT)?, Room::Usual.resources(), &|_, _| {})
-            .await?;
+pub async fn export(handle: &Handle, body: SearchBody) -> Result<Reply, ApiError> {
+    let mut search = Search::start(
+        handle.repository(),
+        body.into_request(EXPORT)?,
+        Room::Usual.resources(),
+        &|_, _| {},
+    )
+    .await?;
     let mut reply = Reply::new("application/octet-stream");
     let mut event_count = 0;
     while let Some(page) = next_page(&mut search, &reply).await? {

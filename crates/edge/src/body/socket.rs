@@ -6,12 +6,13 @@
 use js_sys::futures::JsFuture;
 use js_sys::{Array, Object, Promise, Reflect, Uint8Array};
 use kerf_catalog::Host;
+use kerf_engine::SECOND;
 use wasm_bindgen::prelude::*;
 use worker::web_sys::Request;
 
 use super::READ_BYTES;
 use crate::error::ApiError;
-use crate::host::{SECOND, WorkerHost, timer};
+use crate::host::{WorkerHost, timer};
 
 const DISCARD_NANOS: i64 = 10 * SECOND;
 const DISCARD_SILENCE_MILLIS: u64 = 1_000;

@@ -39,7 +39,11 @@ impl<T> Ledger<T> {
     /// have ended. So a search need not queue behind a blocked upload, yet nothing starves.
     pub fn try_grant(&mut self, ticket: Ticket) -> Result<(), usize> {
         let position = self.position(ticket).ok_or(self.claims.len())?;
-        let bytes = self.claims[position].bytes;
+        let Claim { bytes, granted, .. } = self.claims[position];
+        if granted || bytes == 0 {
+            self.claims[position].granted = true;
+            return Ok(());
+        }
         let mut fits = bytes <= self.free_bytes();
         let mut younger_bytes = bytes;
         let mut waiting_ahead = 0;
@@ -53,6 +57,15 @@ impl<T> Ledger<T> {
         }
         self.claims[position].granted = fits;
         if fits { Ok(()) } else { Err(waiting_ahead) }
+    }
+
+    /// Changes a claim's size. If it grows, it must be granted again, from the back of the queue.
+    pub fn resize(&mut self, ticket: Ticket, bytes: u64) {
+        let Some(position) = self.position(ticket) else { return };
+        if std::mem::replace(&mut self.claims[position].bytes, bytes) < bytes {
+            self.claims[position].granted = false;
+            self.claims[position..].rotate_left(1);
+        }
     }
 
     /// Records a sign of life.
@@ -102,6 +115,22 @@ mod tests {
         assert_eq!(ledger.try_grant(another), Err(1));
         assert_eq!(ledger.try_grant(large), Ok(()));
         assert_eq!(ledger.free_bytes(), 0);
+    }
+
+    #[test]
+    fn a_claim_that_grows_holds_nothing_while_it_waits() {
+        let mut ledger = Ledger::new(100);
+        let [first, second] = [40, 40].map(|bytes| ledger.enqueue(bytes, 0, ()));
+        assert_eq!((ledger.try_grant(first), ledger.try_grant(second)), (Ok(()), Ok(())));
+        ledger.resize(first, 90);
+        assert_eq!(ledger.try_grant(first), Err(0));
+        ledger.resize(second, 90);
+        assert_eq!((ledger.try_grant(second), ledger.try_grant(first)), (Err(1), Ok(())));
+
+        let digest = ledger.enqueue(0, 0, ());
+        assert_eq!(ledger.try_grant(digest), Ok(()));
+        ledger.resize(first, 10);
+        assert_eq!((ledger.try_grant(first), ledger.try_grant(second)), (Ok(()), Ok(())));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Shares the isolate's memory between the requests in flight and the cache.
 //!
-//! A request reserves once, before it allocates, and runs as a job that the ledger can reach. A
+//! A request reserves before it allocates, and runs as a job that the ledger can reach. A
 //! job that makes no progress, because the runtime has abandoned it and will run no `Drop`,
 //! lapses: the next request that needs its room drops it, which frees its memory for real.
 
@@ -8,22 +8,22 @@ mod allocator;
 pub mod cache;
 mod ledger;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
 use std::task::Poll;
 
 use kerf_catalog::Host;
+use kerf_engine::SECOND;
 
 use crate::error::ApiError;
-use crate::host::SECOND;
 use ledger::{Ledger, Ticket};
 
 /// Bytes in a mebibyte.
 pub const MIB: u64 = 1 << 20;
-/// What leases and the cache share. The rest of the linker's 96 MiB is for the stack, static data
-/// and the gaps between allocations.
+/// What leases and the cache share. The rest of the linker's 96 MiB is for the stack, static data,
+/// the gaps between allocations, and the Digests' reserve: their calls, which never wait for room.
 const BUDGET_BYTES: u64 = 84 * MIB;
 const CACHE_BYTES: u64 = 32 * MIB;
 
@@ -46,6 +46,8 @@ impl<T> Job for Slot<T> {
 
 thread_local! {
     static LEDGER: RefCell<Ledger<Weak<dyn Job>>> = const { RefCell::new(Ledger::new(BUDGET_BYTES)) };
+    /// The claim of the job that is being polled.
+    static RUNNING: Cell<Option<Ticket>> = const { Cell::new(None) };
 }
 
 /// A place in the ledger, given up on drop.
@@ -65,26 +67,42 @@ pub async fn run_leased<T: 'static>(
     job: impl Future<Output = Result<T, ApiError>> + 'static,
 ) -> Result<T, ApiError> {
     let slot: Rc<Slot<_>> = Rc::new(RefCell::new(Some(Box::pin(job))));
-    let lease = admit(host, bytes, Rc::downgrade(&slot) as Weak<dyn Job>).await?;
+    let owner = Rc::downgrade(&slot) as Weak<dyn Job>;
+    let lease = Lease(LEDGER.with_borrow_mut(|ledger| ledger.enqueue(bytes, host.now(), owner)));
+    admit(host, lease.0).await?;
     poll_fn(|context| {
         let mut slot = slot.borrow_mut();
         let Some(job) = slot.as_mut() else { return Poll::Ready(Err(ApiError::stalled())) };
+        let outer = RUNNING.replace(Some(lease.0));
         let outcome = job.as_mut().poll(context);
+        RUNNING.set(outer);
         LEDGER.with_borrow_mut(|ledger| ledger.renew(lease.0, host.now()));
         outcome
     })
     .await
 }
 
-async fn admit(host: &impl Host, bytes: u64, job: Weak<dyn Job>) -> Result<Lease, ApiError> {
+/// Changes the room of the job that calls it. To get more, the job gives up what it has and joins the
+/// queue again, so two jobs never wait for each other; it should hold little while it does.
+pub async fn resize_lease(host: &impl Host, bytes: u64) -> Result<(), ApiError> {
+    let Some(ticket) = RUNNING.get() else {
+        return Err(ApiError::internal("a job runs without a lease"));
+    };
+    LEDGER.with_borrow_mut(|ledger| ledger.resize(ticket, bytes));
+    let admitted = admit(host, ticket).await;
+    if admitted.is_err() {
+        LEDGER.with_borrow_mut(|ledger| ledger.resize(ticket, 0));
+    }
+    admitted
+}
+
+async fn admit(host: &impl Host, ticket: Ticket) -> Result<(), ApiError> {
     let arrival = host.now();
-    let ticket = LEDGER.with_borrow_mut(|ledger| ledger.enqueue(bytes, arrival, job));
-    let lease = Lease(ticket);
     loop {
         let now = host.now();
         let Err(waiting_ahead) = try_grant(ticket, now) else {
             fit_cache();
-            return Ok(lease);
+            return Ok(());
         };
         if now - arrival >= WAIT_NANOS || waiting_ahead >= MAX_QUEUED {
             return Err(ApiError::busy());
@@ -115,7 +133,6 @@ fn fit_cache() {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::Cell;
     use std::future::pending;
 
     use futures::FutureExt;

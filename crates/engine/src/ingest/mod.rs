@@ -1,24 +1,33 @@
 //! Log text to committed segments.
 //!
 //! Text is framed into events as it arrives, events are encoded into blocks, and blocks are staged
-//! in the store a segment at a time. Nothing is visible until one commit lists all of them.
+//! in the store a segment at a time. Nothing is visible until one commit lists all of them, or one
+//! call hands them all to the Digest. A small request goes there whole, as a mini-segment.
 
 mod blocks;
 mod run;
 
 use std::sync::Arc;
 
-use kerf_catalog::{CatalogError, Host, SegmentName, Staged, Store};
+use bytes::Bytes;
+use kerf_catalog::{Change, Host, Name, Object, Staged, Store};
 use kerf_intake::{Framer, Parser, Tag, Tally};
-use kerf_segment::{BLOCK_BYTES, SEGMENT_BYTES, SegmentWriter};
+use kerf_segment::{EncodedBlock, SegmentWriter};
 use serde::Serialize;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
-use crate::{Error, Result};
+use crate::digest::wire::{Upload, append};
+use crate::repository::discard;
+use crate::{Error, Limits, Repository, Result};
 use blocks::Blocks;
 
 /// A large write is taken in pieces that stay in the cache, with staging in between.
 const PIECE_BYTES: usize = 128 << 10;
 const MAX_SOURCE_BYTES: usize = 4096;
+/// What an ingest holds while it waits for its commit, beside copies of its mini-segment.
+const WAITING_BYTES: u64 = 64 << 10;
+/// A flush encodes a mini-segment's events again, so they are bounded too, at this many times its size.
+const MINI_RAW_BYTES_A_BYTE: u64 = 16;
 
 /// What to add to the events, and how much memory to use. The defaults suit a native process.
 #[derive(Debug, Clone)]
@@ -29,24 +38,15 @@ pub struct IngestOptions {
     pub source: Option<String>,
     /// How many blocks are encoded at once. With 1, no thread is started.
     pub threads: usize,
-    /// A block ends when its events take this much memory. Encoding takes a few times as much.
-    pub block_bytes: usize,
-    /// A segment ends when one more block like its last would take it past this size.
-    pub segment_bytes: u64,
-    /// A longer event is split into parts.
-    pub max_event_bytes: usize,
+    /// The sender's idempotency key. A Digest stores only the first request that has it.
+    pub key: Option<Vec<u8>>,
+    /// How large blocks, segments and events may be.
+    pub limits: Limits,
 }
 
 impl Default for IngestOptions {
     fn default() -> Self {
-        Self {
-            tags: Vec::new(),
-            source: None,
-            threads: 1,
-            block_bytes: BLOCK_BYTES,
-            segment_bytes: SEGMENT_BYTES,
-            max_event_bytes: 16 << 20,
-        }
+        Self { tags: Vec::new(), source: None, threads: 1, key: None, limits: Limits::NATIVE }
     }
 }
 
@@ -61,14 +61,17 @@ pub struct IngestReport {
     pub stored_bytes: u64,
     /// What the sender should know, a sentence each.
     pub warnings: Vec<String>,
+    /// Whether they had been stored already, by an earlier request with the same key.
+    pub replayed: bool,
 }
 
 /// One all-or-nothing write to a repository. After an error, call [`abort`](Self::abort).
 pub struct Ingest<'a, S, H> {
-    store: &'a S,
+    repository: Repository<'a, S>,
     host: &'a H,
-    segment_bytes: u64,
-    max_event_bytes: usize,
+    limits: Limits,
+    /// The hash of the sender's key, and that of the request so far.
+    keyed: Option<(u128, Box<Xxh3Default>)>,
     source: Option<Arc<str>>,
     framer: Framer,
     blocks: Blocks,
@@ -79,16 +82,28 @@ pub struct Ingest<'a, S, H> {
 
 impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     /// Starts an ingest. Fails if there are too many tags or the source's name is too long.
-    pub fn new(store: &'a S, host: &'a H, options: IngestOptions) -> Result<Self> {
-        let tags = distinct_tags(options.tags)?;
+    pub fn new(
+        repository: impl Into<Repository<'a, S>>,
+        host: &'a H,
+        options: IngestOptions,
+    ) -> Result<Self> {
+        let IngestOptions { tags, source, threads, key, limits } = options;
+        let tags = distinct_tags(tags)?;
+        let keyed = key.map(|key| {
+            let mut request = Box::new(Xxh3Default::new());
+            let added: Vec<String> = tags.iter().map(Tag::to_string).collect();
+            request
+                .update(&postcard::to_stdvec(&(added, &source)).expect("a Vec takes any length"));
+            (xxh3_128(&key), request)
+        });
         Ok(Self {
-            store,
+            repository: repository.into(),
             host,
-            segment_bytes: options.segment_bytes,
-            max_event_bytes: options.max_event_bytes,
-            source: checked_source(options.source.as_deref())?,
-            framer: Framer::new(options.max_event_bytes),
-            blocks: Blocks::new(host.now(), tags, options.block_bytes, options.threads),
+            limits,
+            keyed,
+            source: checked_source(source.as_deref())?,
+            framer: Framer::new(limits.event_bytes),
+            blocks: Blocks::new(host.now(), tags, limits.block_bytes, threads),
             segment: SegmentWriter::new(),
             staged: Vec::new(),
             tally: Tally::default(),
@@ -98,6 +113,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     /// Takes the next bytes of the stream, which may end anywhere, and stages segments that fill.
     pub async fn write(&mut self, bytes: &[u8]) -> Result<()> {
         for piece in bytes.chunks(PIECE_BYTES) {
+            self.keyed.iter_mut().for_each(|(_, request)| request.update(piece));
             self.framer.push(piece, |frame| self.blocks.push(frame, &self.source))?;
             self.collect_blocks().await?;
         }
@@ -106,7 +122,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
 
     /// Ends the stream, so that no event spans two files. The next write starts another.
     pub async fn end_stream(&mut self) -> Result<()> {
-        let framer = std::mem::replace(&mut self.framer, Framer::new(self.max_event_bytes));
+        let framer = std::mem::replace(&mut self.framer, Framer::new(self.limits.event_bytes));
         self.tally.hole_bytes += framer.finish(|frame| self.blocks.push(frame, &self.source))?;
         self.collect_blocks().await
     }
@@ -118,50 +134,87 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     }
 
     /// Makes every event visible in one step, creating the repository if there is none.
-    ///
-    /// On failure it removes what was staged, unless the commit may have landed.
-    pub async fn commit(mut self) -> Result<IngestReport> {
-        match self.stage_rest_and_commit().await {
-            Ok(()) => Ok(IngestReport {
-                accepted: self.tally.events,
-                raw_bytes: self.tally.raw_bytes,
-                stored_bytes: self.staged.iter().map(|staged| staged.meta.stored_bytes).sum(),
-                warnings: self.tally.warnings(self.max_event_bytes),
-            }),
-            Err(error @ Error::Catalog(CatalogError::Unconfirmed(_))) => Err(error),
+    pub async fn commit(self) -> Result<IngestReport> {
+        let (repository, host) = (self.repository, self.host);
+        let (upload, mut report) = self.seal().await?;
+        host.reserve(upload.body.len() as u64 * 3 + WAITING_BYTES).await;
+        if let Some(digest) = repository.digest {
+            let uploads =
+                if upload.body.is_empty() { objects(&upload.segments) } else { Vec::new() };
+            report.replayed = append(digest, upload).await?;
+            // After a refusal they stay, for the collector: a twin of the call may yet be taken.
+            if report.replayed {
+                discard(repository.store, &uploads).await;
+            }
+        } else if upload.segments.is_empty() {
+            repository.commit(host, Change::Open).await?;
+        } else {
+            repository.commit(host, Change::Append(upload.segments)).await?;
+        }
+        Ok(report)
+    }
+
+    /// Stages all that is left, and frees the memory that encoding took.
+    async fn seal(mut self) -> Result<(Upload, IngestReport)> {
+        let body = match self.stage_rest().await {
+            Ok(body) => body,
             Err(error) => {
                 self.abort().await;
-                Err(error)
+                return Err(error);
             }
-        }
+        };
+        let Self { host, keyed, staged: segments, tally, limits, .. } = self;
+        let report = IngestReport {
+            accepted: tally.events,
+            raw_bytes: tally.raw_bytes,
+            stored_bytes: segments.iter().map(|staged| staged.meta.stored_bytes).sum(),
+            warnings: tally.warnings(limits.event_bytes),
+            replayed: false,
+        };
+        let (has_senders_key, sending) = (keyed.is_some(), host.random());
+        let (key, fingerprint) = match keyed {
+            Some((key, request)) => (key, request.digest()),
+            None => (u128::from(sending) << 64 | u128::from(host.random()), 0),
+        };
+        let upload = Upload {
+            key: key.to_le_bytes(),
+            has_senders_key,
+            fingerprint,
+            sending,
+            segments,
+            body,
+        };
+        Ok((upload, report))
     }
 
     /// Gives up, and removes what was staged.
     pub async fn abort(self) {
-        for staged in &self.staged {
-            // An object that stays behind is unlisted, so it costs space and changes no answer.
-            let _ = self.store.delete(&staged.name.key()).await;
-        }
+        discard(self.repository.store, &objects(&self.staged)).await;
     }
 
-    async fn stage_rest_and_commit(&mut self) -> Result<()> {
+    /// Returns the request's mini-segment, if it is one.
+    async fn stage_rest(&mut self) -> Result<Bytes> {
         self.end_stream().await?;
         self.blocks.flush();
         self.collect_blocks().await?;
-        if !self.segment.is_empty() {
-            self.stage_segment().await?;
+        let most = self.limits.mini_segment_bytes;
+        let is_mini = self.repository.digest.is_some()
+            && self.staged.is_empty()
+            && self.segment.stored_bytes() <= most
+            && self.tally.raw_bytes <= most * MINI_RAW_BYTES_A_BYTE;
+        if self.segment.is_empty() {
+            Ok(Bytes::new())
+        } else if is_mini {
+            Ok(self.finish_segment().1)
+        } else {
+            self.stage_segment().await.map(|()| Bytes::new())
         }
-        kerf_catalog::commit(self.store, self.host, &self.staged).await?;
-        Ok(())
     }
 
     async fn collect_blocks(&mut self) -> Result<()> {
         while let Some((block, tally)) = self.blocks.pop() {
             self.tally.add(&tally);
-            let earlier_bytes = self.segment.stored_bytes();
-            self.segment.push(block);
-            let block_bytes = self.segment.stored_bytes() - earlier_bytes;
-            if self.segment.stored_bytes() + block_bytes > self.segment_bytes {
+            if fills(&mut self.segment, block, self.limits.segment_bytes) {
                 self.stage_segment().await?;
             }
         }
@@ -169,12 +222,32 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     }
 
     async fn stage_segment(&mut self) -> Result<()> {
-        let (object, meta) = std::mem::replace(&mut self.segment, SegmentWriter::new()).finish();
-        let name = SegmentName::fresh(self.host);
-        // Noted first, so that an abort also removes an upload that failed and landed anyway.
-        self.staged.push(Staged { name, meta });
-        Ok(self.store.create(&name.key(), object.into()).await?)
+        if self.staged.is_empty() {
+            // `head` comes before any object, so that objects without it show that it was lost.
+            self.repository.commit(self.host, Change::Open).await?;
+        }
+        let (name, object) = self.finish_segment();
+        Ok(self.repository.store.create(&name.segment_key(), object).await?)
     }
+
+    fn finish_segment(&mut self) -> (Name, Bytes) {
+        let (object, meta) = std::mem::take(&mut self.segment).finish();
+        let name = Name::fresh(self.host);
+        // Noted before the upload, so that an abort also removes one that failed and landed anyway.
+        self.staged.push(Staged { name, meta });
+        (name, object.into())
+    }
+}
+
+fn objects(segments: &[Staged]) -> Vec<Object> {
+    segments.iter().map(|staged| Object::Segment(staged.name)).collect()
+}
+
+/// Adds a block to a segment. Returns whether one more like it would take that past `segment_bytes`.
+pub(crate) fn fills(segment: &mut SegmentWriter, block: EncodedBlock, segment_bytes: u64) -> bool {
+    let earlier_bytes = segment.stored_bytes();
+    segment.push(block);
+    2 * segment.stored_bytes() - earlier_bytes > segment_bytes
 }
 
 fn distinct_tags(given: Vec<Tag>) -> Result<Arc<[Tag]>> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use kerf_catalog::Store;
 use kerf_query::{Context, Partial, RunError, Source, Table};
-use kerf_segment::{Block, Event, EventId, Mask, Pieces};
+use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Pieces};
 
 use super::Resources;
 use super::position::Order;
@@ -41,7 +41,7 @@ async fn absorb<S: Store>(
     let needs = plan.aggregate_needs();
     let mut partials: Vec<Partial> =
         (0..scanner.resources.threads).map(|_| plan.start(context)).collect();
-    let trip = scanner.next_trip();
+    let trip = scanner.reader.next_trip();
     let mut left = candidates.iter();
     while left.len() > 0 {
         let next_to_read = || {
@@ -83,16 +83,21 @@ async fn absorb<S: Store>(
 async fn events_by_id<S: Store>(
     scanner: &Scanner<'_, S>,
     candidates: Vec<Candidate>,
-    ids: Vec<EventId>,
+    mut ids: Vec<EventId>,
 ) -> Result<Vec<Event>> {
-    let mut sequences: Vec<u64> = ids.iter().map(|id| id.sequence).collect();
-    sequences.sort_unstable();
-    let among = |range: &Range<u64>| {
-        let place = |bound| sequences.partition_point(|&sequence| sequence < bound);
-        &sequences[place(range.start)..place(range.end).max(place(range.start))]
+    ids.sort_unstable();
+    // After a merge, the blocks' sequence numbers overlap. Before one, their times may.
+    let among = |first_time: i64, last_time: i64, sequences: Range<u64>| -> Vec<EventId> {
+        let later = ids[ids.partition_point(|id| id.time < first_time)..].iter().copied();
+        later
+            .take_while(|id| id.time <= last_time)
+            .filter(|id| sequences.contains(&id.sequence))
+            .collect()
     };
-    let mut holders =
-        candidates.into_iter().filter(|candidate| !among(&candidate.bounds.sequences).is_empty());
+    let among_block = |info: &BlockInfo| among(info.min_time(), info.max_time(), info.sequences());
+    let mut holders = candidates.into_iter().filter(|Candidate { bounds, .. }| {
+        !among(bounds.min_time, bounds.max_time, bounds.sequences.clone()).is_empty()
+    });
     let mut next = || {
         let whole = |candidate: Candidate| {
             Ok(Job::whole(candidate.clone(), candidate.info()?.into(), Pieces::default()))
@@ -100,19 +105,17 @@ async fn events_by_id<S: Store>(
         holders.next().map(whole).transpose()
     };
     let read = |_: &mut (), _: &Job, block: &Block| {
-        let wanted = among(&block.info().sequences());
-        let own = block.sequences(&Mask::all(block.rows()))?;
-        Ok(block
-            .events(&Mask::from_values(&own, |sequence| wanted.binary_search(sequence).is_ok()))?)
+        let (wanted, own) = (among_block(block.info()), block.ids(&Mask::all(block.rows()))?);
+        Ok(block.events(&Mask::from_values(&own, |id| wanted.binary_search(id).is_ok()))?)
     };
-    let (mut held, trip) = (Held::new(scanner.resources), scanner.next_trip());
+    let (mut held, trip) = (Held::new(scanner.resources), scanner.reader.next_trip());
     loop {
         let wave = scanner.load(&mut next, trip).await?;
         if wave.is_empty() {
             return Ok(held.events);
         }
         for job in wave {
-            let count = among(&job.info.sequences()).len();
+            let count = among_block(&job.info).len().min(job.info.rows());
             held.check(
                 job.info.raw_bytes_of(count) + count as u64 * Whole::extra_bytes(&job.info),
             )?;

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use kerf_catalog::Head;
 use kerf_segment::{BlockBounds, EventId};
 use serde::Serialize;
 
+use crate::view::View;
 use crate::{Error, Result};
 
 /// The order of events: by time, and then by arrival.
@@ -58,8 +58,8 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn of(head: &Head) -> Self {
-        Self { incarnation: head.incarnation, last_sequence: head.watermark }
+    pub fn of(view: &View) -> Self {
+        Self { incarnation: view.head.incarnation, last_sequence: view.last_sequence }
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -74,8 +74,8 @@ impl Snapshot {
     }
 
     /// Fails unless the repository has been in this state.
-    pub fn check(self, head: &Head) -> Result<Self> {
-        if self.incarnation == head.incarnation && self.last_sequence <= head.watermark {
+    pub fn check(self, view: &View) -> Result<Self> {
+        if self.incarnation == view.head.incarnation && self.last_sequence <= view.last_sequence {
             return Ok(self);
         }
         Err(Error::BadRequest(

@@ -10,10 +10,9 @@ use kerf_segment::{Extent, Pieces};
 
 use super::Stats;
 use super::prune::Candidate;
-use crate::Result;
+use crate::view::Cost;
+use crate::{READS_IN_FLIGHT, Result};
 
-/// A Worker may wait on six reads at once. A few more in the queue keep those six busy.
-pub(super) const READS_IN_FLIGHT: usize = 12;
 /// A gap this small is read through, wherever it is.
 const SMALL_GAP_BYTES: u64 = 1024;
 
@@ -30,8 +29,21 @@ struct Want<'a> {
 }
 
 impl<'a, S: Store> Reader<'a, S> {
-    pub fn new(store: &'a S, stats: Stats) -> Self {
-        Self { store, stats: stats.into() }
+    pub fn new(store: &'a S) -> Self {
+        Self { store, stats: RefCell::default() }
+    }
+
+    /// Counts reads that were made elsewhere, and that all later ones depend on.
+    pub fn add_cost(&self, cost: Cost) {
+        let mut stats = self.stats();
+        stats.bytes_read += cost.bytes;
+        stats.object_reads += cost.reads;
+        stats.round_trips += cost.round_trips;
+    }
+
+    /// The trip of a read that depends on all that has been read so far.
+    pub fn next_trip(&self) -> u32 {
+        self.stats().round_trips + 1
     }
 
     pub fn stats(&self) -> RefMut<'_, Stats> {
@@ -52,26 +64,6 @@ impl<'a, S: Store> Reader<'a, S> {
         Ok(bytes)
     }
 
-    /// Reads ascending ranges of one object, through any gap of at most `gap_bytes`.
-    pub async fn read_ranges(
-        &self,
-        key: &str,
-        mut ranges: Vec<Range<u64>>,
-        gap_bytes: u64,
-        trip: u32,
-    ) -> Result<Pieces> {
-        ranges.dedup_by(|next, last| {
-            let joins = next.start <= last.end + gap_bytes;
-            last.end = if joins { next.end } else { last.end };
-            joins
-        });
-        let reads = stream::iter(ranges.clone()).map(|range| self.read(key, range, trip));
-        let contents: Vec<Bytes> = reads.buffered(READS_IN_FLIGHT).try_collect().await?;
-        let mut pieces = Pieces::default();
-        ranges.into_iter().zip(contents).for_each(|(range, bytes)| pieces.add(range.start, bytes));
-        Ok(pieces)
-    }
-
     /// Reads the extents of some blocks, and gives each block its pieces.
     ///
     /// Within a stripe, the read for one block runs on into the next, so a column is one read. It
@@ -82,7 +74,8 @@ impl<'a, S: Store> Reader<'a, S> {
         trip: u32,
     ) -> Result<Vec<Pieces>> {
         let mut wants = Vec::new();
-        for (owner, &(candidate, extents)) in blocks.iter().enumerate() {
+        let stored = blocks.iter().enumerate().filter(|(_, (it, _))| it.segment.queued.is_none());
+        for (owner, &(candidate, extents)) in stored {
             wants.extend(extents.iter().map(|extent| Want { owner, candidate, extent }));
         }
         wants.sort_unstable_by_key(|want| {
@@ -106,7 +99,8 @@ impl<'a, S: Store> Reader<'a, S> {
         };
         let contents: Vec<Bytes> =
             stream::iter(&reads).map(read).buffered(READS_IN_FLIGHT).try_collect().await?;
-        let mut pieces = vec![Pieces::default(); blocks.len()];
+        let queued = blocks.iter().map(|(it, _)| it.segment.queued.clone().unwrap_or_default());
+        let mut pieces: Vec<Pieces> = queued.collect();
         for ((range, served), bytes) in reads.into_iter().zip(contents) {
             for same_block in wants[served].chunk_by(|a, b| a.owner == b.owner) {
                 pieces[same_block[0].owner].add(range.start, bytes.clone());

@@ -76,11 +76,6 @@ impl<'a, S: Store> Scanner<'a, S> {
         }
     }
 
-    /// The trip of a read that depends on all that has been read so far.
-    pub fn next_trip(&self) -> u32 {
-        self.reader.stats().round_trips + 1
-    }
-
     pub fn report(&self, blocks_left: usize) {
         let blocks = self.reader.stats().blocks;
         (self.progress)(blocks.saturating_sub(blocks_left as u64), blocks);

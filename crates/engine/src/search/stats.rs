@@ -12,7 +12,9 @@ pub struct Stats {
     pub round_trips: u32,
     /// How many batches the blocks were read in, one after another, to stay within memory.
     pub read_waves: u32,
-    /// The segments in the repository.
+    /// How often it read `head` again, because compaction had removed an object under it.
+    pub restarts: u32,
+    /// The segments in the repository, those in the Digest's queue too.
     pub segments: u64,
     /// Those that time or the bloom filters ruled out.
     pub segments_pruned: u64,

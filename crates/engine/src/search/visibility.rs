@@ -1,7 +1,6 @@
 //! Which rows a search may see. Every scan starts from this mask, and a summary answers only for a
 //! block that is wholly visible.
 
-use kerf_catalog::Entry;
 use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs};
 
 #[derive(Debug, Clone, Copy)]
@@ -17,13 +16,6 @@ impl Visibility {
     pub fn reaches(&self, min_time: i64, max_time: i64, first_sequence: u64) -> bool {
         min_time.max(self.first_time) <= max_time.min(self.last_time)
             && first_sequence <= self.last_sequence
-    }
-
-    /// The segments that could hold a visible event.
-    pub fn reached(self, entries: &[Entry]) -> impl Iterator<Item = &Entry> {
-        entries.iter().filter(move |entry| {
-            self.reaches(entry.meta.min_time, entry.meta.max_time, entry.first_sequence)
-        })
     }
 
     pub fn covers(&self, block: &BlockInfo) -> bool {

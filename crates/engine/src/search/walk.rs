@@ -80,6 +80,11 @@ impl Walk {
         }
     }
 
+    /// The last event given, and how many more may be: all that a new walk needs to go on from here.
+    pub fn position(&self) -> (Option<EventId>, u64) {
+        (self.last.map(|place| self.order.id_at(place)), self.allowance)
+    }
+
     /// Resumes after the last event given, if any comes after it.
     pub fn cursor(&self, snapshot: Snapshot) -> Option<Cursor> {
         let last = self.last.filter(|_| !self.runs.is_empty())?;
@@ -109,7 +114,7 @@ impl Walk {
             return Ok(None);
         }
         self.allowance -= picks.order.len() as u64;
-        let trip = *self.rebuild_trip.get_or_insert_with(|| scanner.next_trip());
+        let trip = *self.rebuild_trip.get_or_insert_with(|| scanner.reader.next_trip());
         let page = rebuild::<F, S>(scanner, picks, self.order, trip).await?;
         scanner.report(self.unread.len() + self.unfiltered.len() + self.runs.len());
         Ok(Some(page))
@@ -131,12 +136,15 @@ impl Walk {
     }
 
     async fn read_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
-        let trip = self.trip.unwrap_or_else(|| scanner.next_trip());
+        let trip = self.trip.unwrap_or_else(|| scanner.reader.next_trip());
+        let is_few = self.unread.len() <= FIRST_WAVE_BLOCKS * 2;
+        if is_few && scanner.may_need_more() && trip + 2 > MAX_TRIPS {
+            // No trip is left for finding that a block needs more.
+            scanner.read_whole_from_now();
+        }
         // The rest, perhaps the rest again, and the page must still fit.
         let trips_after = 2 + u32::from(scanner.may_need_more());
-        let is_trial = self.trip.is_none()
-            && trip + trips_after <= MAX_TRIPS
-            && self.unread.len() > FIRST_WAVE_BLOCKS * 2;
+        let is_trial = self.trip.is_none() && trip + trips_after <= MAX_TRIPS && !is_few;
         self.trip = Some(trip + u32::from(is_trial));
         let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
         let needs = Needs { ids: true, ..Needs::default() };
@@ -184,7 +192,7 @@ impl Walk {
             let jobs = unfinished.into_iter().chain(self.unfiltered.drain(..));
             self.unread.extend(jobs.map(|job| job.candidate));
             self.unread.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
-            self.trip = Some(scanner.next_trip());
+            self.trip = Some(scanner.reader.next_trip());
         }
         for (matched, mut run) in runs {
             if self.runs.len() >= KEPT_RUNS || run.pieces.held_bytes() > KEPT_BYTES_A_RUN {

@@ -46,12 +46,26 @@ impl Sieve {
         Self(Test::of(probe))
     }
 
-    /// What [`may_match`](Self::may_match) reads, in order. Empty if the filters cannot help.
-    pub fn reads(&self, layout: &FilterLayout) -> Vec<FilterRange> {
+    /// Whether the filters cannot help.
+    pub fn always_passes(&self) -> bool {
+        self.0.always_passes()
+    }
+
+    /// Checks the checksums of what [`may_match`](Self::may_match) reads of one part.
+    pub fn verify(&self, layout: &FilterLayout, part: usize, pieces: &Pieces) -> Result<()> {
+        let mut pages = self.pages().filter(|&page| layout.group(page).part == part);
+        pages.try_for_each(|page| layout.row(page, pieces).map(|_| ()))
+    }
+
+    fn pages(&self) -> impl Iterator<Item = usize> {
         let mut pages = [false; super::PAGES];
         self.0.each_hash(&mut |hash| pages[page_of(hash)] = true);
-        let wanted = (0..pages.len()).filter(|&page| pages[page]);
-        let mut groups: Vec<FilterRange> = wanted.map(|page| layout.group(page)).collect();
+        (0..pages.len()).filter(move |&page| pages[page])
+    }
+
+    /// What [`may_match`](Self::may_match) reads, in order. Empty if the filters cannot help.
+    pub fn reads(&self, layout: &FilterLayout) -> Vec<FilterRange> {
+        let mut groups: Vec<FilterRange> = self.pages().map(|page| layout.group(page)).collect();
         groups.dedup();
         groups
     }

@@ -1,0 +1,117 @@
+//! Settings as users read and write them.
+
+use bytesize::ByteSize;
+use kerf_catalog::{Change, Host, Setting, Settings, Store};
+use kerf_segment::Compression;
+use serde::{Deserialize, Serialize};
+
+use crate::repository::head;
+use crate::{DAY, Error, ErrorKind, HOUR, MINUTE, Repository, Result, SECOND};
+
+/// Below this, a repository could not keep one small segment.
+const MIN_RETENTION_BYTES: u64 = 64_000;
+const MAX_BATCH_AGE: i64 = HOUR;
+
+/// Each setting, as [`parse_setting`] takes it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SettingsText {
+    /// How long events are kept.
+    pub retention: Option<String>,
+    /// The most bytes that are kept.
+    pub retention_size: Option<u64>,
+    /// Which way compaction leans.
+    pub compression: Compression,
+    /// How long an event may wait in the Digest's queue.
+    pub batch_age: String,
+}
+
+impl From<&Settings> for SettingsText {
+    fn from(settings: &Settings) -> Self {
+        Self {
+            retention: settings.retention.map(span_text),
+            retention_size: settings.retention_bytes,
+            compression: settings.compression,
+            batch_age: span_text(settings.batch_age),
+        }
+    }
+}
+
+/// Changes some settings, and creates the repository if there is none.
+pub async fn configure<S: Store>(
+    repository: Repository<'_, S>,
+    host: &impl Host,
+    settings: Vec<Setting>,
+) -> Result<()> {
+    match head(repository.store).await {
+        Err(error) if error.kind() == ErrorKind::NoRepository => {
+            repository.commit(host, Change::Open).await?
+        }
+        other => drop(other?),
+    }
+    if settings.is_empty() {
+        Ok(())
+    } else {
+        repository.commit(host, Change::Configure(settings)).await
+    }
+}
+
+/// Reads one setting. No value, `off` or `default` puts it back to its default.
+pub fn parse_setting(name: &str, value: Option<&str>) -> Result<Setting> {
+    // Elsewhere `6M` is six months, and taking it for minutes would erase a repository.
+    let is_ambiguous = value.is_some_and(|text| text.trim().ends_with('M'));
+    if is_ambiguous && name == "retention" {
+        return Err(Error::BadRequest(
+            "`M` could be minutes or months; write `min` or `mon`".into(),
+        ));
+    }
+    let value = value.map(|text| text.trim().to_ascii_lowercase());
+    let value = value.as_deref().filter(|text| !matches!(*text, "off" | "default"));
+    let wrong = |right: &str| Error::BadRequest(format!("`{name}` must be {right}"));
+    let default = Settings::default();
+    Ok(match name {
+        "retention" => {
+            let read = |text| {
+                span(text, i64::MAX)
+                    .ok_or_else(|| wrong("a span of at least 1s, such as 30d, or off"))
+            };
+            Setting::Retention(value.map(read).transpose()?)
+        }
+        "retention_size" => {
+            let read = |text: &str| {
+                let bytes = text.parse().ok().map(|ByteSize(bytes)| bytes);
+                bytes
+                    .filter(|&bytes| bytes >= MIN_RETENTION_BYTES)
+                    .ok_or_else(|| wrong("a size of at least 64KB, such as 500GB, or off"))
+            };
+            Setting::RetentionBytes(value.map(read).transpose()?)
+        }
+        "compression" => Setting::Compression(match value {
+            None => default.compression,
+            Some("fast") => Compression::Fast,
+            Some("high") => Compression::High,
+            Some(_) => return Err(wrong("fast or high")),
+        }),
+        "batch_age" => {
+            let age = value.map_or(Some(default.batch_age), |text| span(text, MAX_BATCH_AGE));
+            Setting::BatchAge(age.ok_or_else(|| wrong("a span from 1s to 1h, such as 30s"))?)
+        }
+        _ => {
+            let known = "retention, retention_size, compression and batch_age";
+            return Err(Error::BadRequest(format!(
+                "there is no setting `{name}`; there are {known}"
+            )));
+        }
+    })
+}
+
+fn span(text: &str, most: i64) -> Option<i64> {
+    let ago = kerf_query::parse_time(text, 0).ok().filter(|_| kerf_query::is_age(text))?;
+    ago.checked_neg().filter(|span| (SECOND..=most).contains(span))
+}
+
+fn span_text(span: i64) -> String {
+    let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")];
+    let (unit, symbol) =
+        units.into_iter().find(|(unit, _)| span % unit == 0).unwrap_or((SECOND / 1000, "ms"));
+    format!("{}{symbol}", span / unit)
+}
