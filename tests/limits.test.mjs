@@ -5,10 +5,9 @@ import { createCipheriv } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { openBucket } from "./support/bucket.mjs";
-import { MIB, assertError, okJson, startEdge } from "./support/edge.mjs";
+import { MIB, assertError, patiently, startEdge, until } from "./support/edge.mjs";
 import { ROOT, generateLogs, linesOf } from "./support/programs.mjs";
 
 const edge = await startEdge();
@@ -20,22 +19,6 @@ const events = linesOf(logs).map((line) => JSON.parse(line));
 function noise(bytes) {
   const random = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc((bytes / 4) * 3));
   return Buffer.from(random.toString("base64").replace(/(.{199})./g, "$1\n"));
-}
-
-/** Does as a client should: a slow machine may well keep a request waiting too long. */
-async function patiently(send) {
-  for (let attempt = 1; ; attempt++) {
-    const response = await send();
-    if (response.status !== 429 || attempt === 10) return okJson(response);
-    await response.arrayBuffer();
-  }
-}
-
-async function until(what, condition) {
-  for (let attempt = 0; !(await condition()); attempt++) {
-    assert.ok(attempt < 600, `still waiting until ${what}`);
-    await sleep(100);
-  }
 }
 
 const HEAVY_QUERIES = [
@@ -77,6 +60,25 @@ test("heavy searches and uploads at once get the answers they get alone", async 
   assert.ok((await search("count()")).stats.memory_bytes <= 96 * MIB);
 });
 
+test("full segments are compacted beside eight uploads and four searches", async () => {
+  await edge.ingest("full", logs);
+  await edge.ingest("full", noise(12 * MIB));
+  const { events: before } = await edge.flush("full");
+  const upload = logs.subarray(0, logs.lastIndexOf("\n", 5_000_000) + 1);
+  let [isCompacting, uploads] = [true, 0];
+  const meanwhile = async (work) => {
+    while (isCompacting) await work();
+  };
+  await Promise.all([
+    edge.compact("full").finally(() => (isCompacting = false)),
+    ...Array.from({ length: 8 }, () => meanwhile(() => patiently(() => edge.post("beside/events", upload)).then(() => uploads++))),
+    ...HEAVY_QUERIES.slice(0, 4).map((query) => meanwhile(() => patiently(() => edge.post("full/search", { query })))),
+  ]);
+  assert.deepEqual([await edge.count("full"), await edge.count("beside")], [before, uploads * linesOf(upload).length]);
+  assert.equal((await edge.info("full")).last_maintenance.error, null);
+  assert.doesNotMatch(edge.server.output, /Critical|Reinitializing/);
+});
+
 test("bodies that cost the most memory for their size fit, beside searches", async () => {
   const object = (keys, line) => `{${Array.from({ length: keys }, (_, key) => `"k${line}_${key}":1`).join()}}\n`;
   const shapes = {
@@ -89,6 +91,7 @@ test("bodies that cost the most memory for their size fit, beside searches", asy
     const [{ accepted }] = await Promise.all([edge.ingest(repository, body), edge.search("big", HEAVY_QUERIES[0])]);
     assert.equal(accepted, linesOf(body).length, repository);
     assert.equal(await edge.count(repository), accepted);
+    await edge.compact(repository);
     assert.ok((await edge.search(repository, "")).rows.length > 0);
   }
 });
@@ -117,17 +120,17 @@ test("a body past 100 MiB is refused and stores nothing, however it comes", asyn
   const body = Buffer.concat([noise(20 * MIB), Buffer.alloc(80 * MIB + 1, `${"x".repeat(999)}\n`)]);
   await assertError(edge.post("refused/events", new Blob([body]).stream()), 413, "too_large");
   await assertError(edge.post("refused/events", gzipSync(body, { level: 1 }), { "content-encoding": "gzip" }), 413, "too_large");
-  assert.deepEqual(await bucket.keys("refused"), []);
+  assert.deepEqual([await bucket.objects("refused"), await edge.count("refused")], [[], 0]);
 });
 
 for (const [repository, headers] of [["cut-sized", { "content-length": 50 * MIB }], ["cut-chunked", {}]]) {
   test(`an upload that is cut off stores nothing (${repository})`, async () => {
     const upload = edge.startUpload(repository, headers);
     await upload.send(noise(30 * MIB));
-    await until("a segment is staged", async () => (await bucket.keys(repository)).length > 0);
-    await assertError(edge.post(`${repository}/search`, {}), 404, "no_repository");
+    await until("a segment is staged", async () => (await bucket.objects(repository)).length > 0);
+    assert.equal(await edge.count(repository), 0);
     upload.destroy();
-    await until("it is removed", async () => (await bucket.keys(repository)).length === 0);
+    await until("it is removed", async () => (await bucket.objects(repository)).length === 0);
     assert.equal((await edge.ingest(repository, logs.subarray(0, 2 * MIB))).accepted, await edge.count(repository));
   });
 }
@@ -135,14 +138,14 @@ for (const [repository, headers] of [["cut-sized", { "content-length": 50 * MIB 
 test("a stalled upload holds others off for a while, then is dropped", async () => {
   const stalled = edge.startUpload("stalled");
   await stalled.send(noise(30 * MIB));
-  await until("a segment is staged", async () => (await bucket.keys("stalled")).length > 0);
+  await until("a segment is staged", async () => (await bucket.objects("stalled")).length > 0);
 
   const [turnedAway, count] = await Promise.all([edge.post("stalled/events", new Blob(["waiting\n"]).stream()), edge.count("big")]);
   assert.equal(count, events.length);
   assert.match(turnedAway.headers.get("retry-after"), /^\d+$/);
   await assertError(turnedAway, 429, "busy");
 
-  await until("its segments are removed", async () => (await bucket.keys("stalled")).length === 0);
+  await until("its segments are removed", async () => (await bucket.objects("stalled")).length === 0);
   stalled.end("the rest\n");
   await assertError(stalled.reply, 408, "stalled");
   assert.equal((await edge.ingest("stalled", new Blob(["next\n"]).stream())).accepted, await edge.count("stalled"));

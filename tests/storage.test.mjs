@@ -38,6 +38,7 @@ async function assertFiltersWork(search) {
 test("WASM reads what native wrote", async () => {
   const folder = scratchFolder();
   await kerf(["ingest", folder, "-"], logs);
+  await kerf(["compact", folder]);
   await bucket.upload(folder, "from-native");
   await kerf(["check", edge.url("from-native")]);
   assertSameLines(await kerf(["export", edge.url("from-native")]), logs);
@@ -47,10 +48,18 @@ test("WASM reads what native wrote", async () => {
 test("native reads what WASM wrote", async () => {
   const folder = scratchFolder();
   await edge.ingest("from-wasm", logs);
+  await edge.compact("from-wasm");
   await bucket.download("from-wasm", folder);
   await kerf(["check", folder]);
   assertSameLines(await kerf(["export", folder]), logs);
   await assertFiltersWork((query) => kerfSearch(folder, query));
+
+  for (const command of ["ingest", "compact"]) {
+    assert.match((await tryKerf([command, folder], { input: "more\n" })).stderr, /a Worker owns this repository.*kerf adopt/);
+  }
+  await kerf(["adopt", folder]);
+  await kerf(["ingest", folder], "more\n");
+  assert.deepEqual((await kerfSearch(folder, "count()")).rows, [{ _count: lines.length + 1 }]);
 });
 
 const HARMS = {
@@ -63,7 +72,9 @@ const HARMS = {
 
 for (const [repository, harm] of Object.entries(HARMS)) {
   test(`a segment that is ${repository} is an error that names it, until it is restored`, async () => {
-    for (const start of [0, 1000]) await edge.ingest(repository, lines.slice(start, start + 1000).join("\n"));
+    await edge.ingest(repository, lines.slice(0, 1000).join("\n"));
+    await edge.flush(repository);
+    await edge.ingest(repository, lines.slice(1000, 2000).join("\n"));
     const key = (await bucket.keys(repository)).find((name) => name.endsWith(".seg"));
     const bytes = await bucket.get(repository, key);
     await harm(repository, key, bytes);
@@ -87,11 +98,20 @@ for (const [repository, harm] of Object.entries(HARMS)) {
   });
 }
 
-test("a damaged head is an error, and is not overwritten", async () => {
-  await edge.ingest("headless", "line\n");
-  const broken = (await bucket.get("headless", "head")).subarray(0, -2);
-  await bucket.put("headless", "head", broken);
-  assert.match((await assertError(edge.post("headless/search", {}), 500, "damaged")).message, /head/);
-  await assertError(edge.post("headless/events", "line\n"), 500, "damaged");
-  assert.deepEqual(await bucket.get("headless", "head"), broken);
+test("a damaged or lost head is an error, is not overwritten, and loses nothing once restored", async () => {
+  await edge.ingest("headless", "flushed\n");
+  await edge.flush("headless");
+  const whole = await bucket.get("headless", "head");
+  await edge.ingest("headless", "queued\n");
+  for (const broken of [whole.subarray(0, -2), null]) {
+    await (broken ? bucket.put("headless", "head", broken) : bucket.delete("headless", "head"));
+    for (const action of ["search", "flush", "compact"]) {
+      assert.match((await assertError(edge.post(`headless/${action}`, {}), 500, "damaged")).message, /`head`/);
+    }
+    assert.deepEqual((await bucket.keys("headless")).includes("head") ? await bucket.get("headless", "head") : null, broken);
+  }
+  await bucket.put("headless", "head", whole);
+  assert.match((await edge.info("headless")).queue.error, /`head`/);
+  assert.deepEqual((await edge.flush("headless")).queue, { events: 0, lag_ms: 0, error: null });
+  assert.equal(await edge.count("headless"), 2);
 });

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark import edge, memory, needles, reads, speed, storage
+from benchmark import acknowledge, edge, memory, needles, reads, speed, storage
 from benchmark.cli import Cli
 from benchmark.clickhouse import ClickHouse
 from benchmark.dataset import Dataset
@@ -45,6 +45,7 @@ def run(options: Options, stack: ExitStack) -> None:
         )
         hosts.append(worker)
     loads = storage.ingest(hosts, dataset, "json")
+    compacted = storage.compact(hosts, "json", loads)
     # Otherwise the kernel would write out what was just loaded while queries are being timed.
     os.sync()
 
@@ -55,9 +56,10 @@ def run(options: Options, stack: ExitStack) -> None:
         for name, query in twelve(picked).items()
         if name in only
     ]
-    read_rows = reads.measure(hosts, loads, duckdb, picked) if "reads" in only else []
+    read_rows = reads.measure(hosts, compacted, duckdb, picked) if "reads" in only else []
     memory_rows = memory.measure(worker, dataset, picked) if worker and "memory" in only else []
-    size_rows = storage.measure_kinds(hosts, dataset, loads) if "size" in only else []
+    wait_rows = acknowledge.measure(worker, logs) if worker and "acknowledge" in only else []
+    size_rows = storage.measure_kinds(hosts, dataset, compacted) if "size" in only else []
 
     events = duckdb.rows("SELECT count(*) AS events FROM logs")[0]["events"]
     print(
@@ -67,7 +69,9 @@ def run(options: Options, stack: ExitStack) -> None:
     )
     if timings:
         speed.report(timings, hosts, options.runs)
-    storage.report_ingest({clickhouse.name: clickhouse.load, duckdb.name: duckdb.load, **loads})
+    storage.report_ingest({clickhouse.name: clickhouse.load, duckdb.name: duckdb.load, **loads}, compacted)
+    if wait_rows:
+        acknowledge.report(wait_rows)
     if size_rows:
         storage.report_kinds(size_rows, hosts)
     if read_rows:

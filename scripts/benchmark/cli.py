@@ -7,7 +7,7 @@ from pathlib import Path
 from time import perf_counter
 
 from benchmark.engine import BenchError, Load, Rows
-from benchmark.kerf import Stats, timed_ingest
+from benchmark.kerf import Stats, timed_compaction, timed_ingest
 
 
 class Cli:
@@ -18,10 +18,14 @@ class Cli:
         self._folder = folder
 
     def ingest(self, repository: str, logs: Path) -> Load:
+        return timed_ingest(self._kerf, str(self._folder / repository), logs)
+
+    def compact(self, repository: str, loaded: Load) -> Load:
         folder = self._folder / repository
-        seconds = timed_ingest(self._kerf, str(folder), logs)
+        seconds = timed_compaction(self._kerf, str(folder), loaded).seconds
+        # All that is on disk, so that anything left behind would count.
         stored = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-        return Load(logs.stat().st_size, stored, seconds)
+        return Load(loaded.raw_bytes, stored, seconds)
 
     def run(self, text: str) -> tuple[float, Rows]:
         command, environment = self._command(text), dict(os.environb)

@@ -16,7 +16,7 @@ from time import perf_counter
 from typing import Any
 
 from benchmark.engine import BenchError, Load, Rows, say
-from benchmark.kerf import Stats, timed_ingest
+from benchmark.kerf import Stats, timed_compaction, timed_ingest
 
 ADDRESS = "127.0.0.1"
 # workerd drops a connection that has been idle for five seconds.
@@ -36,19 +36,22 @@ class Edge:
         self._last_reply = 0.0
 
     def ingest(self, repository: str, logs: Path) -> Load:
-        url = f"http://{ADDRESS}:{self._port}/{repository}"
-        seconds = timed_ingest(self._kerf, url, logs, self._token)
-        stored, step = 0, {"next": 0}
-        while step["next"] is not None:
-            step = self._post(f"{repository}/check", json.dumps({"from": step["next"]}).encode())[1]
-            stored += step["stored_bytes"]
-        return Load(logs.stat().st_size, stored, seconds)
+        return timed_ingest(self._kerf, self._url(repository), logs, self._token)
 
-    def send_whole(self, repository: str, body: bytes) -> None:
-        """Ingests `body` in one request."""
-        accepted, lines = self._post(f"{repository}/events", body)[1]["accepted"], body.count(b"\n")
+    def compact(self, repository: str, loaded: Load) -> Load:
+        return timed_compaction(self._kerf, self._url(repository), loaded, self._token)
+
+    def send_whole(self, repository: str, body: bytes) -> float:
+        """Ingests `body` in one request, and gives the seconds until its reply."""
+        seconds, reply = self._post(f"{repository}/events", body, key=secrets.token_hex())
+        accepted, lines = reply["accepted"], body.count(b"\n")
         if accepted != lines:
             raise BenchError(f"the edge accepted {accepted} of a request's {lines} lines")
+        return seconds
+
+    def empty_request(self) -> float:
+        """The seconds that the emulator takes over a request that does nothing."""
+        return self._send("GET", "/health", b"", {})[0]
 
     def run(self, text: str) -> tuple[float, Rows]:
         seconds, reply = self._post("json/search", json.dumps({"query": text}).encode())
@@ -63,13 +66,20 @@ class Edge:
         """WASM memory never shrinks, so this is the most that any request so far has needed."""
         return self.search("count()")[1]["memory_bytes"]
 
-    def _post(self, route: str, body: bytes) -> tuple[float, Any]:
+    def _url(self, repository: str) -> str:
+        return f"http://{ADDRESS}:{self._port}/{repository}"
+
+    def _post(self, route: str, body: bytes, key: str | None = None) -> tuple[float, Any]:
+        headers = {"Authorization": f"Bearer {self._token}"}
+        headers |= {"Idempotency-Key": key} if key else {}
+        return self._send("POST", f"/api/v1/repositories/{route}", body, headers)
+
+    def _send(self, method: str, route: str, body: bytes, headers: dict[str, str]) -> tuple[float, Any]:
         if perf_counter() - self._last_reply > IDLE_SECONDS:
             self._connection.close()
             self._connection.connect()
-        headers = {"Authorization": f"Bearer {self._token}"}
         start = perf_counter()
-        self._connection.request("POST", f"/api/v1/repositories/{route}", body, headers)
+        self._connection.request(method, route, body, headers)
         response = self._connection.getresponse()
         reply = response.read()
         self._last_reply = perf_counter()
@@ -80,13 +90,13 @@ class Edge:
 
 @contextmanager
 def serve(dev: Path, kerf: Path, data: Path) -> Iterator[Edge]:
-    """Runs an empty edge. It inherits this process's one core."""
+    """Runs an empty edge. It inherits this process's one core, so no cron may work beside it."""
     say("Starting the edge")
     with socket.create_server((ADDRESS, 0)) as free:
         port = free.getsockname()[1]
     token = secrets.token_hex()
     server = subprocess.Popen(
-        [dev, "--empty", "--port", str(port), "--data", data],
+        [dev, "--empty", "--no-cron", "--port", str(port), "--data", data],
         env=os.environ | {"KERF_ADMIN_TOKEN": token},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

@@ -18,7 +18,7 @@ def measure(edge: Edge, dataset: Dataset, needles: Needles) -> list[list[str]]:
     say("Measuring the edge's memory")
     for query in twelve(needles).values():
         edge.search(query.kerf)
-    after_searches = row("after loading and the twelve queries")
+    after_searches = row("after loading, compaction and the twelve queries")
     edge.send_whole("one-request", dataset.logs("json", BODY_BYTES).read_bytes())
     return [after_searches, row(f"after a request body of {BODY_BYTES // 10**6} MB")]
 

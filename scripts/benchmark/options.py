@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark.queries import NAMES
 
-PARTS = (*NAMES, "reads", "size", "memory")
+PARTS = (*NAMES, "reads", "size", "memory", "acknowledge")
 # Less than this may hold no rare word, and hours without events.
 FEWEST_BYTES = 10_000_000
 

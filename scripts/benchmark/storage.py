@@ -7,7 +7,7 @@ from benchmark.engine import Load, say
 from benchmark.kerf import Host
 from benchmark.report import Target, section
 
-KERF_RATIO = Target(12, "{:.1f}", is_floor=True)
+KERF_RATIO = Target(15, "{:.1f}", is_floor=True)
 # Logs that compress better than this would flatter every engine.
 ZSTD_RATIO = Target(10, "{:.1f}")
 
@@ -21,13 +21,22 @@ def ingest(hosts: Sequence[Host], dataset: Dataset, kind: str) -> dict[str, Load
     return loads
 
 
-def report_ingest(loads: Mapping[str, Load]) -> None:
+def compact(hosts: Sequence[Host], kind: str, loads: Mapping[str, Load]) -> dict[str, Load]:
+    say(f"Compacting {kind} logs")
+    return {host.name: host.compact(kind, loads[host.name]) for host in hosts}
+
+
+def report_ingest(loads: Mapping[str, Load], compactions: Mapping[str, Load]) -> None:
+    def speed(load: Load | None) -> str:
+        return f"{load.raw_bytes / 1e6 / load.seconds:.0f}" if load else ""
+
     section(
         "Ingest",
         ["JSON logs", *loads],
         [
-            ["MB/s", *(f"{load.raw_bytes / 1e6 / load.seconds:.0f}" for load in loads.values())],
+            ["MB/s", *map(speed, loads.values())],
             ["raw ÷ stored", *(f"{load.ratio:.1f}" for load in loads.values())],
+            ["compaction, MB/s", *(speed(compactions.get(name)) for name in loads)],
         ],
         "At the edge, the sending CLI and the emulated bucket share the Worker's one core.",
     )
@@ -38,7 +47,7 @@ def measure_kinds(
 ) -> list[list[str]]:
     rows = []
     for kind in KINDS:
-        loads = json_loads if kind == "json" else ingest(hosts, dataset, kind)
+        loads = json_loads if kind == "json" else compact(hosts, kind, ingest(hosts, dataset, kind))
         ratios = [KERF_RATIO.judge(loads[host.name].ratio) for host in hosts]
         zstd = ZSTD_RATIO.judge(zstd_ratio(dataset.logs(kind)))
         rows.append([kind, *ratios, str(KERF_RATIO), zstd, str(ZSTD_RATIO)])
@@ -47,4 +56,4 @@ def measure_kinds(
 
 def report_kinds(rows: list[list[str]], hosts: Sequence[Host]) -> None:
     head = ["raw ÷ stored", *(host.name for host in hosts), "target", "zstd -3", "its limit"]
-    section("Stored size", head, rows, "Kerf's sizes include its filters.")
+    section("Stored size", head, rows, "Kerf's sizes are after compaction, filters included.")

@@ -56,9 +56,15 @@ test("writers that race lose nothing and repeat nothing", async () => {
   assert.ok(lostRaces > 0);
   assertSameLines(await kerf(["export", "s3://logs/race"]), Buffer.from(inputs.flat().join("")));
   assert.match(`${await kerf(["check", "s3://logs/race"])}`, /48 segments, 4,800 events/);
+
+  await Promise.all([kerf(["compact", "s3://logs/race"]), write([events("late", 100)]), kerf(["compact", "s3://logs/race"])]);
+  await kerf(["compact", "s3://logs/race"]);
+  assertSameLines(await kerf(["export", "s3://logs/race"]), Buffer.from(inputs.flat().join("") + events("late", 100)));
+  assert.match(`${await kerf(["check", "s3://logs/race"])}`, /1 segment, 4,900 events/);
 });
 
 test("a write whose reply is lost is stored once", async () => {
+  await kerf(["ingest", "s3://logs/lost"]);
   const cut = new Set();
   const proxy = await startProxy(endpoint, ({ method, url }) => method !== "PUT" || cut.has(url) || !cut.add(url));
   const { status, stderr } = await run(KERF, ["ingest", "s3://logs/lost"], { input: events(0, 100), env: { AWS_ENDPOINT_URL: proxy } });

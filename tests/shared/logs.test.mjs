@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { zstdDecompressSync } from "node:zlib";
+import { zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { startEdge } from "../support/edge.mjs";
 import { ROOT, kerf, kerfSearch, linesOf, scratchFolder } from "../support/programs.mjs";
 
@@ -35,6 +35,9 @@ function needlesOf(events) {
   return ["ERROR", "error", "GET /", "200", "0123456789abcdef0123", ...plain.filter(Boolean)];
 }
 
+/** For each host, the size of each file under zstd's default level, 3, over its compacted size. */
+const leads = { "in a folder": [], "at the edge": [] };
+
 for (const name of names) {
   test(name, async (context) => {
     const bytes = zstdDecompressSync(readFileSync(join(LOGS, name)));
@@ -43,10 +46,17 @@ for (const name of names) {
 
     for (const [host, repository] of [["in a folder", scratchFolder()], ["at the edge", edge.url(name)]]) {
       await kerf(["ingest", repository, "-"], bytes);
+      const fresh = await kerf(["export", repository]);
+      await kerf(["compact", repository]);
+      const info = JSON.parse(await kerf(["info", repository, "-o", "json"]));
+      const stored = info.stored_bytes + info.catalog_bytes;
+      leads[host].push(zstdCompressSync(bytes).length / stored);
+      context.diagnostic(`${host}: ${(bytes.length / stored).toFixed(1)}:1, ${leads[host].at(-1).toFixed(2)} times zstd's`);
 
       await context.test(`comes back byte for byte ${host}`, async () => {
         await kerf(["check", repository]);
         const exported = await kerf(["export", repository]);
+        assert.ok(exported.equals(fresh));
         eventsOf(exported).sort().forEach((event, index) => assert.equal(event, events[index]));
         assert.equal(exported.length, events.reduce((sum, event) => sum + event.length + 1, 0));
         assert.deepEqual((await kerfSearch(repository, "count()")).rows, [{ _count: events.length }]);
@@ -60,3 +70,11 @@ for (const name of names) {
     }
   });
 }
+
+test("compacted, the logs take much less than under zstd, and none much more", (context) => {
+  for (const [host, all] of Object.entries(leads)) {
+    const mean = all.reduce((product, lead) => product * lead) ** (1 / all.length);
+    context.diagnostic(`${host}: a geometric mean of ${mean.toFixed(2)}`);
+    assert.ok(all.length === names.length && mean >= 1.4 && Math.min(...all) >= 0.85, `${host}: ${all}`);
+  }
+});

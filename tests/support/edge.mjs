@@ -8,6 +8,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ROOT, TOKEN, scratchFolder } from "./programs.mjs";
 
 export const MIB = 1 << 20;
@@ -20,11 +21,11 @@ export async function freePort() {
   return port;
 }
 
-/** Starts a server, waits until it prints `readyText`, and stops it when the test or file ends. */
+/** Starts a server, waits until it prints `readyText`, and stops it when the test or file ends. It has a process group of its own, which `crash` kills. */
 async function serve(program, args, env, readyText) {
-  const child = spawn(program, args, { cwd: ROOT, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(program, args, { cwd: ROOT, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"], detached: true });
   const closed = once(child, "close");
-  const server = { output: "", stop: () => (child.kill(), closed) };
+  const server = { output: "", stop: () => (child.kill(), closed), crash: () => (process.kill(-child.pid, "SIGKILL"), closed) };
   after(server.stop);
   await new Promise((resolve, reject) => {
     closed.then(() => reject(new Error(`${program} stopped:\n${server.output}`)), reject);
@@ -36,11 +37,11 @@ async function serve(program, args, env, readyText) {
 }
 
 /** Runs scripts/dev. With `token: ""` the script chooses the token. */
-export async function startEdge({ data = scratchFolder(), token = TOKEN, options = ["--empty"] } = {}) {
-  const port = await freePort();
+export async function startEdge({ data = scratchFolder(), token = TOKEN, options = ["--empty", "--no-cron"], port } = {}) {
+  port ??= await freePort();
   const args = ["--port", `${port}`, "--data", data, ...options];
   const server = await serve(join(ROOT, "scripts/dev"), args, { KERF_ADMIN_TOKEN: token }, "  curl ");
-  return Object.assign(new Edge(port), { data, server, token: token || server.output.match(/KERF_TOKEN=(\w+)/)[1] });
+  return Object.assign(new Edge(port), { port, data, server, token: token || server.output.match(/KERF_TOKEN=(\w+)/)[1] });
 }
 
 /** Runs a Worker of build/ under plain wrangler, with no admin token. */
@@ -87,6 +88,34 @@ class Edge {
     return upload;
   }
 
+  /** `GET R` or `PUT R`. */
+  request(method, repository, body) {
+    const headers = { authorization: `Bearer ${this.token}` };
+    return fetch(`${this.origin}/api/v1/repositories/${repository}`, { method, headers, body: JSON.stringify(body) });
+  }
+
+  async info(repository) {
+    return okJson(await this.request("GET", repository));
+  }
+
+  async configure(repository, settings) {
+    return okJson(await this.request("PUT", repository, settings));
+  }
+
+  async flush(repository) {
+    return okJson(await this.post(`${repository}/flush`));
+  }
+
+  /** Compacts until that is done. */
+  async compact(repository) {
+    while (!(await patiently(() => this.post(`${repository}/compact`))).done);
+  }
+
+  /** Fires the cron trigger, and waits for its handler. */
+  async tick() {
+    assert.equal(await (await fetch(`${this.origin}/cdn-cgi/handler/scheduled`)).text(), "ok");
+  }
+
   async ingest(repository, body, headers) {
     return okJson(await this.post(`${repository}/events`, body, headers));
   }
@@ -97,6 +126,22 @@ class Edge {
 
   async count(repository, filter = "*") {
     return (await this.search(repository, `${filter} | count()`)).rows[0]._count;
+  }
+}
+
+/** Does as a client should: a slow machine may well keep a request waiting too long. */
+export async function patiently(send) {
+  for (let attempt = 1; ; attempt++) {
+    const response = await send();
+    if (response.status !== 429 || attempt === 10) return okJson(response);
+    await response.arrayBuffer();
+  }
+}
+
+export async function until(what, condition) {
+  for (let attempt = 0; !(await condition()); attempt++) {
+    assert.ok(attempt < 1200, `still waiting until ${what}`);
+    await sleep(100);
   }
 }
 

@@ -69,9 +69,10 @@ impl<'a, S: Store, H: Host> Rewrite<'a, S, H> {
     pub async fn reserve_for(&self, inputs: Totals) -> Result<()> {
         let Limits { block_bytes, segment_bytes, .. } = self.limits;
         // The block being built, as much again and more to encode it, and an input's block decoded.
-        let block_work = (inputs.raw_bytes * 64 + inputs.events * 512).min(block_bytes as u64 * 4);
-        // A segment is copied once as it is laid out. Its filters wait for their pack.
-        let output = (inputs.stored_bytes * 3).min(segment_bytes * 2 + inputs.stored_bytes / 2);
+        let block_work =
+            (inputs.raw_bytes * 64 + inputs.events * 512).min(block_bytes as u64 * 12 / 5);
+        // A segment, and filters that wait for their pack. No block is encoded while one is copied.
+        let output = (inputs.stored_bytes * 3).min(segment_bytes + inputs.stored_bytes / 4);
         self.reserve(inputs.stored_bytes + block_work + output).await
     }
 

@@ -5,6 +5,7 @@ mod damage;
 mod edge;
 mod input_cases;
 mod killed;
+mod maintenance;
 mod output;
 
 use std::fs;
