@@ -2,54 +2,67 @@
 //!
 //! ```text
 //! checksum: u32   of the rest of the chunk
-//! varint          payload length × 2, plus 1 if the payload is LZ4
-//! varint          the decompressed length, for LZ4 only
+//! varint          payload length × 4, plus 0 if it is stored as it is, 1 for LZ4, or 2 for zstd
+//! varint          the decompressed length, if it is compressed
 //! payload
 //! ```
+
+use std::borrow::Cow;
 
 use bytes::Bytes;
 
 use crate::codec::{Reader, put_varint};
+use crate::compressor::Compressor;
 use crate::error::{Error, MALFORMED, Result, ensure};
+use crate::zstd::{self, Search};
 
 /// The most that a chunk holds once decompressed.
-const CHUNK_BYTES: usize = 128 << 10;
+pub(crate) const CHUNK_BYTES: usize = 128 << 10;
 pub(crate) const CHECKSUM_BYTES: usize = 4;
 pub(crate) const BAD_CHECKSUM: Error = Error::Damaged("a chunk failed its checksum");
 
-/// Which way compaction leans.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Compression {
-    /// Towards quick searches.
-    Fast,
-    /// Towards small segments.
-    #[default]
-    High,
-}
+const STORED: usize = 0;
+const LZ4: usize = 1;
+const ZSTD: usize = 2;
+const METHODS: usize = 4;
 
 pub(crate) fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
     (xxhash_rust::xxh3::xxh3_64(bytes) as u32).to_le_bytes()
 }
 
 /// Appends `data` as a section.
-pub(crate) fn put_section(data: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn put_section(data: &[u8], compressor: Compressor, out: &mut Vec<u8>) {
     for chunk in data.chunks(CHUNK_BYTES) {
         let start = out.len();
         out.extend([0; CHECKSUM_BYTES]);
-        let compressed = lz4_flex::block::compress(chunk);
-        // A chunk left as it is can be scanned in place, which is worth a few percent.
-        if compressed.len() + 2 < chunk.len() - chunk.len() / 16 {
-            put_varint(compressed.len() as u64 * 2 + 1, out);
+        let (method, payload) = compress(chunk, compressor);
+        put_varint((payload.len() * METHODS + method) as u64, out);
+        if method != STORED {
             put_varint(chunk.len() as u64, out);
-            out.extend_from_slice(&compressed);
-        } else {
-            put_varint(chunk.len() as u64 * 2, out);
-            out.extend_from_slice(chunk);
         }
+        out.extend_from_slice(&payload);
         let sum = checksum(&out[start + CHECKSUM_BYTES..]);
         out[start..][..CHECKSUM_BYTES].copy_from_slice(&sum);
     }
+}
+
+fn compress<'a>(chunk: &'a [u8], compressor: Compressor) -> (usize, Cow<'a, [u8]>) {
+    let lz4 = lz4_flex::block::compress(chunk);
+    // A chunk left as it is can be scanned in place, which is worth a few percent.
+    let quick: (_, Cow<_>) = match lz4.len() + 2 < chunk.len() - chunk.len() / 16 {
+        true => (LZ4, lz4.into()),
+        false => (STORED, chunk.into()),
+    };
+    let limit = compressor.chunk_bytes_to_beat(quick.1.len());
+    // A thorough search is slow, and seldom saves more than a tenth beyond a quick one.
+    let is_promising = |frame: Vec<u8>| {
+        frame.len() - frame.len() / 8 < limit && frame.len() < chunk.len() - chunk.len() / 32
+    };
+    if limit == 0 || !compressor.frame(chunk, Search::Quick).is_some_and(is_promising) {
+        return quick;
+    }
+    let frame = compressor.frame(chunk, Search::Thorough).filter(|frame| frame.len() + 2 < limit);
+    frame.map_or(quick, |frame| (ZSTD, frame.into()))
 }
 
 /// Checks and decompresses a section.
@@ -59,18 +72,24 @@ pub(crate) fn read_section(section: &Bytes) -> Result<Bytes> {
     while !reader.rest().is_empty() {
         chunks.push(Chunk::next(&mut reader).map_err(|_| BAD_CHECKSUM)?);
     }
-    if let [Chunk { payload, compressed: false, .. }] = chunks[..] {
+    if let [Chunk { payload, method: STORED, .. }] = chunks[..] {
         return Ok(section.slice_ref(payload));
     }
     let mut data = Vec::with_capacity(chunks.iter().map(|chunk| chunk.len).sum());
-    for Chunk { payload, compressed, len } in chunks {
-        if compressed {
-            let start = data.len();
-            data.resize(start + len, 0);
-            let written = lz4_flex::block::decompress_into(payload, &mut data[start..]);
-            ensure(written.map_err(|_| MALFORMED)? == len)?;
-        } else {
+    for Chunk { payload, method, len } in chunks {
+        if method == STORED {
             data.extend_from_slice(payload);
+            continue;
+        }
+        let start = data.len();
+        data.resize(start + len, 0);
+        let out = &mut data[start..];
+        match method {
+            LZ4 => {
+                ensure(lz4_flex::block::decompress_into(payload, out).is_ok_and(|it| it == len))?
+            }
+            ZSTD => zstd::decompress(payload, out)?,
+            _ => return Err(MALFORMED),
         }
     }
     Ok(data.into())
@@ -78,7 +97,7 @@ pub(crate) fn read_section(section: &Bytes) -> Result<Bytes> {
 
 struct Chunk<'a> {
     payload: &'a [u8],
-    compressed: bool,
+    method: usize,
     len: usize,
 }
 
@@ -87,12 +106,12 @@ impl<'a> Chunk<'a> {
         let sum = reader.take(CHECKSUM_BYTES)?;
         let summed = reader.rest();
         let header = reader.size()?;
-        let compressed = header % 2 == 1;
-        let len = if compressed { reader.size()? } else { header / 2 };
-        let payload = reader.take(header / 2)?;
+        let (payload_len, method) = (header / METHODS, header % METHODS);
+        let len = if method == STORED { payload_len } else { reader.size()? };
+        let payload = reader.take(payload_len)?;
         ensure(
             len <= CHUNK_BYTES && sum == checksum(&summed[..summed.len() - reader.rest().len()]),
         )?;
-        Ok(Self { payload, compressed, len })
+        Ok(Self { payload, method, len })
     }
 }

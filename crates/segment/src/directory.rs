@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::TIME_TEXT;
 use crate::alphabet::Alphabet;
+use crate::codec::Reader;
+use crate::error::Result;
 use crate::number::Number;
 
 pub(crate) const STRIPES: usize = 8;
@@ -102,8 +106,33 @@ pub(crate) struct Column {
     pub longest_bytes: u32,
     pub count: u32,
     pub numbers: Option<NumberSummary>,
-    /// If there are few values, each with its count, as postcard. Few searches need them decoded.
-    pub value_counts: bytes::Bytes,
+    pub values: ValueSummary,
+}
+
+/// A column's distinct values, with their escapes decoded. Few searches need them, so they are left
+/// encoded.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum ValueSummary {
+    /// Each value with its count, as postcard.
+    Listed(Bytes),
+    /// They are too many or too long to list.
+    Sketched { distinct: u32, sketch: Bytes },
+    /// The column is no field, so nothing asks.
+    Unknown,
+}
+
+impl ValueSummary {
+    pub fn byte_len(&self) -> usize {
+        match self {
+            Self::Listed(bytes) | Self::Sketched { sketch: bytes, .. } => bytes.len(),
+            Self::Unknown => 0,
+        }
+    }
+
+    pub fn listed(&self) -> Result<Option<Vec<(Vec<u8>, u32)>>> {
+        let Self::Listed(counts) = self else { return Ok(None) };
+        Reader::new(counts).record().map(Some)
+    }
 }
 
 impl Column {
@@ -114,13 +143,22 @@ impl Column {
 
     /// The most that a row's value adds when many are read. A few short values are read as codes.
     pub fn spelled_bytes(&self) -> u64 {
-        let is_coded = !self.value_counts.is_empty() && self.longest_bytes <= 128;
+        let is_coded = matches!(self.values, ValueSummary::Listed(_)) && self.longest_bytes <= 128;
         if is_coded { 0 } else { self.longest_bytes.into() }
+    }
+
+    pub fn is_field(&self) -> bool {
+        is_field(&self.name, self.role)
     }
 
     pub fn shared_name(&self) -> Arc<str> {
         Arc::from(&*self.name)
     }
+}
+
+/// Whether a column holds one field that a query can name.
+pub(crate) fn is_field(name: &str, role: Role) -> bool {
+    role != Role::Rare && name != TIME_TEXT
 }
 
 /// Free text skips tags and the fields that describe an event.
@@ -133,7 +171,8 @@ pub(crate) fn is_derived(name: &str) -> bool {
     matches!(name, "@rawstring" | "@timestamp" | "@id")
 }
 
-/// What is known of a field in a block without reading it.
+/// What is known of a field in a block without reading it. Its distinct values are counted by
+/// [`BlockInfo::cardinality`](crate::BlockInfo::cardinality).
 #[derive(Debug, Clone, PartialEq)]
 pub struct Summary {
     /// How many rows have the field.

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chunk::{put_section, read_section};
 use crate::codec::{Reader, put_record};
+use crate::compressor::Compressor;
 use crate::directory::STRIPES;
 use crate::error::{Error, Result};
 use crate::{BlockInfo, Compression, FilterLayout, Tags, VERSION};
@@ -94,7 +95,8 @@ pub(crate) struct BlockRecord<'a> {
 pub(crate) fn put_footer(blocks: &[BlockRecord], out: &mut Vec<u8>) {
     let (start, mut encoded) = (out.len(), Vec::new());
     put_record(&blocks, &mut encoded);
-    put_section(&encoded, out);
+    // Every search reads it, so it is never zstd.
+    put_section(&encoded, Compressor::default(), out);
     let section_bytes = (out.len() - start) as u32;
     out.extend([section_bytes.to_le_bytes(), VERSION.to_le_bytes(), MAGIC].as_flattened());
 }

@@ -23,20 +23,6 @@ fn read_blocks(object: Bytes, meta: &SegmentMeta, first_sequence: u64) -> Vec<Ve
     (0..meta.blocks as usize).map(read).collect()
 }
 
-fn write(
-    merge: &Merge,
-    selection: Selection,
-    block_bytes: usize,
-    compression: Compression,
-) -> SegmentWriter {
-    let mut pass = merge.blocks(selection, block_bytes, Some(compression));
-    let mut writer = SegmentWriter::new();
-    while let Some(block) = pass.next_block().unwrap() {
-        writer.push(block);
-    }
-    writer
-}
-
 fn read_back(writer: SegmentWriter) -> Vec<Vec<Event>> {
     if writer.is_empty() {
         return Vec::new();
@@ -105,6 +91,37 @@ fn inputs_that_all_overlap_become_full_blocks_that_do_not() {
     let blocks = read_back(write(&merge, Selection::ALL, 100_000, Compression::Fast));
     assert_eq!(blocks.len(), 9);
     assert!(blocks.concat().is_sorted_by_key(|event| event.id));
+}
+
+#[test]
+fn interleaved_sources_cost_few_bits_of_sequence_numbers() {
+    let mut rng = Rng::with_seed(1);
+    let mut times: Vec<Vec<i64>> = vec![Vec::new(); 4];
+    (0..8000).for_each(|time| times[rng.usize(..4)].push(time));
+    let mut merge = Merge::default();
+    for (input, times) in (0..).zip(times) {
+        let events = times.into_iter().map(|time| line(time, "tick".into()));
+        let Stored { bytes, meta, .. } = Stored::new(events.collect());
+        merge.add(bytes, &meta, input * 1_000_003).unwrap();
+    }
+    for (compression, bits_each) in [(Compression::Fast, 6), (Compression::High, 4)] {
+        let bytes = write(&merge, Selection::ALL, BLOCK_BYTES, compression).stored_bytes();
+        assert!(bytes < 1000 * bits_each + 500, "{compression:?}: {bytes}");
+    }
+}
+
+#[test]
+fn high_compression_shrinks_prose() {
+    let mut rng = Rng::with_seed(1);
+    let words: Vec<String> =
+        (0..300).map(|_| (0..rng.usize(2..9)).map(|_| rng.lowercase()).collect()).collect();
+    let mut sentence = |time| {
+        let picked: Vec<&str> = (0..rng.usize(5..40)).map(|_| &*words[rng.usize(..300)]).collect();
+        line(time, picked.join(" "))
+    };
+    let fast = Stored::new((0..2000).map(&mut sentence).collect()).compacted(SETTINGS[1]);
+    let fast_bytes = fast.bytes.len();
+    assert!(fast.compacted(SETTINGS[2]).bytes.len() < fast_bytes * 3 / 4);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn bare(raw: Vec<u8>, time: i64) -> Plain {
 fn events_come_back_byte_for_byte() {
     for seed in seeds(400) {
         let mut rng = Rng::with_seed(seed);
-        let stored = Stored::new(events(&mut rng));
+        let stored = Stored::new(events(&mut rng)).compacted(some_setting(&mut rng));
         assert_eq!(verify(stored.bytes.clone(), &stored.meta), Ok(()));
         assert_round_trips(&stored, &some_rows(&mut rng, stored.rows.len()), seed);
     }
@@ -54,7 +54,8 @@ fn any_bytes_at_any_time_come_back() {
                 .collect();
             bare(raw, [i64::MIN, i64::MAX, 0, rng.i64(..)][rng.usize(0..4)])
         };
-        let stored = Stored::new((0..1 + seed * 7 % 500).map(event).collect());
+        let stored = Stored::new((0..1 + seed * 7 % 500).map(event).collect())
+            .compacted(some_setting(&mut rng));
         assert_round_trips(&stored, &Mask::all(stored.rows.len()), seed);
     }
 }
@@ -66,9 +67,12 @@ fn events_larger_than_a_chunk_come_back() {
         (0..100_000).flat_map(|_| format!("{} ", rng.u16(..)).into_bytes()).collect()
     };
     let noise = (0..400_000).map(|_| rng.u8(..)).collect();
-    let stored =
+    let mut stored =
         Stored::new(vec![bare(numbers(&mut rng), 2), bare(noise, 1), bare(numbers(&mut rng), 3)]);
-    assert_round_trips(&stored, &Mask::all(3), 1);
+    for setting in SETTINGS {
+        stored = stored.compacted(setting);
+        assert_round_trips(&stored, &Mask::all(3), 1);
+    }
 }
 
 #[test]
@@ -85,13 +89,15 @@ fn a_moment_is_found_from_one_page_of_times() {
 
 #[test]
 fn every_changed_byte_is_noticed_and_never_misread() {
-    let mut stored = Stored::new(
-        (0..)
-            .map(|seed| events(&mut Rng::with_seed(seed)))
-            .find(|events| events.len() == 40)
-            .unwrap(),
-    );
-    let (original, all) = (stored.bytes.clone(), Mask::all(40));
+    let samples = (0..).map(|seed| events(&mut Rng::with_seed(seed)));
+    for setting in SETTINGS {
+        let events = samples.clone().find(|events| events.len() == 300).unwrap();
+        assert_notices_changes(Stored::new(events).compacted(setting));
+    }
+}
+
+fn assert_notices_changes(mut stored: Stored) {
+    let (original, all) = (stored.bytes.clone(), Mask::all(stored.rows.len()));
     let right = stored.whole().unwrap().events(&all).unwrap();
     for at in 0..original.len() {
         let mut damaged = original.to_vec();

@@ -2,6 +2,8 @@
 
 mod common;
 
+use std::collections::BTreeSet;
+
 use common::*;
 use fastrand::Rng;
 use kerf_segment::*;
@@ -45,7 +47,7 @@ fn needle_from(rng: &mut Rng, text: &[u8]) -> (Vec<u8>, Case) {
 fn free_text_agrees_with_a_plain_scan() {
     for seed in seeds(250) {
         let mut rng = Rng::with_seed(seed);
-        let stored = Stored::new(events(&mut rng));
+        let stored = Stored::new(events(&mut rng)).compacted(some_setting(&mut rng));
         let texts: Vec<_> = stored.rows.iter().map(|(_, event)| event.texts()).collect();
         for round in 0..25 {
             let own = &texts[rng.usize(0..texts.len())];
@@ -103,7 +105,7 @@ fn spell(keys: Keys) -> Vec<Vec<u8>> {
 fn fields_agree_with_a_plain_scan() {
     for seed in seeds(250) {
         let mut rng = Rng::with_seed(seed);
-        let stored = Stored::new(events(&mut rng));
+        let stored = Stored::new(events(&mut rng)).compacted(some_setting(&mut rng));
         for _ in 0..6 {
             let fields = stored.rows[rng.usize(0..stored.rows.len())].1.fields();
             let (name, example) = &fields[rng.usize(0..fields.len())];
@@ -189,6 +191,14 @@ fn fields_agree_with_a_plain_scan() {
                 "{context}"
             );
 
+            if let Some(cardinality) = block.info().cardinality(name).unwrap() {
+                let distinct = values.iter().flatten().collect::<BTreeSet<_>>().len() as u64;
+                let bounds = cardinality.at_least()..=cardinality.at_most();
+                assert!(bounds.contains(&distinct), "{context}");
+                // Only a field in several columns, which has no summary, is not counted exactly.
+                let is_one_column = block.info().summary(name).unwrap().is_some();
+                assert!(!is_one_column || bounds == (distinct..=distinct), "{context}");
+            }
             if let Some(summary) = block.info().summary(name).unwrap() {
                 assert_summarises(summary, values.into_iter().flatten().collect(), &context);
             }
@@ -214,6 +224,11 @@ fn assert_summarises(summary: Summary, values: Vec<Vec<u8>>, context: &str) {
 
 #[test]
 fn filters_prune_absent_ids_words_and_values() {
+    assert_filters_prune(None, 30);
+    assert_filters_prune(Some(Compression::High), 45);
+}
+
+fn assert_filters_prune(setting: Option<Compression>, short_needles_per_mille: usize) {
     let mut rng = Rng::with_seed(7);
     let mut id = || format!("{:032x}", rng.u128(..));
     let event = |index| {
@@ -226,13 +241,13 @@ fn filters_prune_absent_ids_words_and_values() {
             added: Vec::new(),
         }
     };
-    let stored = Stored::new((0..5000).map(event).collect());
+    let stored = Stored::new((0..5000).map(event).collect()).compacted(setting);
     let mut passed = |probe: &dyn Fn(String, usize) -> Probe| {
         (0..1000).filter(|&index| stored.may_match(probe(id(), index))).count()
     };
     let text = |text: &str| Probe::Text(Needle::new(text.as_bytes(), Case::Any));
     assert!(passed(&|id, _| text(&id)) <= 1);
-    assert!(passed(&|id, _| text(&id[..13])) <= 30);
+    assert!(passed(&|id, _| text(&id[..13])) <= short_needles_per_mille);
     assert!(passed(&|_, index| Probe::Equals("user".into(), format!("x{index}").into())) <= 5);
     assert!(passed(&|_, index| Probe::Has(format!("field{index}"))) <= 5);
     assert!(!stored.may_match(text("deadlock")));

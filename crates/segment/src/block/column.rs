@@ -2,9 +2,11 @@
 
 use crate::alphabet::Alphabet;
 use crate::bloom::build::{FilterBuilder, TEXT_BREAK};
+use crate::cardinality::{Sketch, value_hash};
 use crate::chunk::put_section;
 use crate::codec::put_record;
-use crate::directory::{Column, NumberSummary, Part, Role};
+use crate::compressor::Compressor;
+use crate::directory::{Column, NumberSummary, Part, Role, ValueSummary, is_field};
 use crate::escape::{escapes, unescape_json};
 use crate::stream::cut::Cut;
 use crate::stream::distinct::Distinct;
@@ -16,13 +18,13 @@ const MAX_COUNTED_VALUES: usize = 64;
 const MAX_COUNTED_BYTES: usize = 1024;
 
 /// Stores a stream as two sections.
-pub(super) fn store(stream: Encoded) -> (Part, Vec<u8>) {
+pub(super) fn store(stream: Encoded, compressor: Compressor) -> (Part, Vec<u8>) {
     // A chunk adds at most a few bytes, so this is never outgrown.
     let len = stream.head.len() + stream.body.len();
     let mut stored = Vec::with_capacity(len + len / 8192 + 32);
-    put_section(&stream.head, &mut stored);
+    put_section(&stream.head, compressor, &mut stored);
     let head_bytes = stored.len() as u32;
-    put_section(&stream.body, &mut stored);
+    put_section(&stream.body, compressor, &mut stored);
     stored.shrink_to_fit();
     let body_bytes = stored.len() as u32 - head_bytes;
     (
@@ -49,9 +51,10 @@ pub(super) struct Values<'a> {
 
 impl Values<'_> {
     /// Also adds to `filter` what the events' own bytes do not show.
-    pub fn encode(&self, filter: &mut FilterBuilder) -> (Column, Vec<u8>) {
+    pub fn encode(&self, filter: &mut FilterBuilder, compressor: Compressor) -> (Column, Vec<u8>) {
         let distinct = self.list;
-        let (part, stored) = store(encode(distinct, Some(self.times), Some(Cut::Tokens)));
+        let (part, stored) =
+            store(encode(distinct, Some(self.times), Some(Cut::Tokens), compressor), compressor);
         let longest_bytes =
             distinct.entries.iter().map(|entry| entry.len() as u32).max().unwrap_or(0);
 
@@ -78,12 +81,17 @@ impl Values<'_> {
             filter.add_field(self.name, counted.iter().map(|(value, _)| *value));
         }
 
-        let mut value_counts = Vec::new();
-        if distinct.entries.len() <= MAX_COUNTED_VALUES
+        let values = if distinct.entries.len() <= MAX_COUNTED_VALUES
             && counted.iter().map(|(value, _)| value.len()).sum::<usize>() <= MAX_COUNTED_BYTES
         {
-            put_record(&counted, &mut value_counts);
-        }
+            let mut listed = Vec::new();
+            put_record(&counted, &mut listed);
+            ValueSummary::Listed(listed.into())
+        } else if is_field(self.name, self.role) {
+            sketch(&counted, !escaped.is_empty())
+        } else {
+            ValueSummary::Unknown
+        };
         let column = Column {
             name: self.name.into(),
             role: self.role,
@@ -92,7 +100,7 @@ impl Values<'_> {
             longest_bytes,
             count: distinct.codes.len() as u32,
             numbers: summarise_numbers(&counted),
-            value_counts: value_counts.into(),
+            values,
         };
         (column, stored)
     }
@@ -116,6 +124,17 @@ fn decode<'a>(texts: impl Iterator<Item = &'a [u8]>) -> (Strings, Alphabet) {
 
 fn without_break(text: &[u8]) -> &[u8] {
     &text[..text.len() - 1]
+}
+
+/// With escapes, two spellings may be of one value, so it is the hashes that are counted.
+fn sketch(counted: &[(&[u8], u32)], has_escapes: bool) -> ValueSummary {
+    let mut hashes: Vec<u64> = counted.iter().map(|(value, _)| value_hash(value)).collect();
+    if has_escapes {
+        hashes.sort_unstable();
+        hashes.dedup();
+    }
+    let distinct = hashes.len() as u32;
+    ValueSummary::Sketched { distinct, sketch: Sketch::of(hashes).to_bytes().into() }
 }
 
 fn summarise_numbers(counted: &[(&[u8], u32)]) -> Option<NumberSummary> {

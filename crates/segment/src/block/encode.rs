@@ -3,8 +3,9 @@
 use super::builder::{BlockBuilder, Origin};
 use super::column::{Values, store};
 use super::layout::{Layout, Planned};
-use super::{rare, times};
+use super::{rare, sequences, times};
 use crate::bloom::build::FilterBuilder;
+use crate::compressor::Compressor;
 use crate::directory::{Directory, Lengths, Role};
 use crate::escape::unescape_json;
 use crate::number::gather;
@@ -13,6 +14,7 @@ use crate::stream::cut::{Cut, Drafts};
 use crate::stream::distinct::Distinct;
 use crate::stream::templates::Templates;
 use crate::tags::TagsBuilder;
+use crate::zstd::Encoder;
 use crate::{Compression, Strings};
 
 /// A finished block, ready for a [`SegmentWriter`](crate::SegmentWriter).
@@ -41,7 +43,7 @@ impl EncodedBlock {
             .directory
             .columns
             .iter()
-            .map(|column| column.name.len() + column.value_counts.len() + 32)
+            .map(|column| column.name.len() + column.values.byte_len() + 32)
             .sum();
         (self.times.len()
             + self.filter.len()
@@ -120,10 +122,14 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
 
     let mut filter = FilterBuilder::new(builder.text.len());
     let Split { layout, drafts, rare_lists, rare_rows } = Split::new(builder, &order, &mut filter);
+    let encoder = Encoder::default();
+    let compressor = Compressor::new(builder.compression, &encoder)
+        .for_block(builder.text.len(), layout.columns.len());
     let clusters = clusters(&drafts);
-    let Templates { directory, variables } = Templates::encode(drafts, &clusters, Some(&times));
+    let Templates { directory, variables } =
+        Templates::encode(drafts, &clusters, Some(&times), compressor);
     let ((templates, stored_templates), (variables, stored_variables)) =
-        (store(directory), store(variables));
+        (store(directory, compressor), store(variables, compressor));
     let mut parts = vec![stored_templates, stored_variables];
 
     let mut columns = Vec::new();
@@ -133,20 +139,24 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
             _ => (builder.name_text(name), values.finish(), &rows),
         };
         let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };
-        let (column, stored) = values.encode(&mut filter);
+        let (column, stored) = values.encode(&mut filter, compressor);
         columns.push(column);
         parts.push(stored);
     }
-    // Last, so that the hashes and the drafts are not in memory together.
-    filter.add_text(&builder.text);
-    filter.add_text(&builder.added);
 
     let mut stored_times = Vec::new();
-    let time_pages = times::put_pages(&times, &mut stored_times);
+    let time_pages = times::put_pages(&times, compressor, &mut stored_times);
     let numbered = builder.sequences.iter().min().zip(builder.sequences.iter().max());
     let first_sequence = numbered.map_or(0, |(&first, _)| first);
-    let offsets = order.iter().map(|&event| sequence(event) - first_sequence);
-    let sequence_bytes = times::put_sequences(offsets, &mut stored_times);
+    let offsets: Vec<u64> = order.iter().map(|&event| sequence(event) - first_sequence).collect();
+    let is_merged = numbered.is_some();
+    let sequence_bytes = sequences::put(&offsets, is_merged, compressor, &mut stored_times);
+
+    // Last, so that the hashes are not in memory with the drafts or with zstd's tables.
+    let is_lean = compressor.is_high();
+    drop(encoder);
+    filter.add_text(&builder.text);
+    filter.add_text(&builder.added);
     let lengths = Lengths::of((0..times.len()).map(|event| builder.event(event).0.len() as u32));
     EncodedBlock {
         rows: times.len() as u32,
@@ -159,6 +169,6 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
         directory: Directory { time_pages, sequence_bytes, lengths, templates, variables, columns },
         times: stored_times,
         parts,
-        filter: filter.finish(builder.text.len()),
+        filter: filter.finish(builder.text.len(), is_lean),
     }
 }

@@ -1,11 +1,14 @@
 //! What the footer says of a block: its bounds, its summaries, and which bytes a scan will read.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::alphabet::Alphabet;
+use crate::cardinality::{Cardinality, Sketch};
 use crate::codec::Reader;
 use crate::directory::{
-    Column, Directory, Part, Role, STRIPES, Summary, TIME_PAGE_ROWS, TIME_STRIPE, is_derived,
+    Column, Directory, Part, Role, STRIPES, Summary, TIME_PAGE_ROWS, TIME_STRIPE, ValueSummary,
+    is_derived,
 };
 use crate::error::{MALFORMED, Result, ensure};
 use crate::footer::BlockBounds;
@@ -36,6 +39,16 @@ pub struct Extent {
     pub stripe: u8,
     /// Their offsets.
     pub range: Range<u64>,
+}
+
+/// The names of a block's fields, as far as its footer lists them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FieldNames<'a> {
+    /// Each name, and how many rows have the field.
+    pub counts: BTreeMap<&'a str, u32>,
+    /// Whether there are others, which [`Block::rare_field_names`](crate::Block::rare_field_names)
+    /// gives.
+    pub has_rare: bool,
 }
 
 /// A block as its footer describes it.
@@ -146,9 +159,7 @@ impl BlockInfo {
     /// The columns that hold the field `name`, with their numbers. Nearly always there is at most one.
     pub(super) fn columns_of(&self, name: &str) -> impl Iterator<Item = (usize, &Column)> {
         let columns = self.directory.columns.iter().enumerate();
-        columns.filter(move |(_, column)| {
-            &*column.name == name && column.role != Role::Rare && name != TIME_TEXT
-        })
+        columns.filter(move |(_, column)| &*column.name == name && column.is_field())
     }
 
     pub(super) fn rare_column(&self) -> Option<(usize, &Column)> {
@@ -160,16 +171,52 @@ impl BlockInfo {
         let mut columns = self.columns_of(name);
         Ok(match (columns.next(), columns.next()) {
             (Some((_, column)), None) => {
-                let listed = (!column.value_counts.is_empty())
-                    .then(|| Reader::new(&column.value_counts).record());
                 let (count, numbers) = (column.count, column.numbers);
-                Some(Summary { count, numbers, value_counts: listed.transpose()? })
+                Some(Summary { count, numbers, value_counts: column.values.listed()? })
             }
-            (None, _) if self.rare_column().is_none() && !is_derived(name) => {
+            (None, _) if self.lacks(name) => {
                 Some(Summary { count: 0, numbers: None, value_counts: Some(Vec::new()) })
             }
             _ => None,
         })
+    }
+
+    /// Whether it is certain that no row has the field.
+    fn lacks(&self, name: &str) -> bool {
+        self.columns_of(name).next().is_none() && self.rare_column().is_none() && !is_derived(name)
+    }
+
+    /// A field's distinct values, unless it is derived or may be among the block's rare fields.
+    pub fn cardinality(&self, name: &str) -> Result<Option<Cardinality>> {
+        let mut all = self.lacks(name).then(Cardinality::default);
+        for (_, column) in self.columns_of(name) {
+            all.get_or_insert_default().merge(&match &column.values {
+                ValueSummary::Sketched { distinct, sketch } => {
+                    Cardinality::sketched(Sketch::read(sketch)?, (*distinct).into())
+                }
+                values => {
+                    let listed = values.listed()?.ok_or(MALFORMED)?;
+                    Cardinality::of(listed.iter().map(|(value, _)| &value[..]))
+                }
+            });
+        }
+        Ok(all)
+    }
+
+    /// The fields that have columns.
+    pub fn field_names(&self) -> FieldNames<'_> {
+        let mut counts = BTreeMap::new();
+        for column in self.directory.columns.iter().filter(|column| column.is_field()) {
+            let count: &mut u32 = counts.entry(&*column.name).or_default();
+            *count = count.saturating_add(column.count);
+        }
+        FieldNames { counts, has_rare: self.rare_column().is_some() }
+    }
+
+    /// What [`Block::rare_field_names`](crate::Block::rare_field_names) reads.
+    pub fn rare_field_extents(&self) -> Vec<Extent> {
+        // Any name without a column is looked for among the rare fields, and this never has one.
+        self.extents(&Needs { fields: vec![TIME_TEXT.into()], ..Needs::default() })
     }
 
     /// The alphabet of the events' bytes and of all their fields.

@@ -9,6 +9,7 @@ mod layout;
 pub(crate) mod novelty;
 mod rare;
 pub(crate) mod read;
+mod sequences;
 mod text;
 mod times;
 

@@ -1,5 +1,6 @@
 //! Reads a block's fields and rebuilds its events. Nothing is decompressed until it is asked for.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::info::BlockInfo;
@@ -136,6 +137,14 @@ impl Block {
                 }
                 Ok(Field::from_values(values))
             }
+        }
+    }
+
+    /// The names that [`BlockInfo::field_names`] leaves out, and how many rows of `within` have each.
+    pub fn rare_field_names(&self, within: &Mask) -> Result<BTreeMap<String, u32>> {
+        match self.info.rare_column() {
+            Some((shared, _)) => Ok(rare::names(&self.column(shared)?.texts(within)?)),
+            None => Ok(BTreeMap::new()),
         }
     }
 

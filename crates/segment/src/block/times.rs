@@ -1,41 +1,41 @@
 //! The rows' times and sequence numbers.
 
+use std::ops::Range;
+
+use bytes::Bytes;
+
 use super::read::Block;
+use super::sequences;
 use crate::chunk::{put_section, read_section};
 use crate::codec::{Reader, integers};
+use crate::compressor::Compressor;
 use crate::directory::{TIME_PAGE_ROWS, TimePage};
 use crate::error::{Result, lazily};
 use crate::{EventId, Mask};
 
-fn put_integers(values: &[i64], out: &mut Vec<u8>) -> u32 {
-    let (start, mut packed) = (out.len(), Vec::new());
-    integers::put(values, &mut packed);
-    put_section(&packed, out);
-    (out.len() - start) as u32
-}
-
-pub(super) fn put_pages(times: &[i64], out: &mut Vec<u8>) -> Vec<TimePage> {
-    times
-        .chunks(TIME_PAGE_ROWS)
-        .map(|page| TimePage { first_time: page[0], bytes: put_integers(page, out) })
-        .collect()
-}
-
-/// Stores each row's place in the order of arrival, less its own number: zero, if none came late.
-pub(super) fn put_sequences(arrivals: impl Iterator<Item = u64>, out: &mut Vec<u8>) -> u32 {
-    let lags = (0..).zip(arrivals).map(|(row, arrival)| (arrival as i64).wrapping_sub(row));
-    put_integers(&lags.collect::<Vec<_>>(), out)
+pub(super) fn put_pages(times: &[i64], compressor: Compressor, out: &mut Vec<u8>) -> Vec<TimePage> {
+    let compressor = compressor.for_one_of(times.len().div_ceil(TIME_PAGE_ROWS));
+    let put = |page: &[i64]| {
+        let (start, mut packed) = (out.len(), Vec::new());
+        integers::put(page, compressor, &mut packed);
+        put_section(&packed, compressor, out);
+        TimePage { first_time: page[0], bytes: (out.len() - start) as u32 }
+    };
+    times.chunks(TIME_PAGE_ROWS).map(put).collect()
 }
 
 impl Block {
-    fn read_integers(&self, range: std::ops::Range<u64>, count: usize) -> Result<Vec<i64>> {
-        integers::read(&mut Reader::new(&read_section(&self.pieces.slice(range)?)?), count)
+    fn section(&self, range: Range<u64>) -> Result<Bytes> {
+        read_section(&self.pieces.slice(range)?)
     }
 
     fn time_page(&self, page: usize) -> Result<&[i64]> {
         let rows = TIME_PAGE_ROWS.min(self.rows() - page * TIME_PAGE_ROWS);
         lazily(&self.time_pages[page], || {
-            self.read_integers(self.info().time_page_range(page), rows)
+            integers::read(
+                &mut Reader::new(&self.section(self.info().time_page_range(page))?),
+                rows,
+            )
         })
         .map(Vec::as_slice)
     }
@@ -66,7 +66,7 @@ impl Block {
     /// The sequence number of each row of `within`.
     pub fn sequences(&self, within: &Mask) -> Result<Vec<u64>> {
         let lags = lazily(&self.sequence_lags, || {
-            self.read_integers(self.info().sequence_range(), self.rows())
+            sequences::read_lags(&self.section(self.info().sequence_range())?, self.rows())
         })?;
         let first = self.info().sequences().start;
         Ok(within

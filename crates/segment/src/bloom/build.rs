@@ -60,13 +60,14 @@ impl FilterBuilder {
     }
 
     /// The pages, end to end, for a block of events that come to `raw_bytes`.
-    pub fn finish(mut self, raw_bytes: usize) -> Vec<u8> {
+    pub fn finish(mut self, raw_bytes: usize, is_lean: bool) -> Vec<u8> {
         self.hashes.sort_unstable();
         self.hashes.dedup();
-        // Eight bits a hash pass one block in 45 by chance. Ten pass one in 120, where they can be afforded.
+        // By chance, a hash passes one block in 27 with seven bits, in 45 with eight, and in 120 with ten.
         let count = self.hashes.len();
-        let page_bytes =
-            (raw_bytes / AFFORDABLE_SHARE).clamp(count, count + count / 4).div_ceil(PAGES).max(1);
+        let (least_bits, most_bits) = if is_lean { (7, 8) } else { (8, 10) };
+        let [least, most] = [least_bits, most_bits].map(|bits| count * bits / 8);
+        let page_bytes = (raw_bytes / AFFORDABLE_SHARE).clamp(least, most).div_ceil(PAGES).max(1);
         let mut filter = vec![0; page_bytes * PAGES];
         let mut page = empty_page(page_bytes);
         for hashes in self.hashes.chunk_by(|&a, &b| page_of(a) == page_of(b)) {

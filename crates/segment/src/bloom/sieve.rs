@@ -97,6 +97,12 @@ impl Test {
                 if has_digit { &mut with_digits } else { &mut others }.push(gram);
             });
         }
+        if with_digits.len() >= MAX_GRAMS_WITH_DIGITS {
+            // Any block with hex ids has most runs of their letters, so those are not worth a read.
+            others.retain(|gram| {
+                gram.to_le_bytes().iter().any(|byte| !matches!(byte, 0 | b'a'..=b'f'))
+            });
+        }
         let spread = |grams: Vec<u64>, most: usize| {
             let count = grams.len().min(most);
             (0..count).map(move |index| {

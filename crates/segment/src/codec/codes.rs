@@ -8,7 +8,8 @@
 
 use std::hint::select_unpredictable;
 
-use super::{Reader, packed};
+use super::{Reader, list};
+use crate::compressor::Compressor;
 use crate::error::{MALFORMED, Result, ensure};
 
 const PACKED: u8 = 0;
@@ -27,8 +28,8 @@ struct Direct {
 }
 
 impl Direct {
-    fn plan(values: &[u32]) -> Self {
-        let plain = Self { rises: None, bits: packed::estimate_bits(values) };
+    fn plan(values: &[u32], compressor: Compressor) -> Self {
+        let plain = Self { rises: None, bits: list::estimate_bits(values, compressor) };
         if values.len() < MIN_SEARCHED || plain.bits < values.len() as u64 {
             return plain;
         }
@@ -38,19 +39,14 @@ impl Direct {
         };
         let mut rises = vec![rise(u32::MAX, values[0])];
         rises.extend(values.iter().zip(&values[1..]).map(|(&last, &value)| rise(last, value)));
-        let bits = packed::estimate_bits(&rises);
-        if repays(bits, plain.bits) { Self { rises: Some(rises), bits } } else { plain }
+        let bits = list::estimate_bits(&rises, compressor);
+        if compressor.repays(bits, plain.bits) { Self { rises: Some(rises), bits } } else { plain }
     }
 
-    fn put(&self, values: &[u32], out: &mut Vec<u8>) {
+    fn put(&self, values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
         out.push(if self.rises.is_some() { RISING } else { PACKED });
-        packed::put(self.rises.as_deref().unwrap_or(values), out);
+        list::put(self.rises.as_deref().unwrap_or(values), compressor, out);
     }
-}
-
-/// Whether a form that is slower to read saves enough to be taken.
-fn repays(bits: u64, simpler_bits: u64) -> bool {
-    bits + 16 < simpler_bits - simpler_bits / 5
 }
 
 struct Repeats {
@@ -62,7 +58,7 @@ struct Repeats {
 
 impl Repeats {
     /// Gives up if under a quarter of the values repeat one at most `reach` back.
-    fn plan(values: &[u32], reach: usize) -> Option<Self> {
+    fn plan(values: &[u32], reach: usize, compressor: Compressor) -> Option<Self> {
         let mut last_seen = [0u32; 1024];
         let distance = |(index, &value): (usize, &u32)| {
             let slot = &mut last_seen[(value.wrapping_mul(0x9e37_79b1) >> 22) as usize];
@@ -77,9 +73,9 @@ impl Repeats {
             return None;
         }
         let fresh = is_fresh.pick(values);
-        let direct = Direct::plan(&fresh);
+        let direct = Direct::plan(&fresh, compressor);
         Some(Self {
-            bits: packed::estimate_bits(&distances) + direct.bits,
+            bits: list::estimate_bits(&distances, compressor) + direct.bits,
             distances,
             fresh,
             direct,
@@ -87,24 +83,25 @@ impl Repeats {
     }
 }
 
-pub(crate) fn put(values: &[u32], out: &mut Vec<u8>) {
-    let direct = Direct::plan(values);
+pub(crate) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
+    let direct = Direct::plan(values, compressor);
     // Saying how far back a value stood takes several bits, so it only helps values wider than that.
     let worth_trying = |&(_, min_bits_each): &(usize, u64)| {
         values.len() >= MIN_SEARCHED && direct.bits > values.len() as u64 * min_bits_each + 64
     };
-    let repeats = [(1, 0), (MAX_DISTANCE, 7)]
+    let distance_bits = if compressor.is_high() { 3 } else { 7 };
+    let repeats = [(1, 0), (MAX_DISTANCE, distance_bits)]
         .into_iter()
         .filter(worth_trying)
-        .filter_map(|(reach, _)| Repeats::plan(values, reach))
+        .filter_map(|(reach, _)| Repeats::plan(values, reach, compressor))
         .min_by_key(|repeats| repeats.bits);
     match repeats {
-        Some(repeats) if repays(repeats.bits, direct.bits) => {
+        Some(repeats) if compressor.repays(repeats.bits, direct.bits) => {
             out.push(REPEATS);
-            packed::put(&repeats.distances, out);
-            repeats.direct.put(&repeats.fresh, out);
+            list::put(&repeats.distances, compressor, out);
+            repeats.direct.put(&repeats.fresh, compressor, out);
         }
-        _ => direct.put(values, out),
+        _ => direct.put(values, compressor, out),
     }
 }
 
@@ -113,7 +110,7 @@ pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
     if form != REPEATS {
         return read_direct(form, reader, count);
     }
-    let mut values = packed::read(reader, count)?;
+    let mut values = list::read(reader, count)?;
     let fresh_count: u32 = values.iter().map(|&distance| u32::from(distance == FRESH)).sum();
     let fresh = read_direct(reader.record()?, reader, fresh_count as usize)?;
     ensure(values.first().is_none_or(|&distance| distance == FRESH))?;
@@ -149,7 +146,7 @@ pub(crate) fn read_below(reader: &mut Reader, count: usize, limit: usize) -> Res
 
 fn read_direct(form: u8, reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
     ensure(form == PACKED || form == RISING)?;
-    let mut values = packed::read(reader, count)?;
+    let mut values = list::read(reader, count)?;
     if form == RISING {
         let mut last = u32::MAX;
         for value in &mut values {

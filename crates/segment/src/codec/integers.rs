@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Reader, codes, put_record};
+use crate::compressor::Compressor;
 use crate::error::Result;
 
 /// What a value's offset is measured from.
@@ -67,7 +68,7 @@ pub(crate) fn relative_size(values: &[i64]) -> u64 {
     choose(values).2
 }
 
-pub(crate) fn put(values: &[i64], out: &mut Vec<u8>) {
+pub(crate) fn put(values: &[i64], compressor: Compressor, out: &mut Vec<u8>) {
     let (origin, base, _) = choose(values);
     let signed = matches!(origin, Origin::Typical | Origin::Previous);
     let chained = matches!(origin, Origin::PreviousRising | Origin::Previous);
@@ -104,7 +105,11 @@ pub(crate) fn put(values: &[i64], out: &mut Vec<u8>) {
     let wide = offsets.iter().any(|&offset| offset > u64::from(u32::MAX));
     put_record(&Header { origin, base, step, wide }, out);
     for shift in [0, 32].into_iter().take(1 + usize::from(wide)) {
-        codes::put(&offsets.iter().map(|offset| (offset >> shift) as u32).collect::<Vec<_>>(), out);
+        codes::put(
+            &offsets.iter().map(|offset| (offset >> shift) as u32).collect::<Vec<_>>(),
+            compressor,
+            out,
+        );
     }
 }
 

@@ -1,9 +1,12 @@
-//! Lists of integers as bytes, in three layers: [`packed`] bits, [`codes`] that exploit order and
+//! Lists of integers as bytes, in three layers: a plain [`list`], [`codes`] that exploit order and
 //! repetition, and 64-bit [`integers`]. No list records its own length; its owner knows it.
 
+mod bits;
 pub(crate) mod codes;
 pub(crate) mod integers;
+mod list;
 mod packed;
+mod symbols;
 
 use crate::error::{MALFORMED, Result};
 
@@ -59,6 +62,8 @@ impl<'a> Reader<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::compressor::{Compression, Compressor};
+    use crate::zstd::Encoder;
 
     fn sample(rng: &mut fastrand::Rng) -> Vec<i64> {
         let (bits, style) = (rng.u32(0..64), rng.u8(0..6));
@@ -80,12 +85,15 @@ mod tests {
 
     #[test]
     fn any_integers_round_trip() {
-        for seed in 0..2000 {
+        let encoder = Encoder::default();
+        let high = Compressor::new(Some(Compression::High), &encoder);
+        for seed in 0..3000 {
+            let compressor = [Compressor::default(), high, high.cold()][seed as usize % 3];
             let values = sample(&mut fastrand::Rng::with_seed(seed));
             let narrow: Vec<u32> = values.iter().map(|&value| value as u32).collect();
             let mut bytes = Vec::new();
-            integers::put(&values, &mut bytes);
-            codes::put(&narrow, &mut bytes);
+            integers::put(&values, compressor, &mut bytes);
+            codes::put(&narrow, compressor, &mut bytes);
             let mut reader = Reader::new(&bytes);
             assert_eq!(integers::read(&mut reader, values.len()), Ok(values), "seed {seed}");
             assert_eq!(codes::read(&mut reader, narrow.len()), Ok(narrow), "seed {seed}");
@@ -94,10 +102,32 @@ mod tests {
     }
 
     #[test]
+    fn a_list_that_searches_read_takes_zstd_only_for_a_large_saving() {
+        let (encoder, mut rng) = (Encoder::default(), fastrand::Rng::with_seed(1));
+        let high = Compressor::new(Some(Compression::High), &encoder);
+        let sizes = |values: Vec<u32>| {
+            [Compressor::default(), high, high.cold()].map(|compressor| {
+                let mut bytes = Vec::new();
+                codes::put(&values, compressor, &mut bytes);
+                bytes.len()
+            })
+        };
+        let [packed, hot, cold] = sizes((0..9000).map(|_| rng.u32(0..700)).collect());
+        assert!(hot == packed && cold < packed);
+        let cycle: Vec<u32> = (0..300).map(|_| rng.u32(0..100)).collect();
+        let [packed, hot, _] = sizes(cycle.repeat(30));
+        assert!(hot * 10 < packed);
+    }
+
+    #[test]
     fn regular_lists_cost_almost_nothing() {
         let size = |value: fn(i64) -> i64| {
             let mut bytes = Vec::new();
-            integers::put(&(0..10_000).map(value).collect::<Vec<_>>(), &mut bytes);
+            integers::put(
+                &(0..10_000).map(value).collect::<Vec<_>>(),
+                Compressor::default(),
+                &mut bytes,
+            );
             bytes.len()
         };
         assert!(size(|i| 1_700_000_000_000 + i * 250) < 32);

@@ -9,6 +9,7 @@
 
 use bitpacking::{BitPacker, BitPacker4x};
 
+use super::bits::BitWriter;
 use super::{Reader, put_varint};
 use crate::error::{MALFORMED, Result, ensure};
 
@@ -76,16 +77,9 @@ fn put_at(depth: u8, values: &[u32], out: &mut Vec<u8>) {
         out.resize(start + FRAME * width / 8, 0);
         packer.compress(&frame.map(|value| value & low), &mut out[start..], width as u8);
     }
-    let (mut pending, mut pending_bits) = (0u64, 0);
-    for value in tail {
-        pending |= u64::from(value & low) << pending_bits;
-        pending_bits += width;
-        while pending_bits >= 8 {
-            out.push(pending as u8);
-            (pending, pending_bits) = (pending >> 8, pending_bits - 8);
-        }
-    }
-    out.extend((pending_bits > 0).then_some(pending as u8));
+    let mut bits = BitWriter::new(out);
+    tail.iter().for_each(|&value| bits.push(value, width as u32));
+    bits.finish();
 
     if patched {
         let (mut gaps, mut highs, mut next) = (Vec::new(), Vec::new(), 0);

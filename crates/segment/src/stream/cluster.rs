@@ -13,6 +13,8 @@ use crate::mask::Bits;
 const MAX_WORDS: usize = 64;
 /// A draft is compared with at most this many clusters, so the work is linear.
 const MAX_COMPARED: usize = 48;
+/// Within one token, as in `oak-table-7`, this many words may vary even if that is all of them.
+const TOKEN_WORDS: usize = 3;
 
 /// Drafts that share a template.
 pub(crate) struct Cluster {
@@ -103,6 +105,7 @@ impl Outlines {
     /// Puts each draft in the cluster of its outline that shares most words with it, if that is half.
     fn join_similar(&self, drafts: &Drafts) -> Vec<Cluster> {
         let mut clusters: Vec<Cluster> = Vec::new();
+        let always_varying = if drafts.cut == Cut::Words { TOKEN_WORDS } else { 1 };
         let mut by_outline: HashMap<u32, Vec<usize>> = HashMap::new();
         for (id, usage) in (0..).zip(&drafts.usage) {
             let words = self.words(id);
@@ -122,10 +125,9 @@ impl Outlines {
                 .enumerate()
                 .map(varying_with)
                 .min_by_key(|(_, varying)| varying.count_ones());
+            let most_varying = (words.len() / 2).max(always_varying);
             let index = match best {
-                Some((place, varying))
-                    if varying.count_ones() as usize <= (words.len() / 2).max(1) =>
-                {
+                Some((place, varying)) if varying.count_ones() as usize <= most_varying => {
                     let index = candidates.remove(place);
                     clusters[index].varying = varying;
                     index

@@ -4,6 +4,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use crate::codec::codes;
+use crate::compressor::Compressor;
 use crate::interner::quick_hash;
 use crate::number::gather;
 
@@ -87,10 +88,10 @@ impl<'a> Distinct<'a> {
     }
 
     /// The entries in the order that makes the codes smallest, and those codes.
-    pub fn packed(&self) -> (Vec<&'a [u8]>, Vec<u8>) {
+    pub fn packed(&self, compressor: Compressor) -> (Vec<&'a [u8]>, Vec<u8>) {
         let pack = |codes: &[u32]| {
             let mut packed = Vec::new();
-            codes::put(codes, &mut packed);
+            codes::put(codes, compressor, &mut packed);
             packed
         };
         let mut order: Vec<u32> = (0..self.entries.len() as u32).collect();

@@ -8,6 +8,7 @@ use super::templates::Templates;
 use super::{Header, cluster};
 use crate::alphabet::Alphabet;
 use crate::codec::{codes, integers, put_record};
+use crate::compressor::Compressor;
 use crate::number::{gather, power_of_ten};
 
 /// Fewer texts than this are not worth cutting.
@@ -45,7 +46,12 @@ impl Encoded {
 
 /// Encodes a list of texts, which is not empty. `times` are those of their rows, if they have rows,
 /// and `cut` is the first that has not been tried on them.
-pub(crate) fn encode(list: &Distinct, times: Option<&[i64]>, cut: Option<Cut>) -> Encoded {
+pub(crate) fn encode(
+    list: &Distinct,
+    times: Option<&[i64]>,
+    cut: Option<Cut>,
+    compressor: Compressor,
+) -> Encoded {
     let (texts, entries) = (list.codes.len(), list.entries.len());
     if let [only] = list.entries[..] {
         return Encoded::new(&Header::Constant(only), Alphabet::of(only));
@@ -54,29 +60,29 @@ pub(crate) fn encode(list: &Distinct, times: Option<&[i64]>, cut: Option<Cut>) -
         let header =
             Header::Dictionary { entries: entries.len() as u32, code_bytes: codes.len() as u32 };
         let mut encoded = Encoded { body: codes, ..Encoded::new(&header, Alphabet::default()) };
-        let spelled =
-            Spelling::fit(&entries).map(|(spelling, values)| integers(spelling, values, None));
-        encoded.append(&spelled.unwrap_or_else(|| text(&entries, None, cut)));
+        let spelled = Spelling::fit(&entries)
+            .map(|(spelling, values)| integers(spelling, values, None, compressor.cold()));
+        encoded.append(&spelled.unwrap_or_else(|| text(&entries, None, cut, compressor.cold())));
         encoded
     };
     let direct = match Spelling::fit(&list.entries) {
         Some((spelling, values)) => {
-            let direct = integers(spelling, gather(&values, &list.codes), times);
+            let direct = integers(spelling, gather(&values, &list.codes), times, compressor);
             // Integers are the quickest to compare and to group by, so they stay unless they are few.
             if entries * 8 > texts {
                 return direct;
             }
             direct
         }
-        None if entries * 16 <= texts => return dictionary(list.packed()),
+        None if entries * 16 <= texts => return dictionary(list.packed(compressor)),
         // Repeated ids are a dictionary whatever they cost, since each is mostly random.
         None if entries * 2 <= texts
             && Hex::fit(&list.entries[..entries.min(64)])
                 .is_some_and(|(hex, _)| hex.bytes_each() >= 8) =>
         {
-            return dictionary(list.packed());
+            return dictionary(list.packed(compressor));
         }
-        None => text(&list.texts(), times, cut),
+        None => text(&list.texts(), times, cut, compressor),
     };
     // Encoding the entries is the slow part, so first see whether their share leaves room for the
     // codes, which take most of a byte each.
@@ -86,14 +92,19 @@ pub(crate) fn encode(list: &Distinct, times: Option<&[i64]>, cut: Option<Cut>) -
     if !leaves_room(if entries * 2 > texts { texts / 2 } else { 0 }) {
         return direct;
     }
-    let packed = list.packed();
+    let packed = list.packed(compressor);
     if !leaves_room(packed.1.len()) {
         return direct;
     }
     std::cmp::min_by_key(direct, dictionary(packed), Encoded::cost)
 }
 
-fn integers(spelling: Spelling, mut values: Vec<i64>, times: Option<&[i64]>) -> Encoded {
+fn integers(
+    spelling: Spelling,
+    mut values: Vec<i64>,
+    times: Option<&[i64]>,
+    compressor: Compressor,
+) -> Encoded {
     // A value that tells the row's own time, in some unit and zone, is kept as the difference.
     let time_unit = times.and_then(|times| {
         let two_days = 2 * 86_400 * power_of_ten(9);
@@ -116,23 +127,33 @@ fn integers(spelling: Spelling, mut values: Vec<i64>, times: Option<&[i64]>) -> 
     let alphabet = spelling.alphabet();
     let mut encoded = Encoded::new(&Header::Integers { spelling, time_unit }, alphabet);
     encoded.timed = time_unit.is_some();
-    integers::put(&values, &mut encoded.body);
+    integers::put(&values, compressor, &mut encoded.body);
     encoded
 }
 
-fn text(texts: &[&[u8]], times: Option<&[i64]>, cut: Option<Cut>) -> Encoded {
+fn text(
+    texts: &[&[u8]],
+    times: Option<&[i64]>,
+    cut: Option<Cut>,
+    compressor: Compressor,
+) -> Encoded {
     if let Some((hex, digits)) = Hex::fit(texts) {
         let alphabet = hex.alphabet();
         return Encoded { body: digits, ..Encoded::new(&Header::Hex(hex), alphabet) };
     }
     let plain_cost = texts.iter().map(|text| text.len() + 1).sum::<usize>() / 2;
-    match patterns(texts, times, cut) {
+    match patterns(texts, times, cut, compressor) {
         Some(patterns) if patterns.cost() < plain_cost => patterns,
         _ => plain(texts),
     }
 }
 
-fn patterns(texts: &[&[u8]], times: Option<&[i64]>, mut cut: Option<Cut>) -> Option<Encoded> {
+fn patterns(
+    texts: &[&[u8]],
+    times: Option<&[i64]>,
+    mut cut: Option<Cut>,
+    compressor: Compressor,
+) -> Option<Encoded> {
     if texts.len() < MIN_CUT {
         return None;
     }
@@ -148,7 +169,8 @@ fn patterns(texts: &[&[u8]], times: Option<&[i64]>, mut cut: Option<Cut>) -> Opt
     if clusters.len() * 2 > texts.len() {
         return None;
     }
-    let Templates { directory, variables } = Templates::encode(drafts, &clusters, times);
+    let Templates { directory, variables } =
+        Templates::encode(drafts, &clusters, times, compressor);
     let header = Header::Patterns {
         directory_bytes: directory.head.len() as u32,
         id_bytes: directory.body.len() as u32,
@@ -162,7 +184,11 @@ fn patterns(texts: &[&[u8]], times: Option<&[i64]>, mut cut: Option<Cut>) -> Opt
 
 fn plain(texts: &[&[u8]]) -> Encoded {
     let mut encoded = Encoded::new(&Header::Plain, Alphabet::default());
-    codes::put(&texts.iter().map(|text| text.len() as u32).collect::<Vec<_>>(), &mut encoded.head);
+    codes::put(
+        &texts.iter().map(|text| text.len() as u32).collect::<Vec<_>>(),
+        Compressor::default(),
+        &mut encoded.head,
+    );
     let start = encoded.head.len();
     encoded.head.reserve(texts.iter().map(|text| text.len()).sum());
     texts.iter().for_each(|text| encoded.head.extend_from_slice(text));

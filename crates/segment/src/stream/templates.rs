@@ -15,6 +15,7 @@ use super::distinct::Distinct;
 use super::encode::{Encoded, encode};
 use crate::alphabet::Alphabet;
 use crate::codec::{codes, put_varint};
+use crate::compressor::Compressor;
 
 pub(crate) struct Templates {
     /// The directory in the head, and the ids in the body.
@@ -109,7 +110,12 @@ impl<'a> Sorted<'a> {
 }
 
 impl Templates {
-    pub fn encode(drafts: Drafts, clusters: &[Cluster], times: Option<&[i64]>) -> Self {
+    pub fn encode(
+        drafts: Drafts,
+        clusters: &[Cluster],
+        times: Option<&[i64]>,
+        compressor: Compressor,
+    ) -> Self {
         let sorted = Sorted::new(&drafts, clusters, times);
         let (mut texts_left, mut times_left) = (&sorted.variables[..], &sorted.times[..]);
         let [mut counts, mut slots, mut lengths, mut fillers, mut alphabets, mut heads, mut bodies] =
@@ -133,7 +139,7 @@ impl Templates {
                     if list.entries.len() == 1 && !texts[0].contains(&SLOT) {
                         return text.extend_from_slice(texts[0]);
                     }
-                    let stream = encode(&list, times, drafts.cut.next());
+                    let stream = encode(&list, times, drafts.cut.next(), compressor.cold());
                     text.push(SLOT);
                     fillers.push(0);
                     alphabets.push(stream.alphabet.0);
@@ -151,13 +157,13 @@ impl Templates {
         let mut lists = Vec::new();
         put_varint(clusters.len() as u64, &mut lists);
         for list in [counts, slots, lengths, fillers, alphabets, heads, bodies] {
-            codes::put(&list, &mut lists);
+            codes::put(&list, Compressor::default(), &mut lists);
         }
         // The text may be most of the block, so it is moved up and not copied.
         text.reserve_exact(lists.len());
         text.splice(..0, lists);
         directory.head = text;
-        codes::put(&sorted.ids, &mut directory.body);
+        codes::put(&sorted.ids, compressor, &mut directory.body);
         Self { directory, variables }
     }
 }

@@ -171,6 +171,28 @@ pub fn encode(events: &[Plain]) -> EncodedBlock {
     builder.finish()
 }
 
+pub fn write(
+    merge: &Merge,
+    selection: Selection,
+    block_bytes: usize,
+    compression: Compression,
+) -> SegmentWriter {
+    let mut pass = merge.blocks(selection, block_bytes, Some(compression));
+    let mut writer = SegmentWriter::new();
+    while let Some(block) = pass.next_block().unwrap() {
+        writer.push(block);
+    }
+    writer
+}
+
+/// Every way in which a block is written.
+pub const SETTINGS: [Option<Compression>; 3] =
+    [None, Some(Compression::Fast), Some(Compression::High)];
+
+pub fn some_setting(rng: &mut Rng) -> Option<Compression> {
+    SETTINGS[rng.usize(..SETTINGS.len())]
+}
+
 /// A segment, and its events in row order with their sequence numbers.
 pub struct Stored {
     pub bytes: Bytes,
@@ -186,6 +208,16 @@ impl Stored {
         let mut rows: Vec<(u64, Plain)> = (0..).zip(events).collect();
         rows.sort_by_key(|(sequence, event)| (event.time, *sequence));
         Self { bytes: bytes.into(), meta, rows }
+    }
+
+    /// The same events after a merge, or as they are for `None`.
+    pub fn compacted(self, compression: Option<Compression>) -> Self {
+        let Some(compression) = compression else { return self };
+        let mut merge = Merge::default();
+        merge.add(self.bytes, &self.meta, 0).unwrap();
+        let (bytes, meta) = write(&merge, Selection::ALL, BLOCK_BYTES, compression).finish();
+        assert_eq!(meta.blocks, 1);
+        Self { bytes: bytes.into(), meta, rows: self.rows }
     }
 
     pub fn pieces(&self, ranges: impl IntoIterator<Item = std::ops::Range<u64>>) -> Pieces {
