@@ -48,9 +48,10 @@ impl<'a> Compressor<'a> {
         Self { min_saved_bytes: raw_bytes / FORGONE_SHARE / columns.max(MIN_COLUMNS), ..self }
     }
 
-    /// For one of several sections that are read together.
-    pub fn for_one_of(self, sections: usize) -> Self {
-        Self { min_saved_bytes: self.min_saved_bytes / sections, ..self }
+    /// For each of a block's `pages` of times. More searches read those than any column, so
+    /// together they must save three times as much.
+    pub fn for_times(self, pages: usize) -> Self {
+        Self { min_saved_bytes: self.min_saved_bytes * 3 / pages, ..self }
     }
 
     /// For numbers that are read only to spell texts or ids, which takes far longer than zstd does.
@@ -75,8 +76,7 @@ impl<'a> Compressor<'a> {
 
     /// The size that zstd has to beat, for a chunk that otherwise takes `quick_bytes`.
     pub fn chunk_bytes_to_beat(self, quick_bytes: usize) -> usize {
-        let share = quick_bytes / 16;
-        quick_bytes.saturating_sub(share.max(self.min_saved_bytes))
+        quick_bytes.saturating_sub(self.min_saved_bytes.max(quick_bytes / 16))
     }
 
     /// The size that zstd has to beat, for `count` numbers that otherwise take `packed_bits`.

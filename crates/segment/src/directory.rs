@@ -109,6 +109,8 @@ pub(crate) struct Column {
     pub values: ValueSummary,
 }
 
+type ValueCounts = Vec<(Vec<u8>, u32)>;
+
 /// A column's distinct values, with their escapes decoded. Few searches need them, so they are left
 /// encoded.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -129,7 +131,7 @@ impl ValueSummary {
         }
     }
 
-    pub fn listed(&self) -> Result<Option<Vec<(Vec<u8>, u32)>>> {
+    pub fn listed(&self) -> Result<Option<ValueCounts>> {
         let Self::Listed(counts) = self else { return Ok(None) };
         Reader::new(counts).record().map(Some)
     }
@@ -180,7 +182,7 @@ pub struct Summary {
     /// The values that are numbers, if any is.
     pub numbers: Option<NumberSummary>,
     /// Each value with its number of rows, if there are few.
-    pub value_counts: Option<Vec<(Vec<u8>, u32)>>,
+    pub value_counts: Option<ValueCounts>,
 }
 
 /// The values of a field that are numbers.

@@ -14,7 +14,7 @@ use crate::error::{Result, lazily};
 use crate::{EventId, Mask};
 
 pub(super) fn put_pages(times: &[i64], compressor: Compressor, out: &mut Vec<u8>) -> Vec<TimePage> {
-    let compressor = compressor.for_one_of(times.len().div_ceil(TIME_PAGE_ROWS));
+    let compressor = compressor.for_times(times.len().div_ceil(TIME_PAGE_ROWS));
     let put = |page: &[i64]| {
         let (start, mut packed) = (out.len(), Vec::new());
         integers::put(page, compressor, &mut packed);

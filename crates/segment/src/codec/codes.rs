@@ -8,7 +8,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::{Reader, list};
+use super::{Reader, list, packed};
 use crate::compressor::Compressor;
 use crate::error::{MALFORMED, Result, ensure};
 
@@ -95,8 +95,13 @@ pub(crate) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
         .filter(worth_trying)
         .filter_map(|(reach, _)| Repeats::plan(values, reach, compressor))
         .min_by_key(|repeats| repeats.bits);
+    // Symbols are no quicker to read than repeats, so the margin is owed only to packed bits.
+    let repays = |bits: u64| match compressor.is_high() {
+        true => bits < direct.bits && compressor.repays(bits, packed::estimate_bits(values)),
+        false => compressor.repays(bits, direct.bits),
+    };
     match repeats {
-        Some(repeats) if compressor.repays(repeats.bits, direct.bits) => {
+        Some(repeats) if repays(repeats.bits) => {
             out.push(REPEATS);
             list::put(&repeats.distances, compressor, out);
             repeats.direct.put(&repeats.fresh, compressor, out);

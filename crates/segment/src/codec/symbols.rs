@@ -14,7 +14,7 @@ use super::bits::BitWriter;
 use super::{Reader, put_text};
 use crate::chunk::CHUNK_BYTES;
 use crate::compressor::Compressor;
-use crate::error::{Result, ensure};
+use crate::error::{MALFORMED, Result, ensure};
 use crate::zstd::{self, Search};
 
 /// Fewer values than this do not repay a frame and its table.
@@ -129,13 +129,12 @@ pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
     let meanings: [_; 256] = std::array::from_fn(|symbol| scale.meaning(symbol as u32));
     // Padded, so that every value is one whole load.
     let (padded, mut at) = ([rest, &[0; 8]].concat(), 0);
-    let value = |symbol: u8| {
+    let mut values = vec![0; count];
+    for (value, &symbol) in values.iter_mut().zip(&symbols) {
         let (least, mask, left_out) = meanings[usize::from(symbol)];
-        let word = padded.get(at / 8..).and_then(<[u8]>::first_chunk).copied().unwrap_or_default();
-        let low = (u64::from_le_bytes(word) >> (at % 8)) as u32;
+        let word = padded.get(at / 8..at / 8 + 8).and_then(<[u8]>::first_chunk).ok_or(MALFORMED)?;
+        *value = least | (u64::from_le_bytes(*word) >> (at % 8)) as u32 & mask;
         at += left_out as usize;
-        least | low & mask
-    };
-    let values = symbols.into_iter().map(value).collect();
+    }
     ensure(at.div_ceil(8) == rest.len()).map(|()| values)
 }
