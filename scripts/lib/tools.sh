@@ -65,7 +65,7 @@ use_node() {
   export CLOUDFLARE_CF_FETCH_ENABLED=false X_LOCAL_OBSERVABILITY=false X_LOCAL_EXPLORER=false
 }
 
-need_cargo() { have cargo || die "install Rust 1.91 or later: https://rustup.rs"; }
+need_cargo() { have cargo || die "install Rust 1.92 or later: https://rustup.rs"; }
 
 # with_wasm_rust COMMAND...: runs it with a Rust that targets WASM. That may not be the native
 # compiler, so it has a target folder of its own.
