@@ -55,8 +55,11 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
                 Err(error) => break Err(error),
             }
         };
-        let flush_error = outcome.as_ref().err().map(ToString::to_string);
-        if flush_error != self.state()?.health.flush_error {
+        // Another flush may have done the work, and none follows on an empty queue to clear an error.
+        let state = self.state()?;
+        let failure = outcome.as_ref().err().filter(|_| state.first_position < queued.end_position);
+        let flush_error = failure.map(ToString::to_string);
+        if flush_error != state.health.flush_error {
             self.update(|state| state.health.flush_error = flush_error)?;
         }
         self.queue.expire(self.host.now())?;

@@ -205,6 +205,7 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
         let flushed = head.watermark - std::mem::replace(&mut claim.trimmed, head.watermark);
         if flushed > 0 || head.floor > state.floor || head.settings != state.settings {
             state.first_position += flushed;
+            state.health.flush_error.take_if(|_| flushed > 0);
             state.floor = state.floor.max(head.floor);
             state.settings = head.settings.clone();
             self.backlog.set(None);
