@@ -21,6 +21,13 @@ pub enum Change {
         /// Its new incarnation, if its history may have forked.
         incarnation: Option<u64>,
     },
+    /// Gives it to a Digest in a new incarnation, unless it has had another since the Digest looked.
+    Reclaim {
+        /// The incarnation that the Digest saw.
+        old: u64,
+        /// The one that takes its place.
+        new: u64,
+    },
     /// Changes some settings.
     Configure(Vec<Setting>),
     /// Numbers the events of these segments, and lists them.
@@ -93,6 +100,13 @@ impl Change {
             &Self::Claim { by_digest, incarnation } => {
                 head.has_digest = by_digest;
                 head.incarnation = incarnation.unwrap_or(head.incarnation);
+            }
+            &Self::Reclaim { old, new } => {
+                // A Digest that has been replaced may still be trying, under its successor's queue.
+                if head.incarnation != old {
+                    return Err(CatalogError::Conflict);
+                }
+                (head.has_digest, head.incarnation) = (true, new);
             }
             Self::Configure(settings) => {
                 settings.iter().for_each(|it| head.settings.set(it.clone()))

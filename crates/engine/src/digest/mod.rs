@@ -174,18 +174,25 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
     /// Reads `head`, and trims what it has. If it is not the head that the queue was numbered for,
     /// because it was restored, the queue is numbered again after it, in a new incarnation.
     async fn sync(&self, turn: &mut i64, must_claim: bool) -> Result<()> {
-        let head = read_head(&self.store).await?.map(|(head, ..)| head);
-        let had_claim = self.state()?.claim.is_some();
-        match &head {
-            None if had_claim => return Err(CatalogError::LostHead.into()),
-            Some(head) if self.follow(head)? => return Ok(()),
-            _ if !had_claim && !must_claim => return Ok(()),
-            _ => {}
-        }
-        // Numbers above its watermark may have been given out before, to other events.
-        let may_fork = had_claim || head.is_some_and(|head| head.has_digest);
-        let incarnation = may_fork.then(|| self.host.random());
-        let head = self.commit(turn, &Change::Claim { by_digest: true, incarnation }).await?;
+        let head = loop {
+            let head = read_head(&self.store).await?.map(|(head, ..)| head);
+            let had_claim = self.state()?.claim.is_some();
+            let change = match &head {
+                None if had_claim => return Err(CatalogError::LostHead.into()),
+                Some(head) if self.follow(head)? => return Ok(()),
+                _ if !had_claim && !must_claim => return Ok(()),
+                // Numbers above its watermark may have been given out before, to other events.
+                Some(head) if had_claim || head.has_digest => {
+                    Change::Reclaim { old: head.incarnation, new: self.host.random() }
+                }
+                _ => Change::Claim { by_digest: true, incarnation: None },
+            };
+            match self.commit(turn, &change).await {
+                // An earlier instance's claim has landed, and each has only one.
+                Err(error) if error.kind() == ErrorKind::Conflict => {}
+                committed => break committed?,
+            }
+        };
         self.update(|state| {
             state.claim = Some(Claim { incarnation: head.incarnation, trimmed: head.watermark });
         })?;
