@@ -95,6 +95,10 @@ impl Change {
         if Guard::Floor.is_on() && self.uploads().iter().any(|it| it.name().time() < head.floor) {
             return Err(CatalogError::BelowFloor);
         }
+        // A swap may land long after it was made. Only the next commit knows a time by which it had.
+        if let Some(last) = head.retired.last_mut().filter(|it| it.commit + 1 == head.commits) {
+            last.time = last.time.max(now);
+        }
         match self {
             Self::Open => {}
             &Self::Claim { by_digest, incarnation } => {

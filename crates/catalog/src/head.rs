@@ -63,7 +63,7 @@ pub struct Outcome {
 pub struct Retired {
     /// The commit's number.
     pub commit: u64,
-    /// Its time.
+    /// A time by which it had landed. Until the next commit, only the time at which it was made.
     pub time: i64,
     /// The objects.
     pub objects: Vec<Object>,

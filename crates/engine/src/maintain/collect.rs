@@ -28,6 +28,12 @@ impl Rules<'_> {
         &head.retired[..head.retired.iter().take_while(is_due).count()]
     }
 
+    /// Those of `due` whose grace is known to be over. That of the last commit's objects only starts
+    /// with the next, which is then the purge's own.
+    pub fn surely_due<'h>(&self, head: &Head, due: &'h [Retired]) -> &'h [Retired] {
+        &due[..due.partition_point(|it| it.commit < head.commits || self.limits.grace == 0)]
+    }
+
     pub fn is_sweep_due(&self, head: &Head) -> bool {
         let interval = if self.pace == Pace::Scheduled { DAY } else { HOUR };
         !head.sweep.after.is_empty()

@@ -171,6 +171,7 @@ impl<S: Store, H: Host> Run<'_, S, H> {
             self.step.deleted_objects +=
                 collect::sweep(repository, host, &head.sweep.after, floor).await?;
         } else {
+            let retired = rules.surely_due(head, retired);
             self.step.deleted_objects += collect::purge(repository, host, retired).await?;
         }
         Ok(true)
