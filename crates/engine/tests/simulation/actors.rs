@@ -1,7 +1,7 @@
 //! Those who use the repository during the storm. Any of their jobs may crash at any await.
 
 use kerf_catalog::{Host, Setting};
-use kerf_engine::{ErrorKind, Pace, Result, SECOND, check, configure, maintain};
+use kerf_engine::{ErrorKind, Limits, Pace, Result, SECOND, check, configure, maintain};
 use kerf_segment::Compression;
 
 use crate::client::Client;
@@ -70,20 +70,24 @@ impl Client {
                     self.attempt("a flush", self.repository().flush()).await;
                 }
                 // A link may repeat a call that was refused, and the repeat may be taken.
-                if is_unconfirmed || self.link.is_some() { Fate::Open } else { Fate::Refused }
+                let may_repeat = self.link.is_some() && world.has(Fault::LinkRepeats);
+                if is_unconfirmed || may_repeat { Fate::Open } else { Fate::Refused }
             }
         }
     }
 
     pub async fn maintainer(self) {
         let world = &self.world;
-        // In step with the others at times, so that they plan from the same head.
         while self.goes_on_after(SECOND).await {
+            // In step with the others at times, so that they plan from the same head.
             let period = world.pick(&[5 * SECOND, 20 * SECOND, 40 * SECOND]);
             world.wait(period - world.now() % period).await;
             let by_hand = Pace::ByHand { arrived_by: world.now() };
             let pace = world.pick(&[Pace::Scheduled, by_hand]);
-            let step = maintain(self.repository(), world, self.limits, pace);
+            // Hosts differ in memory, so steps that overlap may each take a part of the same work.
+            let merge_bytes = self.limits.merge_bytes / world.pick(&[1, 1, 4, 8]);
+            let step =
+                maintain(self.repository(), world, Limits { merge_bytes, ..self.limits }, pace);
             if let Some(step) = self.attempt("maintenance", step).await {
                 require!(step.problems.is_empty(), "maintenance found {:?}", step.problems);
                 world.reach_if(step.compacted_segments > 1, Milestone::Merge);

@@ -80,14 +80,26 @@ impl Bucket {
         let is_renewed = new.incarnation != old.incarnation;
         require!(!(is_renewed && self.is_claimed.get()), "the incarnation changes under a Digest");
         if (&new.entries, &new.pages) != (&old.entries, &old.pages) {
-            let mut listed_until = self.listed_until.borrow_mut();
-            listed_until.values_mut().for_each(|until| *until = until.or(Some(world.now())));
-            listed_until.extend(self.listed().iter().map(|object| (object.name(), None)));
+            self.judge_listing(&new, world.now());
         }
         if old.settings.retention_bytes.is_some_and(|most| old.totals().stored_bytes > most) {
             self.last_oversize.set(Some(world.now()));
         }
         Self::mark_milestones(world, &old, &new);
+    }
+
+    /// What leaves the catalog must be retired, or a sweep could take it at once, as an orphan.
+    fn judge_listing(&self, head: &Head, now: i64) {
+        let listed: BTreeSet<Name> = self.listed().into_iter().map(Object::name).collect();
+        let mut listed_until = self.listed_until.borrow_mut();
+        for (name, until) in listed_until.iter_mut() {
+            if until.is_none() && !listed.contains(name) {
+                let mut retired = head.retired.iter().flat_map(|it| &it.objects);
+                require!(retired.any(|it| it.name() == *name), "{name:x?} leaves without a grace");
+                *until = Some(now);
+            }
+        }
+        listed_until.extend(listed.into_iter().map(|name| (name, None)));
     }
 
     fn mark_milestones(world: &World, old: &Head, new: &Head) {

@@ -102,6 +102,10 @@ impl World {
         self.now() < self.storm_end.get()
     }
 
+    pub fn has(&self, fault: Fault) -> bool {
+        self.rates[fault as usize] > 0
+    }
+
     pub fn strikes(&self, fault: Fault) -> bool {
         // A repository is created and claimed only once, so those moments get more than their share.
         let chances = if self.now() < START + 3 * SECOND { 250 } else { 1000 };
