@@ -136,7 +136,8 @@ impl Misses {
         match error.missing_key() {
             Some(key) if !self.keys.iter().any(|own| own == key) && Guard::Reread.is_on() => {
                 if self.count() >= MAX_RESTARTS {
-                    return Err(error);
+                    let message = "compaction keeps replacing what is being read. Try again.";
+                    return Err(Error::Digest(ErrorKind::Busy, message.into()));
                 }
                 self.keys.push(key.to_owned());
                 Ok(())
@@ -147,5 +148,21 @@ impl Misses {
 
     pub fn count(&self) -> u32 {
         self.keys.len() as u32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kerf_catalog::StoreError;
+
+    use super::*;
+
+    #[test]
+    fn a_job_that_is_outrun_is_not_told_of_damage() {
+        let mut misses = Misses::default();
+        let mut miss = |key: u32| misses.excuse(StoreError::Missing(key.to_string()).into());
+        (0..MAX_RESTARTS).try_for_each(&mut miss).unwrap();
+        assert_eq!(miss(MAX_RESTARTS).unwrap_err().kind(), ErrorKind::Busy);
+        assert_eq!(miss(0).unwrap_err().kind(), ErrorKind::Damaged);
     }
 }
