@@ -1,6 +1,6 @@
 //! Every way in which `head` changes, and what each requires of the head that it finds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -147,7 +147,8 @@ impl Replacement {
         let leaving: BTreeMap<Name, Option<Name>> = self.old_entries.iter().copied().collect();
         let count = |head: &Head| head.entries.len() + head.pages.len();
         let before = count(head);
-        head.entries.retain(|entry| leaving.get(&entry.name) != Some(&entry.pack));
+        let leaves = |entry: &mut Entry| leaving.get(&entry.name) == Some(&entry.pack);
+        let left: Vec<Entry> = head.entries.extract_if(.., leaves).collect();
         head.pages.retain(|page| Some(page.name) != self.old_page);
         let expected = leaving.len() + usize::from(self.old_page.is_some());
         if before - count(head) != expected && Guard::LiveInputs.is_on() {
@@ -155,12 +156,16 @@ impl Replacement {
         }
         head.entries.extend_from_slice(&self.new_entries);
         head.pages.extend(self.new_page.clone());
-        if !self.retired.is_empty() {
-            head.retired.push(Retired {
-                commit: head.commits,
-                time: now,
-                objects: self.retired.clone(),
-            });
+        let mut retired: BTreeSet<Object> = self.retired.iter().copied().collect();
+        if self.new_page.is_none() {
+            // Two replacements may each take some users of a pack, and each see the other's stay.
+            let used: BTreeSet<Name> = head.entries.iter().filter_map(|entry| entry.pack).collect();
+            let packs = left.iter().filter_map(Entry::pack_object);
+            retired.extend(packs.filter(|pack| !used.contains(&pack.name())));
+        }
+        if !retired.is_empty() {
+            let objects = retired.into_iter().collect();
+            head.retired.push(Retired { commit: head.commits, time: now, objects });
         }
         Ok(())
     }
