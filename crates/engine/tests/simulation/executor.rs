@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use futures::channel::oneshot;
@@ -72,4 +73,10 @@ impl Executor {
         }
         require!(self.clock.unfinished_tasks.get() == 0, "deadlock: a task waits for nothing");
     }
+}
+
+/// Why `run` failed, if it did.
+pub fn failure_of(run: impl FnOnce()) -> Option<String> {
+    let panic = catch_unwind(AssertUnwindSafe(run)).err()?;
+    Some(panic.downcast().map_or_else(|_| "a panic".into(), |text| *text))
 }

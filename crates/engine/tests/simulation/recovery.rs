@@ -9,7 +9,7 @@ use kerf_engine::{ErrorKind, IngestReport, Pace, Result, SearchRequest, maintain
 
 use crate::actors::HOUR;
 use crate::client::{AMPLE_BYTES, Client};
-use crate::executor::Executor;
+use crate::executor::{Executor, failure_of};
 use crate::scenario::{Kind, TINY, client};
 use crate::world::World;
 
@@ -19,7 +19,8 @@ const STAGED: usize = 40;
 fn story(kind: Kind, script: impl AsyncFnOnce(Client) + 'static) {
     let mut executor = Executor::new();
     let client = client(&World::new(0, executor.clock.clone(), Rc::default()), kind, TINY, None);
-    executor.run(async move { script(client).await });
+    let run = || executor.run(async move { script(client).await });
+    assert_eq!(failure_of(run), None);
 }
 
 impl Client {
@@ -67,6 +68,8 @@ impl Client {
 
     async fn restore_head(&self, copy: Bytes) {
         self.store.bucket.is_claimed.set(false);
+        // Newer segments become orphans, with no grace.
+        self.store.bucket.listed_until.take();
         self.store.bucket.objects.create(HEAD_KEY, copy).await.unwrap();
     }
 

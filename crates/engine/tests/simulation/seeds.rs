@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Mutex;
 use std::thread;
 
 use kerf_catalog::{GUARD_OFF, Guard};
 
+use crate::executor::failure_of;
 use crate::scenario;
 use crate::world::{MILESTONES, Milestone, Record};
 
@@ -26,9 +26,8 @@ struct Outcome {
 
 fn run(seed: u64, is_traced: bool) -> Outcome {
     let record = Rc::new(Record { trace: is_traced.then(String::new).into(), ..Record::default() });
-    let panic = catch_unwind(AssertUnwindSafe(|| scenario::run(seed, record.clone()))).err();
     Outcome {
-        failure: panic.map(|it| it.downcast().map_or_else(|_| "a panic".into(), |text| *text)),
+        failure: failure_of(|| scenario::run(seed, record.clone())),
         trace: record.trace.take().unwrap_or_default(),
         reached: record.reached.take(),
     }
