@@ -37,6 +37,8 @@ pub struct QueryError {
 
 impl QueryError {
     pub(crate) fn new(query: &str, Mistake { span, message }: Mistake) -> Self {
+        let [start, end] = [span.start, span.end].map(|at| query.floor_char_boundary(at));
+        let span = Span { start, end };
         let (earlier, later) = query.split_at(span.start);
         let before = earlier.rsplit('\n').next().unwrap_or_default();
         let after = later.lines().next().unwrap_or_default();
@@ -98,4 +100,17 @@ fn harmless(c: char) -> char {
         _ if c.is_control() => char::REPLACEMENT_CHARACTER,
         _ => c,
     }
+}
+
+/// The one of `names` that `written` is most likely a slip for.
+pub fn nearest<'a>(written: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = written.to_lowercase();
+    let slips = |name: &'a str| {
+        let most = name.len().div_ceil(3);
+        // The distance takes quadratic time, so lengths rule out what they can.
+        (name.len().abs_diff(written.len()) <= most && name.len() <= 256)
+            .then(|| (strsim::osa_distance(&written, &name.to_lowercase()), name))
+            .filter(|(slips, _)| *slips <= most)
+    };
+    names.into_iter().filter_map(slips).min().map(|(_, name)| name)
 }

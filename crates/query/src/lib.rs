@@ -8,32 +8,44 @@
 //! | Module | Its job |
 //! | --- | --- |
 //! | [`syntax`] | Text to tree |
-//! | `compile` | Tree to steps; which fields exist at each step |
+//! | `compile` | Tree to steps; which fields exist at each step, and which filters move to the start |
+//! | `batch` | A block or some rows, beneath the columns that steps have computed |
 //! | `filter` | Matching rows, and ruling blocks out |
-//! | `functions` | A file for each function |
+//! | `transform` | Steps on single rows: expressions, branches, and functions run once for each distinct input |
+//! | `functions` | A file for each function or small family, and the list of them |
 //! | `aggregate` | What aggregate functions share: reading columns, numbering groups |
-//! | `ranking` | The best rows by some keys, for `sort`, `head` and `tail` |
+//! | `ranking` | The best rows by some keys, for `sort`, `table`, `head` and `tail` |
 //! | `pipeline` | The steps after the first aggregate |
 
 mod aggregate;
 mod batch;
 mod compile;
+mod environment;
 mod error;
+mod explain;
 mod filter;
 mod functions;
+mod lookup;
 mod partial;
 mod pipeline;
 mod plan;
+mod projector;
 mod ranking;
 mod row;
 mod run;
 pub mod syntax;
 mod time;
+mod transform;
 
-pub use error::QueryError;
+pub use environment::{Environment, Need, Prepared, Subquery};
+pub use error::{QueryError, nearest};
+pub use explain::Placement;
 pub use filter::Verdict;
+pub use functions::catalog::{FunctionInfo, ParameterInfo, functions, functions_markdown};
+pub use lookup::{Lookup, LookupError, MAX_LOOKUP_BYTES};
 pub use partial::Partial;
 pub use plan::{Plan, Source};
+pub use projector::Projector;
 pub use row::{Row, Table, Value};
-pub use run::{Context, RunError};
+pub use run::{Context, GroupLimit, RunError};
 pub use time::{TimeError, is_age, parse_time};

@@ -1,19 +1,18 @@
 //! A query's first aggregate, over some of the blocks.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kerf_segment::{Block, BlockInfo, Error, Event, EventId, Mask, Needs};
 
 use crate::aggregate::Aggregation;
-use crate::batch::Batch;
+use crate::batch::REPOSITORY;
 use crate::compile::Step;
+use crate::pipeline::Pipeline;
 use crate::plan::Plan;
-use crate::ranking::{Origin, Ranking};
-use crate::row::Table;
-use crate::run::{Context, Run, RunError};
-
-/// Long texts are absorbed about this much at a time, since reading them holds several copies.
-const SLICE_BYTES: u64 = 3 << 19;
+use crate::ranking::{Place, Ranking};
+use crate::row::{Row, Table};
+use crate::run::{Context, GroupLimit, Run, RunError};
 
 /// An aggregate over the rows that it has absorbed. Blocks may be shared among any number of partials and
 /// absorbed in any order; merged, those give the answer of a single pass.
@@ -29,101 +28,146 @@ pub struct Partial {
 const _: () = {
     const fn crosses_threads<Shared: Send + Sync, Moved: Send>() {}
     crosses_threads::<Plan, Partial>();
+    crosses_threads::<crate::Projector, crate::Projector>();
 };
 
 enum State {
-    Aggregate(Aggregation),
+    Aggregate(Box<Aggregation>),
     Sort(Ranking),
+    /// The query makes its own rows.
+    Unused,
 }
 
 impl Partial {
     pub(crate) fn new(plan: &Plan, context: &Context) -> Self {
-        let state = match plan.0.steps.first() {
+        let state = match plan.parts.steps.first() {
             Some(Step::Aggregate(aggregate, reads)) => {
-                State::Aggregate(Aggregation::new(aggregate, reads))
+                State::Aggregate(Aggregation::new(aggregate, reads).into())
             }
-            Some(Step::Sort(order)) => State::Sort(Ranking::new(order)),
+            Some(Step::Sort(order)) => State::Sort(Ranking::new(order, plan.parts.keeps_rows)),
+            Some(Step::Tables(_)) => State::Unused,
             _ => panic!("this plan's source is not an aggregate"),
         };
-        Partial {
-            plan: plan.clone(),
-            needs: plan.aggregate_needs(),
-            state,
-            run: Run::new(context, plan.warnings()),
-        }
+        let run = Run::new(context, plan.warnings());
+        Partial { plan: plan.clone(), needs: plan.aggregate_needs(), state, run }
+    }
+
+    /// Says which repository the next blocks come from, and which [`Partial::wanted_events`] asks of.
+    pub fn enter_repository(&mut self, name: &str) {
+        self.plan = self.plan.in_repository(name);
+        self.needs = self.plan.aggregate_needs();
     }
 
     /// Absorbs every row of a block from its summaries. `false` means that the block must be read instead.
     pub fn absorb_summary(&mut self, info: &BlockInfo) -> Result<bool, RunError> {
         match &mut self.state {
-            State::Aggregate(aggregation) => aggregation.absorb_summary(info, &mut self.run),
-            State::Sort(_) => Ok(false),
+            State::Aggregate(aggregation) if self.plan.is_plain() => {
+                aggregation.absorb_summary(info, self.plan.repository.as_deref(), &mut self.run)
+            }
+            _ => Ok(false),
         }
     }
 
-    /// Absorbs some rows of a block.
+    /// Absorbs some rows of a block, which have passed [`Plan::filter`].
     pub fn absorb(&mut self, block: &Block, rows: &Mask) -> Result<(), RunError> {
-        let (batch, run) = (Batch::Block(block), &mut self.run);
-        let slice_rows = block.info().rows_within(&self.needs, SLICE_BYTES);
-        // Once one slice has been absorbed, it is too late to ask for more of the block.
-        if slice_rows < block.rows() && rows.any() {
-            block.require(&self.needs)?;
-        }
-        for first in (0..block.rows()).step_by(slice_rows) {
-            let mut slice = Mask::range(block.rows(), first..first + slice_rows);
-            slice.and(rows);
-            match &mut self.state {
-                _ if !slice.any() => {}
-                State::Aggregate(aggregation) => aggregation.absorb(batch, &slice, run)?,
-                State::Sort(ranking) => ranking.absorb(batch, &slice, run)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds the rows that `other` absorbed.
-    ///
-    /// # Panics
-    /// If `other` comes from another plan.
-    pub fn merge(&mut self, other: Partial) -> Result<(), RunError> {
-        let is_same_plan = Arc::ptr_eq(&self.plan.0, &other.plan.0);
-        match (&mut self.state, other.state) {
-            (State::Aggregate(ours), State::Aggregate(theirs)) if is_same_plan => {
-                ours.merge(&theirs, &mut self.run)
-            }
-            (State::Sort(ours), State::Sort(theirs)) if is_same_plan => {
-                ours.merge(theirs, &mut self.run)
-            }
-            _ => panic!("partials of different plans cannot merge"),
-        }
-    }
-
-    /// The events that [`Partial::finish`] needs. A `sort` over events keeps only their keys and ids.
-    pub fn wanted_events(&self) -> Vec<EventId> {
-        match &self.state {
-            State::Aggregate(_) => Vec::new(),
-            State::Sort(ranking) => ranking.winning_events(),
-        }
-    }
-
-    /// Runs the rest of the query. `events` are the wanted ones, in any order.
-    pub fn finish(self, mut events: Vec<Event>) -> Result<Table, RunError> {
-        let Partial { plan, state, run, .. } = self;
-        plan.finish(run, |pipeline, run| match state {
-            State::Aggregate(aggregation) => {
-                aggregation.finish(run, |row, run| pipeline.push(row, run))
-            }
-            State::Sort(ranking) => {
-                events.sort_unstable_by_key(|event| event.id);
-                let ids: Vec<EventId> = events.iter().map(|event| event.id).collect();
-                let mut events: Vec<Option<Event>> = events.into_iter().map(Some).collect();
-                ranking.finish(run).try_for_each(|origin| {
-                    let Origin::Event(id) = origin else { return Ok(()) };
-                    let event = ids.binary_search(&id).ok().and_then(|at| events[at].take());
-                    let event = event.ok_or(Error::Damaged("a sorted event is missing"))?;
-                    pipeline.push(plan.project(event), run)
-                })
+        let Partial { plan, needs, state, run } = self;
+        let reads = (plan.aggregate_demand(), &*needs);
+        plan.parts.before.in_slices(plan.base(block), rows, reads, run, |batch, rows, run| {
+            match state {
+                State::Aggregate(aggregation) => aggregation.absorb(batch, rows, run),
+                State::Sort(ranking) => ranking.absorb(batch, rows, None, run),
+                State::Unused => Ok(()),
             }
         })
     }
+
+    /// The cost guard: fails if a `groupBy` without `limit=max` has met more than `most` groups. It takes no
+    /// time, so ask after every block and every merge.
+    pub fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {
+        match &self.state {
+            State::Aggregate(aggregation) => aggregation.check_groups(most),
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds the rows that `other` absorbed, of whichever repository.
+    ///
+    /// # Panics
+    /// If `other` comes from another query.
+    pub fn merge(&mut self, other: Partial) -> Result<(), RunError> {
+        assert!(Arc::ptr_eq(&self.plan.parts, &other.plan.parts), "partials of different plans");
+        self.run.add_cuts(&other.run);
+        match (&mut self.state, other.state) {
+            (State::Aggregate(ours), State::Aggregate(theirs)) => {
+                ours.merge(&theirs, &mut self.run)
+            }
+            (State::Sort(ours), State::Sort(theirs)) => ours.merge(&theirs, None, &mut self.run),
+            _ => Ok(()),
+        }
+    }
+
+    /// The events of the current repository that [`Partial::finish`] needs. A `sort` that gives whole events
+    /// keeps only their keys and ids.
+    pub fn wanted_events(&self) -> Vec<EventId> {
+        match &self.state {
+            State::Sort(ranking) if !self.plan.parts.keeps_rows => {
+                ranking.winning_events(self.plan.repository.as_deref())
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Runs the rest of the query. `events` are the wanted ones in any order, each [labelled](Plan::label)
+    /// by the plan of its repository.
+    pub fn finish(self, events: Vec<Event>) -> Result<Table, RunError> {
+        let Partial { plan, state, run, .. } = self;
+        let plan = Plan { repository: None, ..plan };
+        plan.finish(run, |pipeline, run| match (state, plan.parts.steps.first()) {
+            (State::Aggregate(aggregation), _) => {
+                aggregation.finish(run, |row, run| pipeline.push(row, run))
+            }
+            (State::Sort(ranking), _) => pour_sorted(&plan, ranking, events, pipeline, run),
+            (_, Some(Step::Tables(tables))) => pipeline.push_tables(tables, run),
+            _ => Ok(()),
+        })
+    }
+}
+
+fn pour_sorted(
+    plan: &Plan,
+    ranking: Ranking,
+    events: Vec<Event>,
+    pipeline: &mut Pipeline,
+    run: &mut Run,
+) -> Result<(), RunError> {
+    let winners = ranking.finish(run);
+    let mut places: BTreeMap<EventId, Vec<(Vec<u8>, usize)>> = BTreeMap::new();
+    for (at, event) in events.iter().enumerate() {
+        let repository = event.fields.iter().find(|(name, _)| &**name == REPOSITORY);
+        places
+            .entry(event.id)
+            .or_default()
+            .push((repository.map_or(Vec::new(), |r| r.1.clone()), at));
+    }
+    let mut rows: Vec<Vec<Row>> = vec![Vec::new(); events.len()];
+    // The scan has counted what these steps cut.
+    plan.each_row(events, &mut Run::new(&run.context, &[]), |at, row, run| {
+        if !plan.is_plain() {
+            run.budget.charge(row.heap_bytes() as u64)?;
+        }
+        rows[at].push(row);
+        Ok(())
+    })?;
+    for (place, row) in winners {
+        let fetched = || {
+            let Place::Event { id, repository, part } = place else { return None };
+            let is_own =
+                |held: &[u8]| repository.as_ref().is_none_or(|name| name.as_bytes() == held);
+            let (_, at) = places.get(&id)?.iter().find(|(held, _)| is_own(held))?;
+            rows[*at].get_mut(part as usize).map(std::mem::take)
+        };
+        pipeline
+            .push(row.or_else(fetched).ok_or(Error::Damaged("a sorted event is missing"))?, run)?;
+    }
+    Ok(())
 }

@@ -4,47 +4,60 @@
 //! all its input takes the batches in, and pours its own rows into the later steps once the earlier ones end.
 
 use std::mem;
+use std::sync::Arc;
 
-use kerf_segment::Mask;
+use kerf_segment::{Mask, Needs};
 
 use crate::aggregate::Aggregation;
-use crate::batch::{Batch, Column, project};
+use crate::batch::Base;
 use crate::compile::Step;
-use crate::filter::Filter;
-use crate::ranking::{Origin, Ranking};
+use crate::lookup::Lookup;
+use crate::ranking::Ranking;
 use crate::row::Row;
 use crate::run::{Run, RunError};
+use crate::transform::Transform;
 
 const BATCH_ROWS: usize = 4096;
 const BATCH_BYTES: usize = 1 << 20;
 
-enum Stage<'a> {
-    Filter(&'a Filter),
-    Select(&'a [Column]),
-    Aggregate(Aggregation),
+/// Where rows come to rest.
+enum Stop<'a> {
+    Aggregate(Box<Aggregation>),
     Rank(Ranking),
+    /// The rows are thrown away for these.
+    Tables(&'a [(Arc<Lookup>, usize)]),
+    Answer(Vec<Row>),
 }
 
 pub(crate) struct Pipeline<'a> {
-    /// The steps that have not ended, last first.
-    stages: Vec<Stage<'a>>,
+    transforms: Transform,
+    stop: Stop<'a>,
+    /// The steps after `stop`.
+    later: &'a [Step],
+    columns: Option<&'a [Arc<str>]>,
     waiting: Vec<Row>,
     waiting_bytes: usize,
-    answer: Vec<Row>,
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(steps: &'a [Step]) -> Self {
-        let stage = |step: &'a Step| match step {
-            Step::Filter(filter) => Stage::Filter(filter),
-            Step::Select(columns) => Stage::Select(columns),
-            Step::Aggregate(aggregate, reads) => {
-                Stage::Aggregate(Aggregation::new(aggregate, reads))
+    /// `columns` are those of the last step.
+    pub fn new(mut steps: &'a [Step], columns: Option<&'a [Arc<str>]>) -> Self {
+        let mut transforms = Vec::new();
+        let stop = loop {
+            match steps.split_off_first() {
+                Some(Step::Transform(transform)) => transforms.push(transform.clone()),
+                Some(Step::Aggregate(aggregate, reads)) => {
+                    break Stop::Aggregate(Aggregation::new(aggregate, reads).into());
+                }
+                Some(Step::Sort(order) | Step::End { order, .. }) => {
+                    break Stop::Rank(Ranking::new(order, true));
+                }
+                Some(Step::Tables(tables)) => break Stop::Tables(tables),
+                None => break Stop::Answer(Vec::new()),
             }
-            Step::Sort(order) | Step::End { order, .. } => Stage::Rank(Ranking::new(order)),
         };
-        let stages = steps.iter().rev().map(stage).collect();
-        Pipeline { stages, waiting: Vec::new(), waiting_bytes: 0, answer: Vec::new() }
+        let transforms = Transform::Sequence(transforms);
+        Pipeline { transforms, stop, later: steps, columns, waiting: Vec::new(), waiting_bytes: 0 }
     }
 
     /// Runs the steps over the rows that `source` pushes. What the budget holds so far is the source's.
@@ -54,21 +67,23 @@ impl<'a> Pipeline<'a> {
         source: impl FnOnce(&mut Self, &mut Run) -> Result<(), RunError>,
     ) -> Result<Vec<Row>, RunError> {
         self.drain(run, source)?;
-        while let Some(stage) = self.stages.pop() {
-            match stage {
-                Stage::Filter(_) | Stage::Select(_) => {}
-                Stage::Aggregate(aggregation) => self.drain(run, |pipeline, run| {
-                    aggregation.finish(run, |row, run| pipeline.push(row, run))
+        loop {
+            let mut next = Pipeline::new(self.later, self.columns);
+            match self.stop {
+                Stop::Answer(rows) => return Ok(rows),
+                Stop::Aggregate(aggregation) => next.drain(run, |next, run| {
+                    aggregation.finish(run, |row, run| next.push(row, run))
                 })?,
-                Stage::Rank(ranking) => self.drain(run, |pipeline, run| {
-                    ranking.finish(run).try_for_each(|origin| match origin {
-                        Origin::Row(_, row) => pipeline.push(row, run),
-                        Origin::Event(_) => Ok(()),
-                    })
+                Stop::Rank(ranking) => next.drain(run, |next, run| {
+                    let mut rows = ranking.finish(run).filter_map(|(_, row)| row);
+                    rows.try_for_each(|row| next.push(row, run))
                 })?,
+                Stop::Tables(tables) => {
+                    next.drain(run, |next, run| next.push_tables(tables, run))?
+                }
             }
+            self = next;
         }
-        Ok(self.answer)
     }
 
     fn drain(
@@ -83,6 +98,15 @@ impl<'a> Pipeline<'a> {
         Ok(())
     }
 
+    pub fn push_tables(
+        &mut self,
+        tables: &[(Arc<Lookup>, usize)],
+        run: &mut Run,
+    ) -> Result<(), RunError> {
+        let mut rows = tables.iter().flat_map(|(table, rows)| (0..*rows).map(|row| table.row(row)));
+        rows.try_for_each(|row| self.push(row, run))
+    }
+
     pub fn push(&mut self, row: Row, run: &mut Run) -> Result<(), RunError> {
         self.waiting_bytes += row.heap_bytes();
         self.waiting.push(row);
@@ -91,26 +115,30 @@ impl<'a> Pipeline<'a> {
     }
 
     fn flush(&mut self, run: &mut Run) -> Result<(), RunError> {
-        let mut rows = mem::take(&mut self.waiting);
+        let rows = mem::take(&mut self.waiting);
         self.waiting_bytes = 0;
-        for stage in self.stages.iter_mut().rev() {
-            if rows.is_empty() {
-                break;
-            }
-            let (batch, all) = (Batch::Rows(&rows), Mask::all(rows.len()));
-            rows = match stage {
-                Stage::Filter(filter) => filter.rows(batch, all)?.select(rows),
-                Stage::Select(columns) => {
-                    rows.into_iter().map(|row| project(row, columns)).collect()
-                }
-                Stage::Aggregate(aggregation) => return aggregation.absorb(batch, &all, run),
-                Stage::Rank(ranking) => return ranking.absorb(batch, &all, run),
-            };
+        let Pipeline { transforms, stop, columns, .. } = self;
+        if let (Stop::Answer(answer), true) = (&mut *stop, transforms.does_nothing()) {
+            return keep(rows.into_iter().map(|row| row.projected(*columns)), answer, run);
         }
-        for row in rows {
-            run.budget.charge(row.heap_bytes() as u64)?;
-            run.budget.push(&mut self.answer, row)?;
-        }
-        Ok(())
+        let (all, demand) = (Mask::all(rows.len()), run.demand.clone());
+        let reads = (&*demand, &Needs::default());
+        transforms.in_slices(Base::Rows(&rows), &all, reads, run, |batch, rows, run| match stop {
+            Stop::Aggregate(aggregation) => aggregation.absorb(batch, rows, run),
+            Stop::Rank(ranking) => ranking.absorb(batch, rows, None, run),
+            Stop::Tables(_) => Ok(()),
+            Stop::Answer(answer) => keep(batch.rows(rows, *columns)?.into_iter(), answer, run),
+        })
     }
+}
+
+fn keep(
+    mut rows: impl Iterator<Item = Row>,
+    answer: &mut Vec<Row>,
+    run: &mut Run,
+) -> Result<(), RunError> {
+    rows.try_for_each(|row| {
+        run.budget.charge(row.heap_bytes() as u64)?;
+        Ok(run.budget.push(answer, row)?)
+    })
 }

@@ -39,8 +39,8 @@ impl Value {
     /// A computed number, whole where it can be. An overflow gives no value.
     pub(crate) fn float(number: f64) -> Option<Value> {
         const EXACT_UP_TO: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-        if number.fract() == 0.0 && number.abs() <= EXACT_UP_TO {
-            return Some(Value::Int(number as i128));
+        if number.abs() <= EXACT_UP_TO && (number as i64) as f64 == number {
+            return Some(Value::Int((number as i64).into()));
         }
         number.is_finite().then_some(Value::Float(number))
     }
@@ -58,6 +58,15 @@ impl Value {
             Number::Scaled { mantissa, scale } => Value::decimal(mantissa.into(), scale),
             Number::Float(number) => Value::float(number),
         }
+    }
+
+    /// A field's text as a row shows it. `is_number` says that a step computed it.
+    pub(crate) fn shown(text: &[u8], is_number: bool) -> Value {
+        let number = || {
+            let whole = str::from_utf8(text).ok()?.parse().ok().map(Value::Int);
+            whole.or_else(|| Value::number(Number::parse(text)?))
+        };
+        is_number.then(number).flatten().unwrap_or_else(|| Value::Text(text.to_vec()))
     }
 
     pub(crate) fn to_f64(&self) -> Option<f64> {
@@ -108,6 +117,20 @@ impl Row {
     /// The value of a field, if the row has it.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.0.iter().find(|(held, _)| &**held == name).map(|(_, value)| value)
+    }
+
+    /// With only these fields and in this order, if there is a list.
+    pub(crate) fn projected(mut self, names: Option<&[Arc<str>]>) -> Row {
+        let Some(names) = names else { return self };
+        let mut kept = 0;
+        for name in names {
+            if let Some(at) = self.0[kept..].iter().position(|(held, _)| held == name) {
+                self.0.swap(kept, kept + at);
+                kept += 1;
+            }
+        }
+        self.0.truncate(kept);
+        self
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

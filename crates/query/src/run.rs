@@ -1,6 +1,10 @@
 //! What a running query is given, and how it is held to its memory.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use crate::aggregate::MAX_BUCKETS;
+use crate::batch::Demand;
 
 /// What an aggregate needs to know about the search around it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,8 +44,26 @@ pub enum RunError {
     },
 }
 
+/// A `groupBy` has met more groups than the cost guard allows.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "grouping by {} gives at least {groups} groups, and the most is {most}; narrow the time range \
+     or the filter, use `top`, or add `limit=max`",
+    fields.join(", ")
+)]
+pub struct GroupLimit {
+    /// The keys.
+    pub fields: Vec<String>,
+    /// The key that has the most values.
+    pub widest_field: String,
+    /// How many groups there were when it was asked.
+    pub groups: u64,
+    /// The bound.
+    pub most: u64,
+}
+
 /// A spent budget. It is smaller than [`RunError`], for the sake of loops over rows.
-pub(crate) struct OverBudget(u64);
+pub(crate) struct OverBudget(pub u64);
 
 impl From<OverBudget> for RunError {
     fn from(OverBudget(memory_bytes): OverBudget) -> Self {
@@ -58,6 +80,10 @@ pub(crate) struct Budget {
 impl Budget {
     pub fn held_bytes(&self) -> u64 {
         self.held_bytes
+    }
+
+    pub fn left_bytes(&self) -> u64 {
+        self.limit_bytes.saturating_sub(self.held_bytes)
     }
 
     pub fn charge(&mut self, bytes: u64) -> Result<(), OverBudget> {
@@ -110,11 +136,53 @@ pub(crate) struct Run {
     pub context: Context,
     pub budget: Budget,
     pub warnings: Vec<String>,
+    /// What the steps after the first aggregate read.
+    pub demand: Arc<Demand>,
+    /// How much each function's `limit` has left out, and of what.
+    cuts: BTreeMap<(&'static str, &'static str), u64>,
 }
 
 impl Run {
     pub fn new(context: &Context, warnings: &[String]) -> Self {
         let budget = Budget { limit_bytes: context.memory_bytes, held_bytes: 0 };
-        Run { context: *context, budget, warnings: warnings.to_vec() }
+        let (demand, cuts) = Default::default();
+        Run { context: *context, budget, warnings: warnings.to_vec(), demand, cuts }
     }
+
+    /// For work that holds nothing from one batch to the next.
+    pub fn unbounded() -> Self {
+        Run::new(
+            &Context { first_time: i64::MIN, last_time: i64::MAX, memory_bytes: u64::MAX },
+            &[],
+        )
+    }
+
+    /// A run inside this one, with the memory that is left.
+    pub fn inner(&self) -> Self {
+        let mut inner = Run { demand: self.demand.clone(), ..Run::new(&self.context, &[]) };
+        inner.budget.limit_bytes = self.budget.left_bytes();
+        inner
+    }
+
+    pub fn note_cut(&mut self, function: &'static str, things: &'static str, count: u64) {
+        if count > 0 {
+            *self.cuts.entry((function, things)).or_default() += count;
+        }
+    }
+
+    pub fn add_cuts(&mut self, other: &Run) {
+        other.cuts.iter().for_each(|(&(function, things), &n)| self.note_cut(function, things, n));
+    }
+
+    pub fn all_warnings(&self) -> Vec<String> {
+        let cuts = self
+            .cuts
+            .iter()
+            .map(|((function, things), count)| cut_warning(function, things, *count));
+        self.warnings.iter().cloned().chain(cuts).collect()
+    }
+}
+
+pub(crate) fn cut_warning(function: &str, things: &str, count: u64) -> String {
+    format!("{function} left out {count} {things} to keep to its limit")
 }

@@ -1,6 +1,8 @@
 //! Times and spans as users write them.
 
-use jiff::{Timestamp, civil, tz::Offset};
+use jiff::fmt::strtime;
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+use jiff::{Timestamp, civil};
 
 use crate::error::shortened;
 
@@ -73,6 +75,19 @@ pub(crate) fn parse_span_millis(text: &str) -> Option<i64> {
     let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let (_, millis) = UNITS.iter().find(|(names, _)| names.contains(&unit.trim_start()))?;
     count.parse::<i64>().ok()?.checked_mul(*millis)
+}
+
+/// Reads a zone such as `Europe/Oslo`, `Z`, `+02:00` or `GMT-5`.
+pub(crate) fn parse_zone(text: &str) -> Option<TimeZone> {
+    match text.trim_start_matches("UTC").trim_start_matches("GMT") {
+        "" | "Z" if !text.is_empty() => Some(TimeZone::UTC),
+        offset if offset.starts_with(['+', '-']) => {
+            let in_hours = || Offset::from_hours(offset.parse().ok()?).ok();
+            let in_full = |format| strtime::parse(format, offset).ok()?.offset();
+            in_full("%:z").or_else(|| in_full("%z")).or_else(in_hours).map(TimeZone::fixed)
+        }
+        _ => TimeZoneDatabase::bundled().get(text).ok(),
+    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Cutting a search's time range into the buckets of a chart.
 
+use jiff::Timestamp;
+use jiff::tz::{Offset, TimeZone};
 use kerf_segment::{Block, Mask, Result};
 
 use super::LEFT_OUT;
@@ -24,8 +26,9 @@ const ROUND_SPANS: [(i64, &[i64]); 5] = [
 ];
 
 /// How a query asks for buckets.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(crate) struct Bucketing {
+    pub zone: Option<TimeZone>,
     pub span_millis: Option<i64>,
     pub count: Option<i64>,
     pub min_span_millis: i64,
@@ -34,7 +37,9 @@ pub(crate) struct Bucketing {
 /// A chart's buckets, numbered from 1.
 pub(crate) struct Buckets {
     first_millis: i64,
-    span_millis: i64,
+    pub span_millis: i64,
+    /// Buckets of whole days follow this zone's clock, on which `first_millis` is then read.
+    clock: Option<TimeZone>,
     pub count: u32,
 }
 
@@ -53,22 +58,40 @@ impl Bucketing {
             (None, None) => round.find(|span| length / span <= AUTO_BUCKETS).unwrap_or(length),
         };
         let span_millis = span_millis.max(self.min_span_millis).max(1);
-        // Buckets are aligned to the epoch, except that a given number of them must fit the range.
-        let offset = if self.count.is_some() { 0 } else { first.rem_euclid(span_millis) };
-        let first_millis = first - offset;
-        let is_empty = context.last_time < context.first_time;
-        let buckets =
-            if is_empty { 0 } else { last.abs_diff(first_millis) / span_millis as u64 + 1 };
-        if buckets > MAX_BUCKETS {
-            return Err(RunError::TooManyBuckets { buckets });
+        // Buckets are aligned to the epoch on the zone's clock, except that a given number must fit the range.
+        let zone = self.zone.as_ref().filter(|_| self.count.is_none());
+        let local = on_clock(zone, first);
+        let offset = if self.count.is_some() { 0 } else { local.rem_euclid(span_millis) };
+        let clock = zone.filter(|_| span_millis % DAY == 0).cloned();
+        let first_millis = if clock.is_some() { local } else { first } - offset;
+        let mut buckets = Buckets { first_millis, span_millis, clock, count: 0 };
+        let count =
+            if context.last_time < context.first_time { 0 } else { buckets.index(last) as u64 };
+        if count > MAX_BUCKETS {
+            return Err(RunError::TooManyBuckets { buckets: count });
         }
-        Ok(Buckets { first_millis, span_millis, count: buckets as u32 })
+        buckets.count = count as u32;
+        Ok(buckets)
     }
+}
+
+/// What a zone's clock reads at a time, as if it were UTC.
+fn on_clock(zone: Option<&TimeZone>, millis: i64) -> i64 {
+    let offset =
+        zone.and_then(|zone| Some(zone.to_offset(Timestamp::from_millisecond(millis).ok()?)));
+    millis + offset.map_or(0, |offset| i64::from(offset.seconds()) * SECOND)
 }
 
 impl Buckets {
     pub fn start_millis(&self, bucket: u32) -> i128 {
-        i128::from(self.first_millis) + (i128::from(bucket) - 1) * i128::from(self.span_millis)
+        let start =
+            i128::from(self.first_millis) + (i128::from(bucket) - 1) * i128::from(self.span_millis);
+        let on_clock = self.clock.as_ref().and_then(|zone| {
+            let reading =
+                Offset::UTC.to_datetime(Timestamp::from_millisecond(start.try_into().ok()?).ok()?);
+            Some(zone.to_timestamp(reading).ok()?.as_millisecond().into())
+        });
+        on_clock.unwrap_or(start)
     }
 
     /// The bucket that holds a time, or [`LEFT_OUT`].
@@ -78,6 +101,7 @@ impl Buckets {
     }
 
     fn index(&self, millis: i64) -> i128 {
+        let millis = on_clock(self.clock.as_ref(), millis);
         (i128::from(millis) - i128::from(self.first_millis)).div_euclid(self.span_millis.into()) + 1
     }
 

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::cmp::Ordering;
 
-use kerf_segment::Number;
+use kerf_segment::{Keys, Mask, Strings};
 
 use super::key_table::KeyTable;
-use super::{Cells, Groups, Inputs, Pairs, WHOLE};
+use super::{Groups, Inputs, LEFT_OUT, Pairs, WHOLE};
 use crate::row::Value;
 use crate::run::{Budget, OverBudget};
 
@@ -43,6 +43,41 @@ impl Grouper {
     pub fn count(&self) -> usize {
         let last_pairs = self.nesting.as_ref().or(self.joins.last());
         last_pairs.map_or(self.keys[0].1.count(), Pairs::count)
+    }
+
+    /// Which key has the most values.
+    pub fn widest_key(&self) -> usize {
+        (0..self.keys.len()).max_by_key(|&at| self.keys[at].1.count()).unwrap_or(0)
+    }
+
+    /// A grouper of only the `kept` groups, which have no parents; and its group for each of this one's.
+    pub fn narrowed(
+        &self,
+        kept: &[u32],
+        budget: &mut Budget,
+    ) -> Result<(Grouper, Groups), OverBudget> {
+        let keys: Vec<Key> = self.keys.iter().map(|(key, _)| *key).collect();
+        let (mut inputs, mut scratch) = (Inputs::default(), Vec::new());
+        let nothing = (Mask::default(), Keys::Coded { codes: Vec::new(), entries: Strings::new() });
+        inputs.keys.resize(keys.iter().map(|key| key.slot + 1).max().unwrap_or(0), nothing);
+        for (at, (key, table)) in self.keys.iter().enumerate() {
+            let mut entries = Strings::new();
+            let holders = Mask::from_fn(kept.len(), |row| {
+                table
+                    .text(self.key_id(kept[row], at), &mut scratch)
+                    .map(|text| entries.push(text))
+                    .is_some()
+            });
+            inputs.keys[key.slot] =
+                (holders, Keys::Coded { codes: (0..entries.len() as u32).collect(), entries });
+        }
+        let mut narrowed = Grouper::new(&keys);
+        let groups = narrowed.assign(&inputs, &Groups::UNGROUPED, budget)?;
+        let mut ids = vec![LEFT_OUT; self.count()];
+        kept.iter()
+            .zip(groups.ids.iter().flatten())
+            .for_each(|(&old, &new)| ids[old as usize] = new);
+        Ok((narrowed, Groups { ids: Some(ids), count: groups.count }))
     }
 
     pub fn assign(
@@ -156,18 +191,12 @@ impl Grouper {
     }
 
     /// The values of a group's keys.
-    pub fn cells(&self, group: u32) -> Cells {
+    pub fn cells(&self, group: u32) -> Vec<Option<Value>> {
         let mut scratch = Vec::new();
         let cells = self.keys.iter().enumerate().map(|(at, (key, table))| {
             let text = table.text(self.key_id(group, at), &mut scratch)?;
-            let number = key.is_number.then(|| computed_number(text)).flatten();
-            Some(number.unwrap_or_else(|| Value::Text(text.to_vec())))
+            Some(Value::shown(text, key.is_number))
         });
         cells.collect()
     }
-}
-
-fn computed_number(text: &[u8]) -> Option<Value> {
-    let whole = str::from_utf8(text).ok()?.parse().ok().map(Value::Int);
-    whole.or_else(|| Value::number(Number::parse(text)?))
 }

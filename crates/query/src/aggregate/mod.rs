@@ -6,6 +6,7 @@
 //! `groupBy`, is an accumulator that numbers finer groups and hands them to the accumulators inside it.
 
 mod buckets;
+mod cells;
 mod grouper;
 mod inputs;
 mod key_table;
@@ -18,9 +19,11 @@ use std::sync::Arc;
 use kerf_segment::{BlockInfo, Mask};
 
 use crate::batch::{Batch, Column};
-use crate::row::{Row, Value};
-use crate::run::{OverBudget, Run, RunError};
+use crate::compile::Fields;
+use crate::row::Row;
+use crate::run::{GroupLimit, OverBudget, Run, RunError};
 pub(crate) use buckets::{Bucketing, MAX_BUCKETS};
+pub(crate) use cells::Cells;
 pub(crate) use grouper::{Grouper, Key};
 pub(crate) use inputs::{Inputs, Reads};
 pub(crate) use pairs::Pairs;
@@ -70,8 +73,6 @@ impl Groups {
     }
 }
 
-/// A row's values, in the order of its function's columns. Missing ones at the end may be left off.
-pub(crate) type Cells = Vec<Option<Value>>;
 /// Takes rows as they are made, so that a large answer need not be held whole.
 pub(crate) type Emit<'a> = &'a mut dyn FnMut(Cells, &mut Run) -> Result<(), RunError>;
 
@@ -91,6 +92,11 @@ pub(crate) trait Accumulator: Any + Send {
     fn rank(&self, group: u32) -> Option<f64>;
 
     fn rows(&self, group: u32, run: &mut Run, emit: Emit) -> Result<(), RunError>;
+
+    /// Fails if a grouping that the cost guard bounds, here or inside, has more than `most` groups.
+    fn check_groups(&self, _most: u64) -> Result<(), GroupLimit> {
+        Ok(())
+    }
 }
 
 /// The other side of a merge, as the type of this side.
@@ -102,6 +108,8 @@ pub(crate) fn twin<T: Accumulator>(other: &dyn Accumulator) -> &T {
 #[derive(Clone)]
 pub(crate) struct Aggregate {
     pub columns: Vec<Column>,
+    /// The fields that its rows have by name, if they have any.
+    pub others: Option<Fields>,
     start: Arc<dyn Fn() -> Box<dyn Accumulator> + Send + Sync>,
 }
 
@@ -110,7 +118,16 @@ impl Aggregate {
         columns: Vec<Column>,
         start: impl Fn() -> A + Send + Sync + 'static,
     ) -> Self {
-        Aggregate { columns, start: Arc::new(move || Box::new(start())) }
+        Aggregate { columns, others: None, start: Arc::new(move || Box::new(start())) }
+    }
+
+    pub fn with_others(self, others: Option<Fields>) -> Self {
+        Aggregate { others, ..self }
+    }
+
+    /// The fields of its rows.
+    pub fn fields(&self) -> Fields {
+        self.others.clone().unwrap_or_else(|| Fields::only(Vec::new())).after(&self.columns)
     }
 
     pub fn start(&self) -> Box<dyn Accumulator> {
@@ -131,14 +148,21 @@ impl Aggregation {
         Aggregation { columns, reads: reads.clone(), state: aggregate.start() }
     }
 
-    pub fn absorb(&mut self, batch: Batch, rows: &Mask, run: &mut Run) -> Result<(), RunError> {
+    pub fn absorb(&mut self, batch: &Batch, rows: &Mask, run: &mut Run) -> Result<(), RunError> {
         let inputs = self.reads.of_batch(batch, rows, &run.context)?;
         self.state.absorb(&inputs, &Groups::UNGROUPED, run)
     }
 
     /// Absorbs a whole block from its summaries, if they tell enough.
-    pub fn absorb_summary(&mut self, info: &BlockInfo, run: &mut Run) -> Result<bool, RunError> {
-        let Some(inputs) = self.reads.of_summaries(info, &run.context)? else { return Ok(false) };
+    pub fn absorb_summary(
+        &mut self,
+        info: &BlockInfo,
+        repository: Option<&str>,
+        run: &mut Run,
+    ) -> Result<bool, RunError> {
+        let Some(inputs) = self.reads.of_summaries(info, repository, &run.context)? else {
+            return Ok(false);
+        };
         self.state.absorb(&inputs, &Groups::UNGROUPED, run)?;
         Ok(true)
     }
@@ -147,16 +171,18 @@ impl Aggregation {
         self.state.merge(&*other.state, &Groups::UNGROUPED, run)
     }
 
+    pub fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {
+        self.state.check_groups(most)
+    }
+
     pub fn finish(
         self,
         run: &mut Run,
         mut emit: impl FnMut(Row, &mut Run) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
         self.state.rows(WHOLE, run, &mut |cells, run| {
-            let mut row = Vec::with_capacity(cells.len());
-            let named = self.columns.iter().zip(cells);
-            row.extend(named.filter_map(|(column, cell)| Some((column.name.clone(), cell?))));
-            if row.is_empty() { Ok(()) } else { emit(Row(row), run) }
+            let row = cells.into_row(&self.columns);
+            if row.0.is_empty() { Ok(()) } else { emit(row, run) }
         })
     }
 }

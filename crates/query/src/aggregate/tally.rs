@@ -10,7 +10,7 @@ const LANES: usize = 4;
 const MIN_ROWS_PER_VALUE: usize = 8;
 
 /// `inputs`, which has at most one key, with a row for each value in each bucket if that is far fewer rows.
-pub(super) fn collapsed(mut inputs: Inputs) -> Inputs {
+pub(super) fn collapsed(mut inputs: Inputs<'_>) -> Inputs<'_> {
     let Some((holders, keys)) = inputs.keys.first_mut() else {
         if !inputs.buckets.is_empty() {
             let weights =

@@ -1,23 +1,29 @@
 //! Wildcards and regexes, as substrings that a match must hold and a check of the rows that hold them.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use kerf_segment::{Case, Mask, Needle, Probe, Result};
 use memchr::memmem::Finder;
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 
-use super::any_of;
+use super::{Patterns, any_of};
 
 /// A shorter substring is in so many rows that looking for it first does not pay.
 const USEFUL_NEEDLE_BYTES: usize = 3;
 /// Each substring costs a pass, and past the longest few they rule out little more.
 const USEFUL_NEEDLES: usize = 3;
 
+/// With more patterns than this, looking for the substrings of each costs more than it saves.
+const NARROWING_PATTERNS: usize = 8;
+
+type Accepts = dyn Fn(&[u8]) -> bool + Send + Sync;
 type Containing<'a> = &'a dyn Fn(&Needle, &Mask) -> Result<Mask>;
 
 /// Substrings that a text must hold.
-pub(super) enum Required {
+#[derive(Clone)]
+pub(crate) enum Required {
     Needle {
         needle: Box<Needle>,
         bytes: usize,
@@ -86,11 +92,15 @@ impl Required {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Matcher {
+    /// The wildcard pattern that it was made from, if case matters to it.
+    pub(super) pattern: Option<Arc<str>>,
     pub(super) required: Required,
     pub(super) check: Check,
 }
 
+#[derive(Clone)]
 pub(super) enum Check {
     /// Holding what is required is the whole test.
     None,
@@ -104,9 +114,58 @@ pub(super) enum Check {
         /// Whether it has `^`, `$`, `\b` or the like.
         is_anchored: bool,
     },
+    Patterns {
+        patterns: Arc<Patterns>,
+        is_anchored: bool,
+    },
+    Custom(Arc<Accepts>),
 }
 
 impl Matcher {
+    /// Matches the texts that hold what is required.
+    pub(super) fn holding(required: Required) -> Matcher {
+        Matcher { pattern: None, required, check: Check::None }
+    }
+
+    /// Matches the texts that hold `text`, stars and all.
+    pub fn substring(text: &[u8]) -> Matcher {
+        Matcher::holding(Required::needle(text, Case::Exact))
+    }
+
+    pub fn custom(accepts: impl Fn(&[u8]) -> bool + Send + Sync + 'static) -> Matcher {
+        Matcher {
+            pattern: None,
+            required: Required::All(Vec::new()),
+            check: Check::Custom(Arc::new(accepts)),
+        }
+    }
+
+    /// Matches whole texts against any of `patterns`, in one pass.
+    pub(super) fn any_of(patterns: &[String], ignores_case: bool) -> Matcher {
+        let required = |pattern: &String| {
+            // A needle folds only ASCII letters.
+            let parts = pattern.split(|c: char| c == '*' || ignores_case && !c.is_ascii());
+            let case = if ignores_case { Case::Any } else { Case::Exact };
+            Required::best_of(parts.map(|part| Required::needle(part.as_bytes(), case)).collect())
+        };
+        let narrowing = (patterns.len() <= NARROWING_PATTERNS)
+            .then(|| Required::Any(patterns.iter().map(required).collect()));
+        let is_anchored = patterns.iter().any(|p| !p.starts_with('*') || !p.ends_with('*'));
+        let patterns = Patterns::new(patterns.iter().map(String::as_bytes), ignores_case).into();
+        Matcher {
+            pattern: None,
+            required: narrowing
+                .filter(|any| any.sure_bytes() > 0)
+                .unwrap_or(Required::All(Vec::new())),
+            check: Check::Patterns { patterns, is_anchored },
+        }
+    }
+
+    /// The only texts that match, if they are listed.
+    pub(super) fn values(&self) -> Option<impl ExactSizeIterator<Item = &Vec<u8>>> {
+        if let Check::Patterns { patterns, .. } = &self.check { patterns.values() } else { None }
+    }
+
     /// Matches whole texts against a pattern that has at least one `*`.
     pub(super) fn wildcard(pattern: &str) -> Matcher {
         let (prefix, rest) = pattern.split_once('*').unwrap_or((pattern, ""));
@@ -114,14 +173,14 @@ impl Matcher {
         let inner: Vec<&str> = inner.split('*').filter(|part| !part.is_empty()).collect();
         let needle = |part: &&str| Required::needle(part.as_bytes(), Case::Exact);
         if let ("", [only], "") = (prefix, &inner[..], suffix) {
-            return Matcher { required: needle(only), check: Check::None };
+            return Matcher { pattern: Some(pattern.into()), ..Matcher::holding(needle(only)) };
         }
         let parts = [prefix, suffix];
         let parts = parts.iter().chain(&inner).filter(|part| !part.is_empty());
         let required = Required::best_of(parts.map(needle).collect());
         let inner = inner.iter().map(|part| Finder::new(part).into_owned()).collect();
         let check = Check::Wildcard { prefix: prefix.into(), inner, suffix: suffix.into() };
-        Matcher { required, check }
+        Matcher { pattern: Some(pattern.into()), required, check }
     }
 
     pub(super) fn cost(&self) -> u64 {
@@ -142,13 +201,16 @@ impl Matcher {
         match &self.check {
             Check::None => false,
             Check::Wildcard { prefix, suffix, .. } => !prefix.is_empty() || !suffix.is_empty(),
-            Check::Regex { is_anchored, .. } => *is_anchored,
+            Check::Regex { is_anchored, .. } | Check::Patterns { is_anchored, .. } => *is_anchored,
+            Check::Custom(_) => true,
         }
     }
 
-    pub(super) fn accepts(&self, text: &[u8]) -> bool {
+    pub fn accepts(&self, text: &[u8]) -> bool {
         match &self.check {
             Check::None => self.required.is_in(text),
+            Check::Patterns { patterns, .. } => patterns.find(text, |_| true),
+            Check::Custom(accepts) => accepts(text),
             // Where a search from an inner literal gives up, as a UUID's dashes make it, `is_match` falls
             // back to the slowest engine, and this to the lazy DFA.
             Check::Regex { regex, .. } => {
@@ -175,7 +237,8 @@ impl Matcher {
         matching: impl FnOnce(&Mask, &dyn Fn(&[u8]) -> bool) -> Result<Mask>,
     ) -> Result<Mask> {
         let candidates = self.required.rows(within, containing)?;
-        if matches!(self.check, Check::None) || !candidates.any() {
+        // With nothing required, the rows that lack the field are still to be ruled out.
+        if matches!(self.check, Check::None) && self.is_narrowed() || !candidates.any() {
             return Ok(candidates);
         }
         matching(&candidates, &|text| self.accepts(text))

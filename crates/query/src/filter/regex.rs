@@ -8,11 +8,13 @@ use regex_syntax::hir::Hir;
 use super::literals;
 use super::matcher::{Check, Matcher};
 use crate::compile::Scope;
-use crate::error::Checked;
+use crate::error::{Checked, Mistake};
 use crate::syntax::{self, MAX_NESTING, Span, Text};
 
 /// Each of `\w` and `\p{..}` takes kilobytes as soon as it is parsed, before a size limit can see it.
 const MAX_UNICODE_CLASSES: usize = 500;
+/// A parsed regex is a hundred times its text.
+const MAX_PATTERN_BYTES: usize = 64 << 10;
 /// What the regexes of one query may take, compiled and with the caches of one thread.
 const MAX_COMPILED_BYTES: usize = 16 << 20;
 /// What any regex takes beside its automata and their caches.
@@ -24,46 +26,74 @@ pub(crate) struct RegexBudget {
     spent_bytes: usize,
 }
 
-pub(super) fn compile(regex: &syntax::Regex, scope: &mut Scope) -> Checked<Matcher> {
-    let body = &regex.body;
-    let classes = [r"\w", r"\W", r"\p", r"\P"].map(|class| body.node.matches(class).count());
-    let too_large = || {
-        body.span.mistake(format!(
-            "this regex is too large: those of one query may take {} MiB compiled. \
-             `[a-z0-9_]` takes far less than `\\w`",
-            MAX_COMPILED_BYTES >> 20
-        ))
-    };
-    if classes.iter().sum::<usize>() > MAX_UNICODE_CLASSES {
-        return Err(too_large());
-    }
-    let hir = parse(regex, &mut scope.captured)?;
+/// Its groups set no fields.
+pub(crate) fn compile(written: &syntax::Regex, scope: &mut Scope) -> Checked<Matcher> {
+    let (hir, _) = parse(written)?;
     if let Some(required) = literals::equivalent(&hir) {
-        return Ok(Matcher { required, check: Check::None });
+        return Ok(Matcher::holding(required));
     }
-    let compiled = build(&hir, &mut scope.regexes).ok_or_else(too_large)?;
-    let required = literals::required(&hir);
+    let regex = build(&hir, false, written, scope)?;
     let is_anchored = !hir.properties().look_set().is_empty();
-    Ok(Matcher { required, check: Check::Regex { regex: compiled, is_anchored } })
+    Ok(Matcher {
+        pattern: None,
+        required: literals::required(&hir),
+        check: Check::Regex { regex, is_anchored },
+    })
 }
 
-fn build(hir: &Hir, budget: &mut RegexBudget) -> Option<meta::Regex> {
-    let left_bytes = MAX_COMPILED_BYTES.checked_sub(budget.spent_bytes)?;
+pub(crate) fn has_names(regex: &syntax::Regex) -> bool {
+    let mut names = Vec::new();
+    in_rust_syntax(&regex.body, &mut names);
+    !names.is_empty()
+}
+
+fn too_large(regex: &syntax::Regex) -> Mistake {
+    regex.body.span.mistake(format!(
+        "this regex is too large: those of one query may take {} MiB compiled. \
+         `[a-z0-9_]` takes far less than `\\w`",
+        MAX_COMPILED_BYTES >> 20
+    ))
+}
+
+pub(super) fn build(
+    hir: &Hir,
+    finds_groups: bool,
+    written: &syntax::Regex,
+    scope: &mut Scope,
+) -> Checked<meta::Regex> {
+    let budget = &mut scope.shared.regexes;
+    let left_bytes =
+        MAX_COMPILED_BYTES.checked_sub(budget.spent_bytes).ok_or_else(|| too_large(written))?;
     // A regex has an automaton and a cache for each direction. The first regexes get the largest caches:
     // one with counted repeats, such as `\w{40}`, is ten times slower if its states do not fit.
     let cache_bytes = left_bytes / if left_bytes > MAX_COMPILED_BYTES / 2 { 4 } else { 32 };
     let config = meta::Config::new()
         .utf8_empty(false)
-        .backtrack(false)
-        .which_captures(WhichCaptures::Implicit)
+        .backtrack(finds_groups)
+        .which_captures(if finds_groups { WhichCaptures::All } else { WhichCaptures::Implicit })
         .nfa_size_limit(Some(left_bytes / 2))
+        .onepass_size_limit(Some(cache_bytes / 4))
         .hybrid_cache_capacity(cache_bytes);
-    let regex = meta::Builder::new().configure(config).build_from_hir(hir).ok()?;
-    budget.spent_bytes += regex.memory_usage() + cache_bytes + FIXED_BYTES;
-    Some(regex)
+    let regex = meta::Builder::new()
+        .configure(config)
+        .build_from_hir(hir)
+        .map_err(|_| too_large(written))?;
+    // The slowest engine keeps the places of all groups for every state.
+    let group_bytes = (regex.memory_usage() / 8).saturating_mul(regex.captures_len() - 1);
+    if group_bytes > left_bytes {
+        return Err(too_large(written));
+    }
+    budget.spent_bytes += regex.memory_usage() + group_bytes + cache_bytes + FIXED_BYTES;
+    Ok(regex)
 }
 
-fn parse(regex: &syntax::Regex, captured: &mut Vec<String>) -> Checked<Hir> {
+/// The regex, and the names of its groups. In the regex, the group with the nth name is called `gn`.
+pub(super) fn parse(regex: &syntax::Regex) -> Checked<(Hir, Vec<String>)> {
+    let body = &regex.body.node;
+    let classes = [r"\w", r"\W", r"\p", r"\P"].map(|class| body.matches(class).count());
+    if classes.iter().sum::<usize>() > MAX_UNICODE_CLASSES || body.len() > MAX_PATTERN_BYTES {
+        return Err(too_large(regex));
+    }
     let mut parser = regex_syntax::ParserBuilder::new();
     parser.utf8(false).nest_limit(MAX_NESTING as u32);
     for flag in regex.flags.node.chars() {
@@ -79,14 +109,21 @@ fn parse(regex: &syntax::Regex, captured: &mut Vec<String>) -> Checked<Hir> {
             }
         };
     }
-    let (pattern, offsets) = in_rust_syntax(&regex.body, captured);
-    parser.build().parse(&pattern).map_err(|error| {
+    let mut names = Vec::new();
+    let (pattern, offsets) = in_rust_syntax(&regex.body, &mut names);
+    parser.build().parse(&pattern).map(|hir| (hir, names)).map_err(|error| {
         let (place, message) = match &error {
             regex_syntax::Error::Parse(error) => (error.span(), explain(error.kind())),
             regex_syntax::Error::Translate(error) => (error.span(), error.kind().to_string()),
             other => return regex.body.span.mistake(other.to_string()),
         };
-        let span = Span { start: offsets[place.start.offset], end: offsets[place.end.offset] };
+        // A regex in quotes or from a parameter is not in the query byte for byte.
+        let Span { start, end } = regex.body.span;
+        let exact = || Span {
+            start: start + offsets[place.start.offset],
+            end: start + offsets[place.end.offset],
+        };
+        let span = if end - start == body.len() { exact() } else { regex.body.span };
         span.mistake(format!("bad regex: {message}"))
     })
 }
@@ -94,14 +131,15 @@ fn parse(regex: &syntax::Regex, captured: &mut Vec<String>) -> Checked<Hir> {
 fn explain(error: &ErrorKind) -> String {
     match error {
         ErrorKind::UnsupportedLookAround => {
-            "look-ahead and look-behind are not supported; join two filters instead, as in `/a/ not /b/`"
+            "look-ahead and look-behind are not supported; write `a(?:b)` for `a(?=b)`, `(?:a)(?<x>b)` for \
+             `(?<=a)b`, and two filters, as in `/a/ not /ab/`, for `a(?!b)`"
                 .into()
         }
         other => other.to_string(),
     }
 }
 
-/// The pattern as the regex library reads it, and the place in the query of each of its bytes and its end.
+/// The pattern as the regex library reads it, and the place in `body` of each of its bytes and its end.
 ///
 /// Group names move to `captured`, since the library refuses names that fields may have. `\<` and `\>` are
 /// those characters, not word boundaries, and a `{` that opens no count is itself.
@@ -111,6 +149,7 @@ fn in_rust_syntax(body: &Text, captured: &mut Vec<String>) -> (String, Vec<usize
     while let Some(c) = rest.chars().next() {
         let next = rest[c.len_utf8()..].chars().next();
         let named_group = if in_class { None } else { group_name(rest) };
+        let opening;
         let (taken, written) = match (c, next, named_group) {
             ('\\', Some('<' | '>'), _) => (2, &rest[1..2]),
             ('\\', Some(escaped), _) => {
@@ -120,8 +159,9 @@ fn in_rust_syntax(body: &Text, captured: &mut Vec<String>) -> (String, Vec<usize
             }
             ('{', next, _) if !next.is_some_and(|c| c.is_ascii_digit() || c == ',') => (1, r"\{"),
             (_, _, Some((name, taken))) => {
+                opening = format!("(?<g{}>", captured.len());
                 captured.push(name.into());
-                (taken, "(")
+                (taken, &opening[..])
             }
             _ => {
                 in_class = (in_class || c == '[') && c != ']';
@@ -129,10 +169,10 @@ fn in_rust_syntax(body: &Text, captured: &mut Vec<String>) -> (String, Vec<usize
             }
         };
         pattern.push_str(written);
-        offsets.resize(pattern.len(), body.span.end - rest.len());
+        offsets.resize(pattern.len(), body.node.len() - rest.len());
         rest = &rest[taken..];
     }
-    offsets.push(body.span.end);
+    offsets.push(body.node.len());
     (pattern, offsets)
 }
 

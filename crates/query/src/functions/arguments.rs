@@ -3,19 +3,26 @@
 use std::ops::RangeInclusive;
 use std::slice;
 
-use super::{Function, nearest};
-use crate::batch::Column;
-use crate::compile::{PARAMETERS_UNSUPPORTED, Scope};
-use crate::error::{Checked, Mistake};
-use crate::syntax::{Call, Expr, ExprKind, Span, Spanned, Text};
-use crate::time::parse_span_millis;
+use jiff::tz::TimeZone;
+
+use super::Function;
+use crate::batch::{Column, Kind};
+use crate::compile::Scope;
+use crate::error::{Checked, Mistake, nearest};
+use crate::syntax::{Call, Expr, ExprKind, Regex, Span, Spanned, Text};
+use crate::time::{parse_span_millis, parse_zone};
+use crate::transform::Expression;
 
 /// The most values in one list, and the most columns that a step gives.
 pub(super) const MAX_LIST_LENGTH: usize = 1000;
 /// A name or label may be copied into each of a step's columns.
-const MAX_VALUE_BYTES: usize = 4096;
+pub(super) const MAX_VALUE_BYTES: usize = 4096;
 
-pub(super) struct Arguments {
+/// The parameters that hold data and not names, and the most values in one of those.
+const DATA_PARAMETERS: [&str; 5] = ["values", "rawstring", "regex", "subnet", "format"];
+const MAX_DATA_LENGTH: usize = 100_000;
+
+pub(crate) struct Arguments {
     function: &'static Function,
     /// Where the function is named.
     pub span: Span,
@@ -23,30 +30,74 @@ pub(super) struct Arguments {
     values: Vec<Option<Expr>>,
 }
 
-fn name_of(parameter: &'static str) -> &'static str {
+pub(super) fn name_of(parameter: &'static str) -> &'static str {
     parameter.split(['=', '!']).next().unwrap_or(parameter)
+}
+
+/// A value that is sure to suit a parameter, for a `?name` that is only assumed to have one.
+fn stand_in<'a>(parameter: &'static str, name: &'a str) -> &'a str {
+    match (name_of(parameter), parameter.split_once('=')) {
+        (_, Some((_, default))) if !default.starts_with('[') => default,
+        ("subnet", _) => "0.0.0.0/0",
+        ("minSpan" | "start" | "end", _) => "1h",
+        ("timezone", _) => "UTC",
+        ("locale", _) => "en",
+        ("reverse", _) => "true",
+        ("limit" | "buckets" | "index" | "percentiles" | "error" | "to" | "unit" | "from", _) => {
+            "1"
+        }
+        _ => name,
+    }
+}
+
+/// `value`, with the values of its `?parameters` in their places.
+fn resolved(value: &Expr, parameter: &'static str, scope: &mut Scope) -> Checked<Expr> {
+    let (span, mut all) = (value.span, Vec::new());
+    for element in elements(value) {
+        let ExprKind::Parameter(given) = &element.node else {
+            all.push(element.clone());
+            continue;
+        };
+        let span = element.span;
+        let values = scope
+            .values(given, span)?
+            .unwrap_or_else(|| vec![stand_in(parameter, &given.name).into()]);
+        all.extend(values.into_iter().map(|text| Spanned { node: ExprKind::String(text), span }));
+    }
+    let is_list = matches!(value.node, ExprKind::Array(_)) || all.len() != 1;
+    Ok(if is_list { Spanned { node: ExprKind::Array(all), span } } else { all.remove(0) })
 }
 
 impl Arguments {
     /// `target` is the `x` of `x := f()`, which means `f(as=x)`.
-    pub fn bind(function: &'static Function, call: &Call, target: Option<&Text>) -> Checked<Self> {
+    pub fn bind(
+        function: &'static Function,
+        call: &Call,
+        target: Option<&Text>,
+        scope: &mut Scope,
+    ) -> Checked<Self> {
+        scope.count_step(call.name.span)?;
         let values = vec![None; function.parameters.len()];
         let mut bound = Arguments { function, span: call.name.span, values };
         for (name, value) in &call.arguments {
-            match name {
-                Some(name) => bound.set(&name.node, name.span, value.clone())?,
-                None if bound.values[0].is_some() => {
+            match (name, bound.values.first()) {
+                (Some(name), _) => bound.set(&name.node, name.span, value, scope)?,
+                (None, Some(None)) => {
+                    bound.set(name_of(function.parameters[0]), value.span, value, scope)?
+                }
+                (None, Some(_)) => {
                     let message = "only one argument may go without its name; a list goes in `[ ]`";
                     return Err(bound.misuse(value.span, message));
                 }
-                None => bound.values[0] = Some(value.clone()),
+                (None, None) => return Err(bound.misuse(value.span, "expected no argument")),
             }
         }
         if let Some(Spanned { node, span }) = target {
             bound.set(
                 "as",
                 *span,
-                Spanned { node: ExprKind::String(node.clone()), span: *span },
+                &Spanned { node: ExprKind::String(node.clone()), span: *span },
+                scope,
             )?;
         }
         let mut parameters = function.parameters.iter().zip(&bound.values);
@@ -60,7 +111,7 @@ impl Arguments {
         self.function.parameters.iter().map(|parameter| name_of(parameter))
     }
 
-    fn set(&mut self, name: &str, span: Span, value: Expr) -> Checked<()> {
+    fn set(&mut self, name: &str, span: Span, value: &Expr, scope: &mut Scope) -> Checked<()> {
         let Some(at) = self.names().position(|known| known.eq_ignore_ascii_case(name)) else {
             let advice = match nearest(name, self.names()) {
                 Some(near) => format!("did you mean `{near}`?"),
@@ -69,7 +120,7 @@ impl Arguments {
             let function = self.function.name;
             return Err(span.mistake(format!("`{function}` does not take `{name}`; {advice}")));
         };
-        match self.values[at].replace(value) {
+        match self.values[at].replace(resolved(value, self.function.parameters[at], scope)?) {
             Some(_) => Err(span.mistake(format!("`{name}` is given twice"))),
             None => Ok(()),
         }
@@ -80,7 +131,11 @@ impl Arguments {
         span.mistake(format!("{message}. `{name}` {help}, as in `{example}`"))
     }
 
-    fn lacks(&self, name: &str) -> Mistake {
+    pub fn function_name(&self) -> &'static str {
+        self.function.name
+    }
+
+    pub fn lacks(&self, name: &str) -> Mistake {
         self.misuse(self.span, &format!("expected a value for `{name}`"))
     }
 
@@ -97,19 +152,85 @@ impl Arguments {
     pub fn texts(&self, name: &str) -> Checked<Vec<Text>> {
         let Some(given) = self.given(name) else {
             let default = self.function.parameters[self.position(name)].split_once('=');
-            let values =
-                default.into_iter().flat_map(|(_, list)| list.trim_matches(['[', ']']).split(','));
+            let values = match default {
+                Some((_, list)) if list.starts_with('[') => {
+                    list.trim_matches(['[', ']']).split(',').collect()
+                }
+                other => Vec::from_iter(other.map(|(_, value)| value)),
+            };
             return Ok(values
+                .into_iter()
                 .map(|value| Spanned { node: value.into(), span: self.span })
                 .collect());
         };
+        let is_data = DATA_PARAMETERS.contains(&name);
+        let most = if is_data { MAX_DATA_LENGTH } else { MAX_LIST_LENGTH };
         match elements(given) {
-            [] => Err(self.lacks(name)),
-            long if long.len() > MAX_LIST_LENGTH => {
-                Err(given.span.mistake(format!("a list may hold at most {MAX_LIST_LENGTH} values")))
+            [] if !is_data && self.function.parameters[self.position(name)] != name => {
+                Err(self.lacks(name))
             }
-            values => values.iter().map(literal).collect(),
+            long if long.len() > most => {
+                Err(given.span.mistake(format!("this list may hold at most {most} values")))
+            }
+            values => values
+                .iter()
+                .map(|value| literal(value, if is_data { usize::MAX } else { MAX_VALUE_BYTES }))
+                .collect(),
         }
+    }
+
+    pub fn strings(&self, name: &str) -> Checked<Vec<String>> {
+        Ok(self.texts(name)?.into_iter().map(|text| text.node).collect())
+    }
+
+    /// The argument, or else the empty text.
+    pub fn string(&self, name: &str) -> Checked<String> {
+        Ok(self.optional_text(name)?.map(|text| text.node).unwrap_or_default())
+    }
+
+    /// The one of two names for a parameter that the call uses.
+    pub fn either<'a>(&self, usual: &'a str, other: &'a str) -> Checked<&'a str> {
+        self.at_most_one_of(usual, other)?;
+        Ok(if self.given(other).is_some() { other } else { usual })
+    }
+
+    /// Which of `choices` the argument is, in any case.
+    pub fn choice(&self, name: &str, choices: &[&'static str]) -> Checked<&'static str> {
+        let text = self.text(name)?;
+        let chosen = choices.iter().find(|choice| choice.eq_ignore_ascii_case(&text.node));
+        chosen.copied().ok_or_else(|| expected(&format!("one of {}", choices.join(", ")), &text))
+    }
+
+    pub fn expression(&self, name: &str, scope: &mut Scope) -> Checked<Expression> {
+        Expression::compile(self.given(name).ok_or_else(|| self.lacks(name))?, scope)
+    }
+
+    /// A regex, with the function's `flags` if it has them.
+    pub fn regex(&self, name: &str) -> Checked<Regex> {
+        let flags = if self.names().any(|known| known == "flags") {
+            self.string("flags")?
+        } else {
+            String::new()
+        };
+        Ok(Regex { body: self.text(name)?, flags: Spanned { node: flags, span: self.span } })
+    }
+
+    pub fn zone(&self, name: &str) -> Checked<Option<TimeZone>> {
+        let zone = |text: Text| {
+            parse_zone(&text.node)
+                .ok_or_else(|| expected("a time zone such as UTC, +02:00 or Europe/Oslo", &text))
+        };
+        self.optional_text(name)?.map(zone).transpose()
+    }
+
+    /// The name in `as`, or else that of `field`, for a function that works in place.
+    pub fn target_name(&self) -> Checked<Text> {
+        self.optional_text("as")?.map_or_else(|| self.text("field"), Ok)
+    }
+
+    /// Notes that the step sets [`Arguments::target_name`].
+    pub fn target(&self, kind: Kind, scope: &mut Scope) -> Checked<Vec<Column>> {
+        Ok(vec![scope.set(&self.target_name()?, kind)?])
     }
 
     pub fn optional_text(&self, name: &str) -> Checked<Option<Text>> {
@@ -126,14 +247,14 @@ impl Arguments {
     }
 
     pub fn column(&self, name: &str, scope: &Scope) -> Checked<Column> {
-        scope.column(&self.text(name)?)
+        Ok(scope.column(&self.text(name)?.node))
     }
 
     /// The fields of a list, each once.
     pub fn columns(&self, name: &str, scope: &Scope) -> Checked<Vec<Column>> {
         let mut columns = Vec::new();
         for text in self.texts(name)? {
-            let column = scope.column(&text)?;
+            let column = scope.column(&text.node);
             columns.extend((!columns.contains(&column)).then_some(column));
         }
         Ok(columns)
@@ -152,9 +273,21 @@ impl Arguments {
     /// A whole number in `range`, whose end may be written `max`.
     pub fn count(&self, name: &str, range: RangeInclusive<usize>) -> Checked<usize> {
         let text = self.text(name)?;
-        let count = if text.node == "max" { Some(*range.end()) } else { text.node.parse().ok() };
+        let count = if text.node.eq_ignore_ascii_case("max") {
+            Some(*range.end())
+        } else {
+            text.node.parse().ok()
+        };
         let wanted = format!("`max` or a whole number from {} to {}", range.start(), range.end());
         count.filter(|count| range.contains(count)).ok_or_else(|| expected(&wanted, &text))
+    }
+
+    pub fn optional_count(
+        &self,
+        name: &str,
+        range: RangeInclusive<usize>,
+    ) -> Checked<Option<usize>> {
+        self.given(name).map(|_| self.count(name, range)).transpose()
     }
 
     /// A length of time, or `None` for `auto` or no argument.
@@ -184,24 +317,23 @@ pub(super) fn expected(what: &str, found: &Text) -> Mistake {
 }
 
 /// An array's elements, or anything else as a list of one.
-pub(super) fn elements(value: &Expr) -> &[Expr] {
+pub(crate) fn elements(value: &Expr) -> &[Expr] {
     match &value.node {
         ExprKind::Array(elements) => elements,
         _ => slice::from_ref(value),
     }
 }
 
-fn literal(value: &Expr) -> Checked<Text> {
+pub(super) fn literal(value: &Expr, most_bytes: usize) -> Checked<Text> {
     match &value.node {
         ExprKind::Word(text) | ExprKind::WordOr(text, _) | ExprKind::String(text) => {
-            if text.len() > MAX_VALUE_BYTES {
+            if text.len() > most_bytes {
                 return Err(value
                     .span
-                    .mistake(format!("a value may be at most {MAX_VALUE_BYTES} bytes long")));
+                    .mistake(format!("a value may be at most {most_bytes} bytes long")));
             }
             Ok(Spanned { node: text.clone(), span: value.span })
         }
-        ExprKind::Parameter(_) => Err(value.span.mistake(PARAMETERS_UNSUPPORTED)),
         _ => Err(value.span.mistake("expected a field's name or a plain value")),
     }
 }

@@ -1,54 +1,46 @@
-//! The functions. Each is one file that declares a [`Function`], and one entry in [`FUNCTIONS`].
+//! The functions. Each is declared once, as a [`Function`] in its file, and listed in its folder's `ALL`.
+//! Argument checks, error messages, `docs/functions.md` and the editor's completion all come from that.
 
+mod aggregates;
 mod arguments;
-mod avg;
-mod count;
-mod distinct;
-mod extreme;
-mod group_by;
-mod head_tail;
-mod percentile;
-mod select;
-mod sketch;
-mod sort;
-mod stats;
-mod sum;
-mod time_chart;
-mod top;
-
-use std::mem;
+pub(crate) mod catalog;
+mod fields;
+mod filters;
+mod parsing;
+mod tables;
+mod text;
+mod times;
 
 use crate::aggregate::Aggregate;
+use crate::batch::{Column, Kind};
 use crate::compile::{Scope, Step};
-use crate::error::Checked;
-use crate::syntax::{Call, Text};
+use crate::error::{Checked, nearest};
+use crate::filter::Filter;
+use crate::syntax::{Call, Span, Spanned, Text};
+use crate::transform::{Expression, Transform};
+pub(crate) use aggregates::stats::list;
 use arguments::Arguments;
-pub(crate) use stats::list;
+pub(crate) use arguments::elements;
 
-const FUNCTIONS: &[&Function] = &[
-    &avg::AVG,
-    &count::COUNT,
-    &group_by::GROUP_BY,
-    &head_tail::HEAD,
-    &extreme::MAX,
-    &extreme::MIN,
-    &percentile::PERCENTILE,
-    &select::SELECT,
-    &sort::SORT,
-    &stats::STATS,
-    &sum::SUM,
-    &head_tail::TAIL,
-    &time_chart::TIME_CHART,
-    &top::TOP,
+const FAMILIES: [(&str, &[&Function]); 7] = [
+    ("Aggregates", aggregates::ALL),
+    ("Filters", filters::ALL),
+    ("Fields and expressions", fields::ALL),
+    ("Text and numbers", text::ALL),
+    ("Parsing", parsing::ALL),
+    ("Time", times::ALL),
+    ("Tables and subqueries", tables::ALL),
 ];
 
-/// Common functions of LogScale that do not run here. Naming one is no slip of the keys.
-const UNSUPPORTED: &str = "array:contains base64Decode bucket cidr coalesce collect concat \
-    concatArray createEvents default defineTable drop dropEvent eval fieldstats findTimestamp \
-    format formatDuration formatTime if in join kvParse length lower lowercase match now parseCsv \
-    parseJson parseTimestamp parseUrl range readFile regex rename replace round sankey \
-    selectFromMax selectFromMin selectLast split splitString stdDev table test text:contains \
-    unit:convert upper urlDecode wildcard";
+/// Functions of LogScale that Kerf lacks. Naming one is no slip of the keys.
+const MISSING: &str = "accumulate asn callFunction communityId copyEvent correlate counterAsRate \
+    eventFieldCount eventInternals eventSize fieldset geohash getField hash hashMatch hashRewrite \
+    ipLocation linReg neighbor parseCEF parseFixedWidth parseHexString parseLEEF parseUri parseXml \
+    partition rdns reverseDns sample selfJoin selfJoinFilter series session setField shannonEntropy \
+    slidingTimeWindow slidingWindow stripAnsiCodes subnet tokenHash transpose window worldMap writeJson";
+
+/// What a function's result is called while an expression reads it. No query can spell it.
+const RESULT: &str = "\0result";
 
 pub(crate) struct Function {
     pub name: &'static str,
@@ -60,74 +52,118 @@ pub(crate) struct Function {
     build: Build,
 }
 
+type Builder<T> = fn(&Arguments, &mut Scope) -> Checked<T>;
+
 enum Build {
     /// It can also stand in a list of functions.
-    Aggregate(fn(&Arguments, &mut Scope) -> Checked<Aggregate>),
-    Step(fn(&Arguments, &mut Scope) -> Checked<Step>),
+    Aggregate(Builder<Aggregate>),
+    /// A test of fields, which can be negated and can prune.
+    Filter(Builder<Filter>),
+    /// Another step that drops rows. It can be negated.
+    Test(Builder<Transform>),
+    /// A value, which a step assigns to `as`.
+    Value(Builder<Expression>),
+    /// A step that sets fields.
+    Transform(Builder<Transform>),
+    Steps(Builder<Vec<Step>>),
+    /// Each argument assigns to the field that it names.
+    Assignments,
 }
 
-pub(crate) fn find(name: &Text) -> Checked<&'static Function> {
+fn all() -> impl Iterator<Item = &'static Function> {
+    FAMILIES.iter().flat_map(|(_, functions)| functions.iter().copied())
+}
+
+fn find(name: &Text) -> Checked<&'static Function> {
     let written = &name.node;
-    if let Some(function) = FUNCTIONS.iter().find(|f| f.name.eq_ignore_ascii_case(written)) {
+    if let Some(function) = all().find(|f| f.name.eq_ignore_ascii_case(written)) {
         return Ok(function);
     }
-    let names = || FUNCTIONS.iter().map(|function| function.name);
-    let all = names().collect::<Vec<_>>().join(", ");
-    let is_known = UNSUPPORTED.split(' ').any(|known| known.eq_ignore_ascii_case(written));
-    Err(name.span.mistake(match nearest(written, names()) {
-        _ if is_known => format!("`{written}` is not supported; the functions are {all}"),
+    let is_known = MISSING.split(' ').any(|known| known.eq_ignore_ascii_case(written));
+    Err(name.span.mistake(match nearest(written, all().map(|function| function.name)) {
+        _ if is_known => format!("the function `{written}` is missing from Kerf"),
         Some(near) => format!("unknown function `{written}`; did you mean `{near}`?"),
-        None => format!("unknown function `{written}`; expected one of {all}"),
+        None => format!("unknown function `{written}`; it is missing from Kerf, or misspelled"),
     }))
 }
 
-/// The name that `written` is most likely a slip for.
-fn nearest<'a>(written: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let written = written.to_lowercase();
-    let distances = names.map(|name| (strsim::osa_distance(&written, &name.to_lowercase()), name));
-    distances.filter(|(slips, name)| *slips <= name.len().div_ceil(3)).min().map(|(_, name)| name)
+/// Whether `x := f()` means `f(as=x)`. Otherwise the call is an expression.
+pub(crate) fn takes_target(call: &Call) -> Checked<bool> {
+    Ok(!matches!(find(&call.name)?.build, Build::Filter(_) | Build::Test(_)))
 }
 
 /// A call that is a step of its own. `target` is the `x` of `x := f()`.
-pub(crate) fn step(call: &Call, target: Option<&Text>, scope: &mut Scope) -> Checked<Step> {
+pub(crate) fn step(call: &Call, target: Option<&Text>, scope: &mut Scope) -> Checked<Vec<Step>> {
     let function = find(&call.name)?;
-    let arguments = Arguments::bind(function, call, target)?;
-    match function.build {
-        Build::Step(build) => build(&arguments, scope),
+    let mut bind = || Arguments::bind(function, call, target, scope);
+    let transform = match function.build {
+        Build::Steps(build) => return build(&bind()?, scope),
         Build::Aggregate(build) => {
-            Ok(Step::Aggregate(build(&arguments, scope)?, mem::take(&mut scope.reads)))
+            let aggregate = build(&bind()?, scope)?;
+            return Ok(vec![Step::aggregate(aggregate, call.name.span, scope)?]);
         }
-    }
-}
-
-/// A call inside another function or a list.
-fn nested(call: &Call, target: Option<&Text>, scope: &mut Scope) -> Checked<Aggregate> {
-    let function = find(&call.name)?;
-    let Build::Aggregate(build) = function.build else {
-        let message = format!("`{}` is not supported inside a function or a list", function.name);
-        return Err(call.name.span.mistake(message));
+        Build::Filter(build) => build(&bind()?, scope).map(|filter| scope.filtered(filter))?,
+        Build::Test(build) | Build::Transform(build) => build(&bind()?, scope)?,
+        Build::Value(build) => {
+            let arguments = bind()?;
+            build(&arguments, scope)?.assigned_to(&arguments.target_name()?, scope)?
+        }
+        Build::Assignments => fields::values::assignments(call, target, scope)?,
     };
-    let was_nested = mem::replace(&mut scope.is_nested, true);
-    let aggregate = build(&Arguments::bind(function, call, target)?, scope);
-    scope.is_nested = was_nested;
-    aggregate
+    Ok(vec![Step::Transform(transform)])
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_example_compiles_and_the_manual_has_every_parameter() {
-        let manual = include_str!("../../../../docs/query-language.md");
-        for function in FUNCTIONS {
-            assert_eq!(crate::Plan::compile(function.example).err(), None);
-            let start = format!("| `{}` |", function.name);
-            let line = manual.lines().find(|line| line.starts_with(&start)).expect(function.name);
-            for parameter in function.parameters {
-                let written = format!("`{}`", parameter.trim_end_matches('!'));
-                assert!(line.contains(&written), "{line} lacks {written}");
-            }
+/// `!f()`
+pub(crate) fn negated(call: &Call, span: Span, scope: &mut Scope) -> Checked<Transform> {
+    let function = find(&call.name)?;
+    match function.build {
+        Build::Filter(build) => {
+            let filter = build(&Arguments::bind(function, call, None, scope)?, scope)?;
+            Ok(scope.filtered(Filter::Not(Box::new(filter))))
+        }
+        Build::Test(_) => Ok(aside(call, None, scope)?.0.negated()),
+        _ => {
+            Err(span.mistake(format!("`{}` is no filter, so it cannot be negated", function.name)))
         }
     }
+}
+
+/// A call inside an expression.
+pub(crate) fn value(call: &Call, scope: &mut Scope) -> Checked<Expression> {
+    let (function, span) = (find(&call.name)?, call.name.span);
+    match function.build {
+        Build::Value(build) => build(&Arguments::bind(function, call, None, scope)?, scope),
+        Build::Filter(_) | Build::Test(_) => Ok(Expression::passes(aside(call, None, scope)?.0)),
+        Build::Transform(_)
+            if function.parameters.iter().any(|p| arguments::name_of(p) == "as") =>
+        {
+            let (transform, kind) =
+                aside(call, Some(&Spanned { node: RESULT.into(), span }), scope)?;
+            if matches!(kind, Kind::Stored | Kind::Dropped) {
+                return Err(span.mistake(format!(
+                    "`{}` gives several values, so it must be a step of its own",
+                    function.name
+                )));
+            }
+            scope.read(&Column::text(RESULT));
+            Ok(Expression::new(kind, move |batch, rows| {
+                let mut fork = batch.fork();
+                transform.apply(&mut fork, rows.clone())?;
+                Ok(fork.named(RESULT, rows)?)
+            }))
+        }
+        _ => Err(span.mistake(format!(
+            "`{}` gives no single value, so it must be a step of its own",
+            function.name
+        ))),
+    }
+}
+
+/// A call whose effects are forgotten, and the kind of its [`RESULT`].
+fn aside(call: &Call, target: Option<&Text>, scope: &mut Scope) -> Checked<(Transform, Kind)> {
+    scope.aside(|scope| {
+        let (transform, _) = crate::compile::split(step(call, target, scope)?);
+        let result = scope.fields.known().iter().find(|column| &*column.name == RESULT);
+        Ok((transform, result.map_or(Kind::Dropped, |column| column.kind)))
+    })
 }

@@ -144,6 +144,6 @@ impl Parser<'_> {
         self.expect("(", "`(`")?;
         let arguments =
             self.list(")", |parser| Ok((parser.name_before("=")?, parser.element()?)))?;
-        Ok(Call { name, arguments })
+        Ok(Call { name, arguments, depth: self.depth })
     }
 }

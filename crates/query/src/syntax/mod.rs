@@ -16,20 +16,23 @@ use crate::error::{Checked, QueryError};
 use scanner::Parser;
 
 /// The longest query, in bytes.
-pub const MAX_QUERY_BYTES: usize = 64 << 10;
+pub const MAX_QUERY_BYTES: usize = 1 << 20;
 /// How deep brackets of any kind may nest. Everything that walks the tree recurses, so this bounds the stack.
 pub const MAX_NESTING: usize = 64;
 
 /// Parses a query, without checking that its functions exist.
 pub fn parse(query: &str) -> Result<Vec<Step>, QueryError> {
-    steps(query).map_err(|mistake| QueryError::new(query, mistake))
+    steps(query, 0).map_err(|mistake| QueryError::new(query, mistake))
 }
 
-pub(crate) fn steps(query: &str) -> Checked<Vec<Step>> {
+/// `depth` counts the brackets around a saved query's call.
+pub(crate) fn steps(query: &str, depth: usize) -> Checked<Vec<Step>> {
     if query.len() > MAX_QUERY_BYTES {
         let start = query.floor_char_boundary(MAX_QUERY_BYTES);
-        let message = format!("a query may be at most {} KiB long", MAX_QUERY_BYTES >> 10);
+        let message = format!("a query may be at most {} MiB long", MAX_QUERY_BYTES >> 20);
         return Err(Span { start, end: start }.mistake(message));
     }
-    Parser::new(query).query()
+    let mut parser = Parser::new(query, depth);
+    parser.allow_depth(depth)?;
+    parser.query()
 }

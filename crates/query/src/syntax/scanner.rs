@@ -11,7 +11,7 @@ pub(super) struct Parser<'a> {
     pub at: usize,
     /// Where the last token ended.
     last_end: usize,
-    depth: usize,
+    pub depth: usize,
 }
 
 fn is_name_char(c: char) -> bool {
@@ -46,8 +46,8 @@ fn run_length(text: &str, first: &str, others: &str) -> usize {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(query: &'a str) -> Self {
-        let mut parser = Parser { query, at: 0, last_end: 0, depth: 0 };
+    pub fn new(query: &'a str, depth: usize) -> Self {
+        let mut parser = Parser { query, at: 0, last_end: 0, depth };
         parser.advance(0);
         parser
     }
@@ -116,12 +116,19 @@ impl<'a> Parser<'a> {
         span.mistake(format!("expected {what}, found `{}`{hint}", shortened(found, 40)))
     }
 
+    pub fn allow_depth(&self, depth: usize) -> Checked<()> {
+        if depth > MAX_NESTING {
+            let span = Span { start: self.at, end: self.at };
+            return Err(span.mistake(format!(
+                "brackets and saved queries may nest at most {MAX_NESTING} deep"
+            )));
+        }
+        Ok(())
+    }
+
     /// Runs `inside` one level of brackets down.
     pub fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
-        if self.depth == MAX_NESTING {
-            let span = Span { start: self.at, end: self.at };
-            return Err(span.mistake(format!("brackets may nest at most {MAX_NESTING} deep")));
-        }
+        self.allow_depth(self.depth + 1)?;
         self.depth += 1;
         let parsed = inside(self);
         self.depth -= 1;

@@ -118,6 +118,8 @@ pub struct Call {
     pub name: Text,
     /// The arguments in order, each with its name if it has one.
     pub arguments: Vec<(Option<Text>, Expr)>,
+    /// How many brackets are open around it.
+    pub depth: usize,
 }
 
 /// The kinds of [`Expr`].

@@ -46,7 +46,7 @@ fn each_mistake_is_named_and_placed() {
         ("top(a, sum=b, max=c)", 19, "not both"),
         ("head(0)", 6, "from 1 to 200000"),
         ("timeChart(span=1)", 16, "length of time"),
-        ("timeChart(timezone=\"Europe/Berlin\")", 11, "does not take `timezone`"),
+        ("timeChart(timezone=\"Europe/Berlim\")", 20, "a time zone"),
         ("percentile(a, percentiles=[101])", 28, "from 0 to 100"),
         ("sort([a, b, c], order=[asc, desc])", 24, "one for each"),
         ("sort([a, a])", 10, "listed twice"),
@@ -56,16 +56,19 @@ fn each_mistake_is_named_and_placed() {
         ("count() | text", 11, "free text cannot follow"),
         ("count() | tail(1)", 11, "goes by `@timestamp`"),
         ("count() | timeChart()", 11, "needs `@timestamp`"),
-        ("/(?<n>.)/ | top(n)", 17, "named group"),
-        ("/(?<n>.)/ n=1", 11, "named group"),
-        ("a | parseJson()", 5, "`parseJson` is not supported"),
-        ("x := a + 1", 1, "not supported"),
-        ("case { a; * }", 1, "not supported"),
-        ("a match { 1 => b }", 1, "not supported"),
-        ("a=?p", 3, "not supported"),
-        ("$saved()", 1, "not supported"),
-        ("groupBy(a, function={b | count()})", 21, "not supported"),
-        ("groupBy(a, function=tail(1))", 21, "not supported"),
+        ("/(?<n>.)/ or b", 1, "named group"),
+        ("a | ipLocation()", 5, "`ipLocation` is missing"),
+        ("x := [a]", 6, "expected one value"),
+        ("x := 1 + select(a)", 10, "no single value"),
+        ("case { count(); * }", 8, "not an aggregate"),
+        ("a=?p", 3, "`p` has no value"),
+        ("$saved()", 2, "no saved query `saved`"),
+        ("match(f.csv, field=a)", 7, "no lookup file `f.csv`"),
+        ("groupBy(a, function={b})", 21, "expected an aggregate"),
+        ("format(\"%s %s\", field=a)", 8, "more codes"),
+        ("replace(a, with=\"$1\")", 17, "group that the regex lacks"),
+        ("cidr(a, subnet=\"10/8\")", 16, "a subnet"),
+        ("regex(\"\\\"é(\")", 7, "unclosed group"),
     ] {
         let error = Plan::compile(query).err().expect(query);
         assert!(error.column() == column && error.message().contains(message), "{error}");
@@ -76,7 +79,7 @@ fn each_mistake_is_named_and_placed() {
 fn no_text_panics() {
     let pieces: Vec<&str> =
         r#"( ) [ ] { } | " \ / // /* */ = != := =~ => < ? $ , ; * - ! é 连 1 1e a
-        (?< > \p or not like case match count( groupBy( sort( limit= function="#
+        (?< > \p or not like case match count( groupBy( sort( limit= function= format( regex( if( in( values= "%" join( rename("#
             .split_whitespace()
             .chain([" ", "\n", "\r"])
             .collect();

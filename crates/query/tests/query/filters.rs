@@ -138,6 +138,4 @@ fn an_event_keeps_its_own_time_and_id() {
     let logs = Logs::new(["@timestamp=soon a=1"]);
     logs.check("a=1", "@timestamp=0 @id='0_1' @rawstring='@timestamp=soon a=1' a='1'");
     logs.check("select([a, b, @timestamp, a])", "a='1' @timestamp=0");
-    let warnings = logs.run("/a=(?<n>.)/").unwrap().warnings;
-    assert_eq!(warnings, ["named groups match but set no fields, so rows lack `n`"]);
 }

@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
-use kerf_query::{Context, Partial, Plan, RunError, Source, Table, Verdict};
+use kerf_query::{
+    Context, Environment, Lookup, Need, Partial, Plan, Prepared, RunError, Source, Table, Verdict,
+};
 use kerf_segment::{
-    Block, BlockBuilder, Error, Event, FieldSpan, Footer, Mask, NewEvent, Pieces, SegmentMeta,
-    SegmentWriter, Sieve,
+    Block, BlockBuilder, Error, Event, FieldSpan, Footer, Mask, Needs, NewEvent, Pieces,
+    SegmentMeta, SegmentWriter, Sieve,
 };
 
 pub const SECOND: i64 = 1_000_000_000;
@@ -16,6 +18,7 @@ pub struct Logs {
     whole: Segment,
     split: Segment,
     pub context: Context,
+    pub environment: Environment,
 }
 
 impl Logs {
@@ -25,20 +28,62 @@ impl Logs {
     }
 
     pub fn timed(events: impl IntoIterator<Item = (i64, impl Into<String>)>) -> Logs {
+        Logs::in_blocks(events, 5)
+    }
+
+    pub fn in_blocks(
+        events: impl IntoIterator<Item = (i64, impl Into<String>)>,
+        blocks: usize,
+    ) -> Logs {
         let events: Vec<_> = events.into_iter().map(|(time, line)| (time, line.into())).collect();
         let times = || events.iter().map(|(time, _)| *time);
         let (first_time, last_time) = (times().min().unwrap_or(0), times().max().unwrap_or(-1));
         Logs {
             whole: Segment::new(&events, kerf_segment::BLOCK_ROWS),
-            split: Segment::new(&events, events.len().div_ceil(5).clamp(1, 20_000)),
+            split: Segment::new(&events, events.len().div_ceil(blocks).clamp(1, 20_000)),
             context: Context { first_time, last_time, memory_bytes: 1 << 30 },
+            environment: Environment::default(),
+        }
+    }
+
+    pub fn with_file(mut self, name: &str, text: &str) -> Logs {
+        self.environment.files.insert(name.into(), Lookup::parse(text.as_bytes()).unwrap().into());
+        self
+    }
+
+    /// The small blocks.
+    pub fn blocks(&self) -> &[Block] {
+        &self.split.blocks
+    }
+
+    /// The plan, once its subqueries have run.
+    pub fn plan(&self, query: &str) -> Plan {
+        let mut environment = self.environment.clone();
+        loop {
+            match Plan::prepare(query, &environment).unwrap_or_else(|error| panic!("{error}")) {
+                Prepared::Ready(plan) => return plan,
+                Prepared::Needs(needs) => needs.iter().for_each(|need| match need {
+                    Need::Subquery(inner) => {
+                        environment.answer(inner, self.run_plan(&inner.plan, query).unwrap())
+                    }
+                    other => panic!("{}", other.complaint()),
+                }),
+            }
         }
     }
 
     pub fn run(&self, query: &str) -> Result<Table, RunError> {
-        let plan = Plan::compile(query).unwrap_or_else(|error| panic!("{error}"));
-        let plain = self.whole.search(&plan, &self.context, false)?;
-        let tuned = self.split.search(&plan, &self.context, true)?;
+        self.run_plan(&self.plan(query), query)
+    }
+
+    /// The answer of one pass over the small blocks, for a query whose answer depends on the split.
+    pub fn run_once(&self, query: &str) -> Result<Table, RunError> {
+        self.split.search(&self.plan(query), &self.context, false)
+    }
+
+    pub fn run_plan(&self, plan: &Plan, query: &str) -> Result<Table, RunError> {
+        let plain = self.whole.search(plan, &self.context, false)?;
+        let tuned = self.split.search(plan, &self.context, true)?;
         // An event's fields come in the order of its block's columns.
         let sorted = |mut table: Table| {
             if table.columns.is_none() {
@@ -111,6 +156,20 @@ impl Segment {
         Segment { meta, pieces, footer, blocks }
     }
 
+    /// Runs `work` on a block of which only what `needs` plans has been read.
+    fn planned<T>(
+        &self,
+        at: usize,
+        needs: &Needs,
+        work: impl FnOnce(&Block) -> Result<T, RunError>,
+    ) -> Result<T, RunError> {
+        let (info, mut pieces) = (Arc::new(self.footer.block(at)?), Pieces::default());
+        for extent in info.extents(needs) {
+            pieces.add(extent.range.start, self.pieces.slice(extent.range)?);
+        }
+        work(&Block::new(info, pieces))
+    }
+
     fn sieved(&self, plan: &Plan) -> Mask {
         Sieve::new(&plan.probe()).may_match(&self.meta.filters, &self.pieces).unwrap()
     }
@@ -127,6 +186,14 @@ impl Segment {
                 _ => Mask::none(block.rows()),
             });
         }
+        let mut projector = plan.projector(context);
+        if plan.source() != Source::Aggregate {
+            for (at, rows) in matches.iter_mut().enumerate() {
+                *rows = self.planned(at, &plan.passing_needs(), |block| {
+                    projector.passing(block, rows.clone())
+                })?;
+            }
+        }
         let newest_first = || -> Vec<Event> {
             let blocks = self.blocks.iter().zip(&matches);
             let mut events: Vec<_> = blocks.flat_map(|(b, rows)| b.events(rows).unwrap()).collect();
@@ -134,11 +201,27 @@ impl Segment {
             events
         };
         match plan.source() {
-            Source::Events => Ok(Table {
-                columns: plan.columns().map(<[_]>::to_vec),
-                rows: newest_first().into_iter().map(|event| plan.project(event)).collect(),
-                warnings: plan.warnings().to_vec(),
-            }),
+            Source::Events => {
+                let mut made = Vec::new();
+                if is_tuned {
+                    for (at, rows) in matches.iter().enumerate() {
+                        let own = self
+                            .planned(at, &plan.row_needs(), |block| projector.rows(block, rows))?;
+                        made.extend(self.blocks[at].ids(rows)?.into_iter().zip(own));
+                    }
+                    made.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
+                } else {
+                    let events = newest_first();
+                    let ids: Vec<_> = events.iter().map(|event| event.id).collect();
+                    made.extend(ids.into_iter().zip(projector.rows_of_events(events)?));
+                }
+                let rows = made.into_iter().flat_map(|(_, rows)| rows).collect();
+                Ok(Table {
+                    columns: plan.columns().map(<[_]>::to_vec),
+                    rows,
+                    warnings: projector.warnings(),
+                })
+            }
             Source::Newest(n) => {
                 plan.finish_events(newest_first().into_iter().take(n).collect(), context)
             }
@@ -182,7 +265,7 @@ impl Segment {
             }
             match partial.absorb(&Block::new(info, pieces), rows) {
                 Err(RunError::Segment(Error::NotFetched)) if last.is_some() => {
-                    partial.absorb(block, rows)?
+                    self.planned(at, &plan.aggregate_needs(), |block| partial.absorb(block, rows))?
                 }
                 other => other?,
             }

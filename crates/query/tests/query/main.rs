@@ -2,10 +2,15 @@
 
 mod aggregates;
 mod charts;
+mod environment;
 mod errors;
+mod explain;
 mod filters;
+mod functions;
 mod harness;
+mod language;
 mod limits;
 mod ordering;
+mod pipelines;
 mod properties;
 mod syntax;

@@ -13,16 +13,13 @@ fn sort_puts_numbers_then_text_then_missing_values() {
 }
 
 #[test]
-fn sort_warns_when_its_default_limit_cuts() {
+fn sort_warns_when_its_limit_cuts() {
     let logs = Logs::new((0..1000).map(|i| format!("n={} k={i}", i * 7 % 1000)));
     let table = logs.run("sort(n)").unwrap();
-    assert_eq!(
-        table.warnings,
-        ["sort kept 200 of 1000 rows and left out 800; set `limit` to keep more"]
-    );
+    assert_eq!(table.warnings, ["sort left out 800 rows to keep to its limit"]);
     let values: Vec<_> = table.rows.iter().map(|row| row.get("n").unwrap().to_string()).collect();
     assert_eq!(values, (800..1000).rev().map(|n| n.to_string()).collect::<Vec<_>>());
-    assert_eq!(logs.run("sort(n, limit=200)").unwrap().warnings, [""; 0]);
+    assert_eq!(logs.run("sort(n, limit=1000)").unwrap().warnings, [""; 0]);
     logs.check("groupBy(n) | sort(n, order=asc, limit=2) | select(n)", "n='0'; n='1'");
     logs.check("groupBy(n) | sort() | head(3) | select(n)", "n='0'; n='1'; n='10'");
 }

@@ -1,0 +1,222 @@
+//! `count(distinct=true)`: a set of 64-bit hashes that turns into a HyperLogLog sketch when it grows large.
+
+use hashbrown::HashTable;
+use kerf_segment::{Keys, Spelling};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::aggregate::{Accumulator, Emit, Groups, Inputs, LEFT_OUT, WHOLE, twin};
+use crate::row::Value;
+use crate::run::{Budget, OverBudget, Run, RunError};
+
+const EXACT_UP_TO: usize = 10_000;
+/// 2^17 registers have a standard error of 0.29%, and take about as much memory as the largest exact set.
+const INDEX_BITS: u32 = 17;
+const REGISTERS: usize = 1 << INDEX_BITS;
+const MAX_RANK: usize = (u64::BITS - INDEX_BITS) as usize + 1;
+/// What a hash takes in a table that has just doubled.
+const HASH_BYTES: u64 = 24;
+/// How many neighbouring integers [`Seen`] covers.
+const SEEN_SPAN: u64 = 1 << 24;
+
+type Registers = [u8; REGISTERS];
+
+pub(super) struct Distinct {
+    slot: usize,
+    sets: Vec<Set>,
+    seen: Option<Seen>,
+}
+
+/// Integers that an ungrouped count has hashed. A repeat then costs a bit test, not its spelling.
+struct Seen {
+    spelling: Spelling,
+    base: i64,
+    bits: Vec<u64>,
+}
+
+impl Seen {
+    /// Whether `value` may be new.
+    #[inline]
+    fn insert(&mut self, value: i64, budget: &mut Budget) -> Result<bool, OverBudget> {
+        let offset = value.wrapping_sub(self.base) as u64;
+        if offset >= SEEN_SPAN {
+            return Ok(true);
+        }
+        let (word, bit) = ((offset / 64) as usize, 1 << (offset % 64));
+        if word >= self.bits.len() {
+            budget.grow(&mut self.bits, word + 1)?;
+        }
+        let is_new = self.bits[word] & bit == 0;
+        self.bits[word] |= bit;
+        Ok(is_new)
+    }
+}
+
+impl Distinct {
+    pub fn new(slot: usize) -> Self {
+        Distinct { slot, sets: Vec::new(), seen: None }
+    }
+
+    fn of(&self, group: u32) -> u64 {
+        self.sets.get(group as usize).map_or(0, Set::count)
+    }
+}
+
+impl Accumulator for Distinct {
+    fn absorb(&mut self, inputs: &Inputs, groups: &Groups, run: &mut Run) -> Result<(), RunError> {
+        let budget = &mut run.budget;
+        budget.grow(&mut self.sets, groups.count)?;
+        let sets = &mut self.sets[..];
+        let (holders, keys) = &inputs.keys[self.slot];
+        match keys {
+            Keys::Coded { codes, entries } if entries.len() >= codes.len() => {
+                // Hashing in a loop of its own lets the multiplications overlap.
+                let hashes: Vec<u64> =
+                    codes.iter().map(|&code| xxh3_64(entries.get(code as usize))).collect();
+                let hashes = hashes.into_iter();
+                match (&groups.ids, &mut sets[WHOLE as usize..]) {
+                    (None, [Set::Sketch(registers)]) => {
+                        hashes.for_each(|hash| observe(registers, hash))
+                    }
+                    _ => groups
+                        .each(holders, hashes, |group, hash| sets[group].insert(hash, budget))?,
+                }
+            }
+            Keys::Coded { codes, entries } => {
+                let hashes: Vec<u64> = entries.iter().map(xxh3_64).collect();
+                let mut last_groups = vec![LEFT_OUT as usize; hashes.len()];
+                groups.each(holders, codes.iter().map(|&code| code as usize), |group, code| {
+                    let is_repeat = std::mem::replace(&mut last_groups[code], group) == group;
+                    if is_repeat { Ok(()) } else { sets[group].insert(hashes[code], budget) }
+                })?;
+            }
+            Keys::Integers { values, spelling } => {
+                let mut text = Vec::new();
+                let mut insert = |group: usize, value: i64, budget: &mut Budget| {
+                    text.clear();
+                    spelling.write(value, &mut text);
+                    sets[group].insert(xxh3_64(&text), budget)
+                };
+                let seen = values.first().map(|first| {
+                    let (base, spelling) = (first & -(SEEN_SPAN as i64), spelling.clone());
+                    self.seen.get_or_insert(Seen { spelling, base, bits: Vec::new() })
+                });
+                match seen.filter(|seen| groups.ids.is_none() && seen.spelling == *spelling) {
+                    Some(seen) => {
+                        for &value in values {
+                            if seen.insert(value, budget)? {
+                                insert(WHOLE as usize, value, budget)?;
+                            }
+                        }
+                    }
+                    None => groups.each(holders, values.iter(), |g, &v| insert(g, v, budget))?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn merge(
+        &mut self,
+        other: &dyn Accumulator,
+        groups: &Groups,
+        run: &mut Run,
+    ) -> Result<(), RunError> {
+        run.budget.grow(&mut self.sets, groups.count)?;
+        let mut pairs = groups.pair(&twin::<Self>(other).sets);
+        Ok(pairs.try_for_each(|(group, set)| self.sets[group].merge(set, &mut run.budget))?)
+    }
+
+    fn rank(&self, group: u32) -> Option<f64> {
+        Some(self.of(group) as f64)
+    }
+
+    fn rows(&self, group: u32, run: &mut Run, emit: Emit) -> Result<(), RunError> {
+        emit(vec![Some(Value::Int(self.of(group).into()))].into(), run)
+    }
+}
+
+enum Set {
+    Exact(HashTable<u64>),
+    Sketch(Box<Registers>),
+}
+
+impl Default for Set {
+    fn default() -> Self {
+        Set::Exact(HashTable::new())
+    }
+}
+
+impl Set {
+    #[inline]
+    fn insert(&mut self, hash: u64, budget: &mut Budget) -> Result<(), OverBudget> {
+        match self {
+            Set::Sketch(registers) => observe(registers, hash),
+            Set::Exact(hashes) if hashes.find(hash, |&held| held == hash).is_some() => {}
+            Set::Exact(hashes) if hashes.len() < EXACT_UP_TO => {
+                // The smallest table has room for three.
+                budget.charge(if hashes.is_empty() { 3 * HASH_BYTES } else { HASH_BYTES })?;
+                hashes.insert_unique(hash, hash, |&held| held);
+            }
+            Set::Exact(_) => observe(self.registers(budget)?, hash),
+        }
+        Ok(())
+    }
+
+    /// Turns the set into a sketch, if it is not one.
+    fn registers(&mut self, budget: &mut Budget) -> Result<&mut Registers, OverBudget> {
+        if let Set::Exact(hashes) = self {
+            budget.charge(REGISTERS as u64)?;
+            let mut registers = Box::new([0; REGISTERS]);
+            hashes.iter().for_each(|&hash| observe(&mut registers, hash));
+            budget.release(hashes.len() as u64 * HASH_BYTES);
+            *self = Set::Sketch(registers);
+        }
+        let Set::Sketch(registers) = self else { unreachable!("it has just become a sketch") };
+        Ok(registers)
+    }
+
+    fn merge(&mut self, other: &Set, budget: &mut Budget) -> Result<(), OverBudget> {
+        match other {
+            Set::Exact(hashes) => hashes.iter().try_for_each(|&hash| self.insert(hash, budget)),
+            Set::Sketch(theirs) => {
+                let pairs = self.registers(budget)?.iter_mut().zip(theirs.iter());
+                pairs.for_each(|(ours, &theirs)| *ours = theirs.max(*ours));
+                Ok(())
+            }
+        }
+    }
+
+    fn count(&self) -> u64 {
+        match self {
+            Set::Exact(hashes) => hashes.len() as u64,
+            Set::Sketch(registers) => {
+                (estimate(registers).round() as u64).max(EXACT_UP_TO as u64 + 1)
+            }
+        }
+    }
+}
+
+#[inline]
+fn observe(registers: &mut Registers, hash: u64) {
+    let rank = (hash | 1 << (MAX_RANK - 1)).trailing_zeros() as u8 + 1;
+    let register = &mut registers[(hash >> (u64::BITS - INDEX_BITS)) as usize];
+    *register = rank.max(*register);
+}
+
+/// Ertl's estimator, which needs no table of biases: a series stands in for the registers that are still empty.
+/// Its like for full registers would matter only near 2^64 values.
+fn estimate(registers: &Registers) -> f64 {
+    let mut by_rank = [0u32; MAX_RANK + 1];
+    registers.iter().for_each(|&rank| by_rank[usize::from(rank)] += 1);
+    let filled = by_rank[1..].iter().rfold(0.0, |sum, &count| (sum + f64::from(count)) / 2.0);
+
+    let all = REGISTERS as f64;
+    let mut power = f64::from(by_rank[0]) / all;
+    let (mut empty, mut weight) = (power, 1.0);
+    for _ in 0..u32::BITS {
+        power *= power;
+        empty += power * weight;
+        weight *= 2.0;
+    }
+    all * all / (2.0 * std::f64::consts::LN_2) / (all * empty + filled)
+}

@@ -1,0 +1,88 @@
+//! `percentile`
+
+use kerf_segment::{Number, Numbers};
+
+use super::sketch::{Precision, Sketch};
+use super::{Arguments, Build, Function, stats};
+use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, twin};
+use crate::batch::Column;
+use crate::compile::Scope;
+use crate::error::Checked;
+use crate::functions::arguments::expected;
+use crate::row::Value;
+use crate::run::{Run, RunError};
+
+pub(super) const PERCENTILE: Function = Function {
+    name: "percentile",
+    help: "estimates percentiles of a field's numbers",
+    example: "percentile(duration_ms, percentiles=[50, 99.9])",
+    parameters: &["field!", "percentiles=[50,75,99]", "accuracy=0.01", "as"],
+    build: Build::Aggregate(build),
+};
+
+fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Aggregate> {
+    let slot = scope.reads.numbers(arguments.column("field", scope)?);
+    let prefix = arguments.optional_text("as")?.map(|name| name.node).unwrap_or_default();
+    let (mut percents, mut columns) = (Vec::new(), Vec::new());
+    for text in arguments.texts("percentiles")? {
+        let percent = text.node.parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+        percents.push(percent.ok_or_else(|| expected("a number from 0 to 100", &text))?);
+        let column = Column::number(&format!("{prefix}_{}", text.node));
+        stats::add_columns(&mut columns, &[column], text.span)?;
+    }
+    let accuracy = arguments.text("accuracy")?;
+    let precision = accuracy.node.parse().ok().and_then(Precision::within);
+    let precision = precision.ok_or_else(|| expected("an accuracy from 0.0001 to 1", &accuracy))?;
+    let start =
+        move || Percentiles { slot, precision, percents: percents.clone(), sketches: Vec::new() };
+    Ok(Aggregate::new(columns, start))
+}
+
+struct Percentiles {
+    slot: usize,
+    precision: Precision,
+    percents: Vec<f64>,
+    sketches: Vec<Sketch>,
+}
+
+impl Accumulator for Percentiles {
+    fn absorb(&mut self, inputs: &Inputs, groups: &Groups, run: &mut Run) -> Result<(), RunError> {
+        run.budget.grow(&mut self.sketches, groups.count)?;
+        let sketches = &mut self.sketches[..];
+        let (holders, numbers) = &inputs.numbers[self.slot];
+        let insert =
+            |group: usize, value| sketches[group].insert(value, self.precision, &mut run.budget);
+        Ok(match *numbers {
+            Numbers::Scaled { ref mantissas, scale } => {
+                let value = |&mantissa: &i64| Number::Scaled { mantissa, scale }.to_f64();
+                groups.each(holders, mantissas.iter().map(value), insert)
+            }
+            Numbers::Mixed(ref numbers) => {
+                groups.each(holders, numbers.iter().map(|number| number.to_f64()), insert)
+            }
+        }?)
+    }
+
+    fn merge(
+        &mut self,
+        other: &dyn Accumulator,
+        groups: &Groups,
+        run: &mut Run,
+    ) -> Result<(), RunError> {
+        run.budget.grow(&mut self.sketches, groups.count)?;
+        let mut pairs = groups.pair(&twin::<Self>(other).sketches);
+        Ok(pairs.try_for_each(|(group, theirs)| {
+            self.sketches[group].merge(theirs, self.precision, &mut run.budget)
+        })?)
+    }
+
+    fn rank(&self, group: u32) -> Option<f64> {
+        self.sketches.get(group as usize)?.percentile(self.percents[0])
+    }
+
+    fn rows(&self, group: u32, run: &mut Run, emit: Emit) -> Result<(), RunError> {
+        let sketch = self.sketches.get(group as usize);
+        let cell = |&percent: &f64| Value::float(sketch?.percentile(percent)?);
+        emit(self.percents.iter().map(cell).collect::<Vec<_>>().into(), run)
+    }
+}
