@@ -1,9 +1,10 @@
-//! Kerf's query language, a subset of LogScale's: text to [`Plan`], and the filters and mergeable aggregates
-//! that a plan runs over column batches.
+//! Kerf's query language, which is LogScale's: text to [`Plan`], and the filters, steps and mergeable
+//! aggregates that a plan runs over column batches.
 //!
-//! The engine drives a plan. It prunes blocks with [`Plan::probe`] and [`Plan::verdict`], finds the matching
-//! rows with [`Plan::filter`], and does with them what [`Plan::source`] says. The steps after the first
-//! aggregate run inside this crate, through the same filters and functions, on batches of rows.
+//! The engine drives a plan. It supplies what [`Plan::prepare`] asks for, prunes blocks with [`Plan::probe`] and
+//! [`Plan::verdict`], finds the matching rows with [`Plan::filter`], and hands them to a [`Projector`] or a
+//! [`Partial`] as [`Plan::source`] says. The steps after the first aggregate run inside this crate, through the
+//! same filters and functions, on batches of rows.
 //!
 //! | Module | Its job |
 //! | --- | --- |

@@ -96,6 +96,7 @@ impl Plan {
             misses: 0,
             regexes: Default::default(),
             tables: Default::default(),
+            table_rows: 0,
             subqueries: 0,
             calls: Vec::new(),
             added_bytes: 0,

@@ -113,6 +113,13 @@ impl<'a> Batch<'a> {
         self.tally.room_bytes.get()
     }
 
+    /// Lets what is made of this batch take all that is left of `run`'s memory, now that its size is settled.
+    pub fn widen(&self, run: &Run) {
+        self.tally
+            .room_bytes
+            .update(|room| room + run.budget.left_bytes().saturating_sub(AMPLE_BYTES));
+    }
+
     pub fn charge(&self, bytes: u64) -> std::result::Result<(), OverBudget> {
         let left = self.room_bytes().checked_sub(bytes);
         self.tally.room_bytes.set(left.ok_or(OverBudget(self.tally.memory_bytes))?);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::batch::{Column, Kind, is_intrinsic};
+use crate::batch::{Column, ID, Kind, RAWSTRING, TIMESTAMP, is_intrinsic};
 
 #[derive(Clone, Default)]
 pub(crate) struct Fields {
@@ -107,7 +107,22 @@ impl Fields {
         let mut either = Fields { is_closed: self.is_closed && other.is_closed, ..self.clone() };
         let added = other.open_prefixes.iter().filter(|prefix| !self.has_made(prefix));
         either.open_prefixes.extend(added.cloned());
-        for Column { name, .. } in self.known.iter().chain(&other.known) {
+        let mut names: Vec<Arc<str>> = Vec::new();
+        if self.is_closed != other.is_closed {
+            // Only some rows still have what was stored.
+            either.open("");
+            names.extend([TIMESTAMP, ID, RAWSTRING].map(Arc::from));
+        }
+        let shared =
+            self.known.iter().zip(&other.known).take_while(|(ours, theirs)| ours == theirs).count();
+        let shared = if names.is_empty() { shared } else { 0 };
+        names.extend(
+            self.known[shared..]
+                .iter()
+                .chain(&other.known[shared..])
+                .map(|column| column.name.clone()),
+        );
+        for name in &names {
             let kind = match (self.column(name).kind, other.column(name).kind) {
                 (ours, theirs) if ours == theirs => ours,
                 // A number that only some branches set stays one, unless an earlier step set text there.

@@ -20,6 +20,9 @@ const MAX_STEPS: usize = 10_000;
 /// The most fields that a query's steps may name and set.
 const MAX_FIELDS: usize = 1000;
 
+/// The values of parameters, each `None` if it is only assumed to have some.
+type Bindings = BTreeMap<String, Option<Vec<String>>>;
+
 /// What a query shares with its subqueries.
 pub(crate) struct Shared<'a> {
     pub environment: &'a Environment,
@@ -32,9 +35,10 @@ pub(crate) struct Shared<'a> {
     pub regexes: RegexBudget,
     /// The tables of `defineTable`, each `None` until its subquery has run.
     pub tables: BTreeMap<String, Option<Arc<Lookup>>>,
+    pub table_rows: usize,
     pub subqueries: usize,
     /// The saved queries being written out, outermost first, each with its arguments.
-    pub calls: Vec<(String, BTreeMap<String, Option<Vec<String>>>)>,
+    pub calls: Vec<(String, Bindings)>,
     /// The bytes that saved queries and parameters have added to the query.
     pub added_bytes: usize,
     pub steps: usize,
@@ -128,9 +132,7 @@ impl<'a, 'b> Scope<'a, 'b> {
     pub fn set(&mut self, name: &Text, kind: Kind) -> Checked<Column> {
         let column = Column { name: name.node.as_str().into(), kind };
         self.fields.set(column.clone());
-        if self.fields.known().len() > MAX_FIELDS {
-            return Err(name.span.mistake(format!("a query may set at most {MAX_FIELDS} fields")));
-        }
+        self.check_fields(name.span)?;
         Ok(column)
     }
 
@@ -183,6 +185,15 @@ impl<'a, 'b> Scope<'a, 'b> {
         if self.shared.steps > MAX_STEPS {
             return Err(
                 span.mistake(format!("a query may have at most {MAX_STEPS} steps and operators"))
+            );
+        }
+        self.check_fields(span)
+    }
+
+    fn check_fields(&self, span: Span) -> Checked<()> {
+        if self.fields.known().len() > MAX_FIELDS {
+            return Err(
+                span.mistake(format!("a query may set, keep or drop at most {MAX_FIELDS} fields"))
             );
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Matching a call's arguments to its function's parameters, and reading them.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::slice;
 
@@ -20,14 +21,14 @@ pub(super) const MAX_VALUE_BYTES: usize = 4096;
 
 /// The parameters that hold data and not names, and the most values in one of those.
 const DATA_PARAMETERS: [&str; 5] = ["values", "rawstring", "regex", "subnet", "format"];
-const MAX_DATA_LENGTH: usize = 100_000;
+const MAX_DATA_LENGTH: usize = 40_000;
 
-pub(crate) struct Arguments {
+pub(crate) struct Arguments<'q> {
     function: &'static Function,
     /// Where the function is named.
     pub span: Span,
     /// By parameter.
-    values: Vec<Option<Expr>>,
+    values: Vec<Option<Cow<'q, Expr>>>,
 }
 
 pub(super) fn name_of(parameter: &'static str) -> &'static str {
@@ -51,7 +52,14 @@ fn stand_in<'a>(parameter: &'static str, name: &'a str) -> &'a str {
 }
 
 /// `value`, with the values of its `?parameters` in their places.
-fn resolved(value: &Expr, parameter: &'static str, scope: &mut Scope) -> Checked<Expr> {
+fn resolved<'q>(
+    value: &'q Expr,
+    parameter: &'static str,
+    scope: &mut Scope,
+) -> Checked<Cow<'q, Expr>> {
+    if !elements(value).iter().any(|element| matches!(element.node, ExprKind::Parameter(_))) {
+        return Ok(Cow::Borrowed(value));
+    }
     let (span, mut all) = (value.span, Vec::new());
     for element in elements(value) {
         let ExprKind::Parameter(given) = &element.node else {
@@ -65,14 +73,18 @@ fn resolved(value: &Expr, parameter: &'static str, scope: &mut Scope) -> Checked
         all.extend(values.into_iter().map(|text| Spanned { node: ExprKind::String(text), span }));
     }
     let is_list = matches!(value.node, ExprKind::Array(_)) || all.len() != 1;
-    Ok(if is_list { Spanned { node: ExprKind::Array(all), span } } else { all.remove(0) })
+    Ok(Cow::Owned(if is_list {
+        Spanned { node: ExprKind::Array(all), span }
+    } else {
+        all.remove(0)
+    }))
 }
 
-impl Arguments {
+impl<'q> Arguments<'q> {
     /// `target` is the `x` of `x := f()`, which means `f(as=x)`.
     pub fn bind(
         function: &'static Function,
-        call: &Call,
+        call: &'q Call,
         target: Option<&Text>,
         scope: &mut Scope,
     ) -> Checked<Self> {
@@ -81,9 +93,13 @@ impl Arguments {
         let mut bound = Arguments { function, span: call.name.span, values };
         for (name, value) in &call.arguments {
             match (name, bound.values.first()) {
-                (Some(name), _) => bound.set(&name.node, name.span, value, scope)?,
+                (Some(name), _) => {
+                    bound.set(&name.node, name.span, |to| resolved(value, to, scope))?
+                }
                 (None, Some(None)) => {
-                    bound.set(name_of(function.parameters[0]), value.span, value, scope)?
+                    bound.set(name_of(function.parameters[0]), value.span, |to| {
+                        resolved(value, to, scope)
+                    })?
                 }
                 (None, Some(_)) => {
                     let message = "only one argument may go without its name; a list goes in `[ ]`";
@@ -93,12 +109,8 @@ impl Arguments {
             }
         }
         if let Some(Spanned { node, span }) = target {
-            bound.set(
-                "as",
-                *span,
-                &Spanned { node: ExprKind::String(node.clone()), span: *span },
-                scope,
-            )?;
+            let value = Spanned { node: ExprKind::String(node.clone()), span: *span };
+            bound.set("as", *span, |_| Ok(Cow::Owned(value)))?;
         }
         let mut parameters = function.parameters.iter().zip(&bound.values);
         match parameters.find(|(parameter, value)| parameter.ends_with('!') && value.is_none()) {
@@ -111,7 +123,12 @@ impl Arguments {
         self.function.parameters.iter().map(|parameter| name_of(parameter))
     }
 
-    fn set(&mut self, name: &str, span: Span, value: &Expr, scope: &mut Scope) -> Checked<()> {
+    fn set(
+        &mut self,
+        name: &str,
+        span: Span,
+        value: impl FnOnce(&'static str) -> Checked<Cow<'q, Expr>>,
+    ) -> Checked<()> {
         let Some(at) = self.names().position(|known| known.eq_ignore_ascii_case(name)) else {
             let advice = match nearest(name, self.names()) {
                 Some(near) => format!("did you mean `{near}`?"),
@@ -120,7 +137,7 @@ impl Arguments {
             let function = self.function.name;
             return Err(span.mistake(format!("`{function}` does not take `{name}`; {advice}")));
         };
-        match self.values[at].replace(resolved(value, self.function.parameters[at], scope)?) {
+        match self.values[at].replace(value(self.function.parameters[at])?) {
             Some(_) => Err(span.mistake(format!("`{name}` is given twice"))),
             None => Ok(()),
         }
@@ -145,7 +162,7 @@ impl Arguments {
 
     /// The argument as it was written.
     pub fn given(&self, name: &str) -> Option<&Expr> {
-        self.values[self.position(name)].as_ref()
+        self.values[self.position(name)].as_deref()
     }
 
     /// The values of a list, for which one value will do. Without the argument, its default.

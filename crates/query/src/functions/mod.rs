@@ -36,7 +36,7 @@ const FAMILIES: [(&str, &[&Function]); 7] = [
 const MISSING: &str = "accumulate asn callFunction communityId copyEvent correlate counterAsRate \
     eventFieldCount eventInternals eventSize fieldset geohash getField hash hashMatch hashRewrite \
     ipLocation linReg neighbor parseCEF parseFixedWidth parseHexString parseLEEF parseUri parseXml \
-    partition rdns reverseDns sample selfJoin selfJoinFilter series session setField shannonEntropy \
+    partition rdns reverseDns sample selfJoin selfJoinFilter series session shannonEntropy \
     slidingTimeWindow slidingWindow stripAnsiCodes subnet tokenHash transpose window worldMap writeJson";
 
 /// What a function's result is called while an expression reads it. No query can spell it.

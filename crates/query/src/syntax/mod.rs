@@ -17,6 +17,8 @@ use scanner::Parser;
 
 /// The longest query, in bytes.
 pub const MAX_QUERY_BYTES: usize = 1 << 20;
+/// The most words, values and marks in a query. The tree takes far more memory for each than the text does.
+pub const MAX_TOKENS: usize = 100_000;
 /// How deep brackets of any kind may nest. Everything that walks the tree recurses, so this bounds the stack.
 pub const MAX_NESTING: usize = 64;
 
@@ -34,5 +36,11 @@ pub(crate) fn steps(query: &str, depth: usize) -> Checked<Vec<Step>> {
     }
     let mut parser = Parser::new(query, depth);
     parser.allow_depth(depth)?;
-    parser.query()
+    let steps = parser.query();
+    // Looking ahead reaches the limit a few tokens before the parser itself does.
+    if parser.tokens + if steps.is_err() { 4 } else { 0 } > MAX_TOKENS {
+        let message = format!("a query may have at most {MAX_TOKENS} words, values and marks");
+        return Err(Span { start: 0, end: 0 }.mistake(message));
+    }
+    steps
 }

@@ -1,6 +1,6 @@
 //! Tokens. Every method leaves the parser at the start of the next token, past spaces and comments.
 
-use super::{Comparison, MAX_NESTING, Parameter, Regex, Span, Spanned, Text};
+use super::{Comparison, MAX_NESTING, MAX_TOKENS, Parameter, Regex, Span, Spanned, Text};
 use crate::error::{Checked, Mistake, shortened};
 
 /// A place in the query. Copy it to look ahead.
@@ -12,6 +12,7 @@ pub(super) struct Parser<'a> {
     /// Where the last token ended.
     last_end: usize,
     pub depth: usize,
+    pub tokens: usize,
 }
 
 fn is_name_char(c: char) -> bool {
@@ -47,7 +48,7 @@ fn run_length(text: &str, first: &str, others: &str) -> usize {
 
 impl<'a> Parser<'a> {
     pub fn new(query: &'a str, depth: usize) -> Self {
-        let mut parser = Parser { query, at: 0, last_end: 0, depth };
+        let mut parser = Parser { query, at: 0, last_end: 0, depth, tokens: 0 };
         parser.advance(0);
         parser
     }
@@ -70,7 +71,9 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        self.at = self.query.len() - rest.len();
+        self.tokens += 1;
+        // Past the limit the query seems to end, and whoever started the parser refuses it.
+        self.at = self.query.len() - if self.tokens > MAX_TOKENS { 0 } else { rest.len() };
     }
 
     /// `node`, placed from `start` to the end of the last token.

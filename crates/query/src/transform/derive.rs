@@ -1,5 +1,6 @@
 //! Running a function of some texts once for each distinct input, and spreading what it gives over the rows.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
@@ -45,8 +46,15 @@ impl Cases {
     pub fn of(batch: &Batch, vectors: &[Vector], rows: Mask) -> Result<Cases, RunError> {
         let count = rows.count();
         batch.charge(4 * count as u64 * (vectors.len() as u64 + 2))?;
-        let inputs = vectors.iter().map(|vector| vector.coded(&rows));
-        let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+        let mut inputs = Vec::with_capacity(vectors.len());
+        for vector in vectors {
+            let coded = vector.coded(&rows)?;
+            // The size of a slice allows for one stored field. Computed texts are shared, not copied.
+            if !inputs.is_empty() && Rc::strong_count(&coded.entries) == 1 {
+                batch.charge(coded.entries.byte_len() as u64)?;
+            }
+            inputs.push(coded);
+        }
         let (mut cases, mut firsts) = (vec![0; count], vec![0; count.min(1)]);
         for input in &inputs {
             let width = input.entries.len() + 1;
@@ -200,7 +208,16 @@ impl<'a> Sink<'a> {
 
     /// How long one text may grow before it is sure to be refused.
     pub fn room_bytes(&self) -> usize {
-        self.room_bytes.saturating_sub(self.spent_bytes) as usize
+        self.room_bytes.saturating_sub(self.spent_bytes).try_into().unwrap_or(usize::MAX)
+    }
+
+    /// Whether there is room to join `values`, with `extra` bytes beside each. If not, memory has run out.
+    pub fn can_join(&mut self, values: &[Option<&[u8]>], extra: usize) -> bool {
+        let bytes: u64 = values.iter().flatten().map(|value| (value.len() + extra) as u64).sum();
+        if bytes > self.room_bytes() as u64 {
+            self.spent_bytes += bytes;
+        }
+        !self.is_full()
     }
 
     #[inline]
@@ -217,6 +234,9 @@ impl<'a> Sink<'a> {
     /// Puts the text that `write` makes, unless it gives `None`.
     #[inline]
     pub fn write(&mut self, slot: usize, write: impl FnOnce(&mut Vec<u8>) -> Option<()>) {
+        if !self.outputs[slot].is_wanted {
+            return;
+        }
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         if write(&mut text).is_some() {

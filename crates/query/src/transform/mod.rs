@@ -107,7 +107,10 @@ impl Transform {
                     continue;
                 }
                 Ok(passing) if !passing.any() => {}
-                passing => take(&batch, &passing?, run)?,
+                passing => {
+                    batch.widen(run);
+                    take(&batch, &passing?, run)?;
+                }
             }
             run.note_cut("regex", "matches", batch.rows_cut().get());
             first += slice_rows;

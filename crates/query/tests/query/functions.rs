@@ -44,6 +44,7 @@ fn text() {
         ("I", "lower(v, locale=tr)", "_lower='ı'"),
         ("AB", "Name := v | lowercase(Name, include=both)", "name='ab'"),
         ("AB", "x := v | lowercase(\"*\")", "x='ab'"),
+        ("k", "setField(v, value=2) | setField(\"x\", value=k + 1)", "k='2' x=3"),
         ("a", "concat([v, none, v])", "_concat='aa'"),
         ("a1b22", r#"x := replace("(?<n>\d)+", with="\(${n}$1\)", field=v)"#, "x='a(11)b(22)'"),
         ("é", "x := replace(\"\", with=\"-\", field=v)", "x='-é-'"),

@@ -42,6 +42,8 @@ fn top_of_300_000_values_fits_in_40_mb() {
 fn oversized_queries_are_refused() {
     for (query, message) in [
         ("a ".repeat(600_000), "at most 1 MiB"),
+        ("a=1 | ".repeat(100_000), "at most 100000 words"),
+        ("!".repeat(500_000), "at most 100000 words"),
         ("a or ".repeat(10_001) + "a", "at most 10000 terms"),
         ("a | ".repeat(10_001), "at most 10000 steps"),
         ("(".repeat(60_000), "nest at most 64"),
@@ -73,6 +75,11 @@ fn long_and_deep_queries_run() {
         &format!("{}a=1{} | count()", "!(* false or ".repeat(64), ")".repeat(64)),
         "_count=1",
     );
+    logs.check(
+        &format!("x := {}a{} | sum(x)", "if(true, else=0, then=".repeat(63), ")".repeat(63)),
+        "_sum=3",
+    );
+    logs.check(&format!("{}a=1{} | count()", "case { ".repeat(64), " }".repeat(64)), "_count=1");
     logs.check(&"count() | ".repeat(4000), "_count=1");
     logs.check(&format!("{}count(){}", "stats(".repeat(64), ")".repeat(64)), "_count=2");
 }

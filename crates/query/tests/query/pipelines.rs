@@ -131,7 +131,7 @@ fn step(random: &mut Rng, depth: u32) -> Step {
                 _ => vec![e],
             };
             (
-                format!("match(table, field={a}, column=key, nrows=2, strict=false)"),
+                format!("match(table, field={a}, column=key, nrows=2, strict=false, include=y)"),
                 Box::new(look_up),
             )
         }

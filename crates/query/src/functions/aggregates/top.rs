@@ -100,7 +100,9 @@ impl Top {
     ) -> Result<(), RunError> {
         let count = self.groups.grouper.count();
         let is_tight = run.budget.left_bytes() < bytes + count as u64 * GROWTH_BYTES;
-        if is_tight && parents.ids.is_none() && count / KEPT_SHARE > self.groups.limit {
+        let would_help = self.held_bytes > run.budget.left_bytes() / 4;
+        if is_tight && would_help && parents.ids.is_none() && count / KEPT_SHARE > self.groups.limit
+        {
             self.keep_largest(count / KEPT_SHARE, run)?;
         }
         let before = run.budget.held_bytes();
@@ -142,7 +144,12 @@ impl Accumulator for Top {
     fn absorb(&mut self, inputs: &Inputs, parents: &Groups, run: &mut Run) -> Result<(), RunError> {
         let bytes = |(_, keys): &(_, Keys)| match keys {
             Keys::Coded { entries, .. } => {
-                entries.byte_len() as u64 + keys.count() as u64 * GROUP_BYTES
+                let values = if inputs.keys.len() == 1 {
+                    entries.len().min(keys.count())
+                } else {
+                    keys.count()
+                };
+                entries.byte_len() as u64 + values as u64 * GROUP_BYTES
             }
             Keys::Integers { .. } => keys.count() as u64 * GROUP_BYTES,
         };

@@ -104,6 +104,9 @@ fn concat(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
             .map(|(_, vector)| vector)
             .collect();
         Cases::of(batch, &elements, rows)?.derive(batch, &output, |values, sink| {
+            if !sink.can_join(values, separator.len()) {
+                return;
+            }
             sink.write(0, |out| {
                 values.first()?.as_ref()?;
                 out.extend(prefix.bytes());

@@ -16,5 +16,6 @@ pub(super) const ALL: &[&Function] = &[
     &values::IF,
     &select::RENAME,
     &select::SELECT,
+    &values::SET_FIELD,
     &arrays::SPLIT,
 ];

@@ -7,8 +7,8 @@ use crate::batch::{Kind, Vector, both, without};
 use crate::compile::{self, Scope};
 use crate::error::Checked;
 use crate::functions::elements;
-use crate::syntax::{Call, Text};
-use crate::transform::{Expression, Transform, truth};
+use crate::syntax::{Call, ExprKind, Text};
+use crate::transform::{Cases, Expression, Transform, truth};
 
 pub(super) const EVAL: Function = Function {
     name: "eval",
@@ -41,6 +41,31 @@ pub(super) const DEFAULT: Function = Function {
     parameters: &["value!", "field!", "replaceEmpty=false"],
     build: Build::Transform(default),
 };
+
+pub(super) const SET_FIELD: Function = Function {
+    name: "setField",
+    help: "sets the field that one expression names to the value of another",
+    example: "setField(target=service, value=duration_ms)",
+    parameters: &["target!", "value!"],
+    build: Build::Transform(set_field),
+};
+
+fn set_field(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
+    let value = arguments.expression("value", scope)?;
+    if let Some(ExprKind::String(_)) = arguments.given("target").map(|target| &target.node) {
+        return value.assigned_to(&arguments.text("target")?, scope);
+    }
+    let target = arguments.expression("target", scope)?;
+    scope.fields.open("");
+    Ok(Transform::new(move |batch, rows| {
+        let vectors = [target.evaluate(batch, &rows)?, value.evaluate(batch, &rows)?];
+        Cases::of(batch, &vectors, rows)?.derive(batch, &[], |values, sink| {
+            if let [Some(name), Some(value)] = values {
+                sink.put_named(&String::from_utf8_lossy(name), value);
+            }
+        })
+    }))
+}
 
 pub(crate) fn assignments(
     call: &Call,

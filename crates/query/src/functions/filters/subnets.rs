@@ -33,7 +33,7 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Filter> {
     }
     if let Some(file) = arguments.optional_text("file")? {
         let column = arguments.text("column")?;
-        if let Some(table) = tables::find(&file, scope) {
+        if let Some(table) = tables::find(&file, scope)? {
             subnets =
                 Subnets::of_column(subnets, &table, tables::position(&table, &column)?, &file)?;
         }

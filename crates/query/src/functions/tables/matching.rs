@@ -4,7 +4,7 @@ use super::index::{Finder, Index, Joining};
 use super::{Arguments, Build, Function, find, paired, position, unknown};
 use crate::compile::Scope;
 use crate::error::Checked;
-use crate::filter::Patterns;
+use crate::filter::{Filter, Patterns};
 use crate::functions::filters::subnets::Subnets;
 use crate::syntax::Spanned;
 use crate::transform::Transform;
@@ -41,13 +41,23 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     let (ignores_case, keeps_misses) = (arguments.flag("ignoreCase")?, !arguments.flag("strict")?);
     let (most_rows, include) =
         (arguments.count("nrows", 1..=MAX_ROWS)?, arguments.texts("include")?);
-    let Some(table) = find(&file, scope) else { return Ok(unknown(scope)) };
+    let Some(table) = find(&file, scope)? else { return Ok(unknown(scope)) };
 
+    // A subquery that keeps every field has no columns when it has no rows.
+    if table.columns.is_empty() {
+        return Ok(scope.filtered(Filter::constant(keeps_misses)));
+    }
     let keys =
         columns.iter().map(|column| position(&table, column)).collect::<Checked<Vec<_>>>()?;
+    // A pattern or a subnet must not take the place of the value that matched it.
+    let is_field = |column: &usize| {
+        keys.iter()
+            .zip(&fields)
+            .any(|(key, field)| key == column && field.name == table.columns[*key].name)
+    };
     let included: Vec<usize> = match arguments.given("include") {
         Some(_) => include.iter().map(|column| position(&table, column)).collect::<Checked<_>>()?,
-        None => (0..table.columns.len()).filter(|column| !keys.contains(column)).collect(),
+        None => (0..table.columns.len()).filter(|column| !is_field(column)).collect(),
     };
     let output = |&column: &usize| {
         let column = &table.columns[column];

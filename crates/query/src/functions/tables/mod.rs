@@ -24,17 +24,25 @@ pub(super) const ALL: &[&Function] = &[
     &sources::READ_FILE,
 ];
 
+/// Each step that uses a table builds its own index of it.
+const MAX_TABLE_ROWS: usize = 500_000;
+
 /// The table of a `defineTable`, or else the file, with this name. `None` until it has been supplied.
-pub(super) fn find(name: &Text, scope: &mut Scope) -> Option<Arc<Lookup>> {
-    if let Some(defined) = scope.shared.tables.get(&name.node).cloned() {
-        scope.shared.misses += usize::from(defined.is_none());
-        return defined;
+pub(super) fn find(name: &Text, scope: &mut Scope) -> Checked<Option<Arc<Lookup>>> {
+    let defined = scope.shared.tables.get(&name.node).cloned();
+    let file = || scope.shared.environment.files.get(&name.node).cloned().map(Some);
+    let table = defined.or_else(file);
+    match &table {
+        Some(Some(table)) => scope.shared.table_rows += table.row_count(),
+        Some(None) => scope.shared.misses += 1,
+        None => scope.need(Need::File(name.node.clone()), name.span),
     }
-    let file = scope.shared.environment.files.get(&name.node).cloned();
-    if file.is_none() {
-        scope.need(Need::File(name.node.clone()), name.span);
+    if scope.shared.table_rows > MAX_TABLE_ROWS {
+        return Err(name.span.mistake(format!(
+            "the steps of a query may look into at most {MAX_TABLE_ROWS} rows of tables"
+        )));
     }
-    file
+    Ok(table.flatten())
 }
 
 pub(super) fn position(table: &Lookup, column: &Text) -> Checked<usize> {

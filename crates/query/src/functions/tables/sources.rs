@@ -49,7 +49,7 @@ fn read_file(arguments: &Arguments, scope: &mut Scope) -> Checked<Vec<Step>> {
     let limit = arguments.optional_count("limit", 1..=i32::MAX as usize)?.unwrap_or(usize::MAX);
     let (mut fields, mut tables, mut total) = (Fields::only(Vec::new()), Vec::new(), 0usize);
     for file in &files {
-        let Some(table) = find(file, scope) else {
+        let Some(table) = find(file, scope)? else {
             fields.open("");
             continue;
         };

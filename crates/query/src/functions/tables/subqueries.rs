@@ -91,9 +91,9 @@ fn rows(
     scope: &mut Scope,
 ) -> Checked<Option<Arc<Lookup>>> {
     let written = match arguments.given("query") {
-        Some(Spanned { node: ExprKind::Pipe(steps), .. }) => steps.clone(),
+        Some(Spanned { node: ExprKind::Pipe(steps), .. }) => &steps[..],
         Some(Spanned { node: ExprKind::Saved(call), span }) => {
-            vec![Spanned { node: StepKind::Saved(call.clone()), span: *span }]
+            &[Spanned { node: StepKind::Saved(call.clone()), span: *span }]
         }
         other => {
             return Err(other

@@ -65,6 +65,9 @@ pub(super) const CONCAT: Function = Function {
     build: Build::Transform(|arguments, scope| {
         let inputs = arguments.strings("field")?.iter().map(|name| scope.column(name)).collect();
         Ok(derive(inputs, arguments.target(Kind::Text, scope)?, |values, sink| {
+            if !sink.can_join(values, 0) {
+                return;
+            }
             sink.write(0, |out| {
                 values.iter().flatten().map(|value| out.extend_from_slice(value)).last()
             });

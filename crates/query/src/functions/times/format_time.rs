@@ -12,10 +12,9 @@ use crate::batch::{Kind, TIMESTAMP};
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::functions::arguments::expected;
-use crate::functions::text::each_text;
 use crate::time::to_millis;
 use crate::transform::arithmetic::{integer, whole};
-use crate::transform::{Expression, Transform};
+use crate::transform::{Cases, Expression, Transform};
 
 /// Up to this, a time of unknown unit is in seconds: the year 5138, or in milliseconds 1973.
 const MAX_SECONDS: f64 = 1e11;
@@ -103,12 +102,20 @@ fn format_time(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
 
 fn written(
     format: String,
-    unit: &'static str,
+    mut unit: &'static str,
     arguments: &Arguments,
     scope: &mut Scope,
 ) -> Checked<Transform> {
     let zone = arguments.zone("timezone")?.unwrap_or(TimeZone::UTC);
-    each_text(arguments, Kind::Text, scope, move |text, out| {
+    let mut field = Expression::field(arguments.column("field", scope)?);
+    if unit == "milliseconds" && !["%L", "%N", "%Q"].iter().any(|code| format.contains(code)) {
+        // The events of one second then share a text.
+        field = field.map(|millis| {
+            Some(integer(moment(millis, "milliseconds")?.as_millisecond().div_euclid(1000)))
+        });
+        unit = "seconds";
+    }
+    let write = move |text: &[u8], out: &mut Vec<u8>| {
         let time = moment(Number::parse(text)?, unit)?.to_zoned_datetime(zone.clone());
         let mut bytes = format.bytes();
         while let Some(byte) = bytes.next() {
@@ -119,7 +126,12 @@ fn written(
             }
         }
         Some(())
-    })
+    };
+    let output = arguments.target(Kind::Text, scope)?;
+    Ok(Transform::new(move |batch, rows| {
+        let cases = Cases::of(batch, &[field.evaluate(batch, &rows)?], rows)?;
+        cases.derive(batch, &output, |values, sink| sink.write(0, |out| write(values[0]?, out)))
+    }))
 }
 
 /// `unit` is `seconds`, `milliseconds` or `auto`.
