@@ -246,3 +246,38 @@ fn percentile_takes_a_finer_accuracy() {
         logs.rows("percentile(v, percentiles=50, accuracy=0.0001)")[4..].parse().unwrap();
     assert!((median - 1_005_000.0).abs() <= 100.0, "{median}");
 }
+
+/// The harness compares one pass over one block with pruned blocks and merged partials.
+#[test]
+fn examples_in_any_order_give_one_answer() {
+    let random = &mut fastrand::Rng::with_seed(3);
+    let line = |i: usize| {
+        let words = format!(
+            "level={} service=s{} duration_ms={} bytes={}.5 status={} url=/api/u{}?q=a%20b client=10.0.{i}.1 tags[0]=beta tags[1]=t{} user=u{}",
+            ["INFO", "ERROR"][i % 2],
+            i % 3,
+            i * 37 % 300,
+            i * 91 % 2000,
+            200 + i % 4 * 100,
+            i % 9,
+            i % 5,
+            i % 7
+        );
+        words.split(' ').filter(|_| random.u8(..6) > 0).collect::<Vec<_>>().join(" ")
+    };
+    let logs = Logs::new((0..60).map(line)).with_file("teams.csv", "service,team\ns1,core\n");
+    let (functions, mut ran) = (functions(), 0);
+    for _ in 0..1500 {
+        let [a, b, c] = [(); 3].map(|()| functions[random.usize(..functions.len())].example);
+        let query = match random.u8(..4) {
+            0 => format!("case {{ {a}; {b}; * }} | {c}"),
+            1 => format!("{a} | groupBy(status, function=[count(as=all), {{{b} | {c}}}])"),
+            _ => format!("{a} | {b} | {c}"),
+        };
+        if let Ok(plan) = logs.plan(&query) {
+            logs.run_plan(&plan, &query).unwrap_or_else(|error| panic!("{query}: {error}"));
+            ran += 1;
+        }
+    }
+    assert!(ran > 700, "{ran}");
+}

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use kerf_query::{
-    Context, Environment, Lookup, Need, Partial, Plan, Prepared, RunError, Source, Table, Verdict,
+    Context, Environment, Lookup, Need, Partial, Plan, Prepared, QueryError, RunError, Source,
+    Table, Verdict,
 };
 use kerf_segment::{
     Block, BlockBuilder, Error, Event, FieldSpan, Footer, Mask, Needs, NewEvent, Pieces,
@@ -57,11 +58,11 @@ impl Logs {
     }
 
     /// The plan, once its subqueries have run.
-    pub fn plan(&self, query: &str) -> Plan {
+    pub fn plan(&self, query: &str) -> Result<Plan, QueryError> {
         let mut environment = self.environment.clone();
         loop {
-            match Plan::prepare(query, &environment).unwrap_or_else(|error| panic!("{error}")) {
-                Prepared::Ready(plan) => return plan,
+            match Plan::prepare(query, &environment)? {
+                Prepared::Ready(plan) => return Ok(plan),
                 Prepared::Needs(needs) => needs.iter().for_each(|need| match need {
                     Need::Subquery(inner) => {
                         environment.answer(inner, self.run_plan(&inner.plan, query).unwrap())
@@ -73,12 +74,16 @@ impl Logs {
     }
 
     pub fn run(&self, query: &str) -> Result<Table, RunError> {
-        self.run_plan(&self.plan(query), query)
+        self.run_plan(&self.plan(query).unwrap_or_else(|error| panic!("{error}")), query)
     }
 
     /// The answer of one pass over the small blocks, for a query whose answer depends on the split.
     pub fn run_once(&self, query: &str) -> Result<Table, RunError> {
-        self.split.search(&self.plan(query), &self.context, false)
+        self.split.search(
+            &self.plan(query).unwrap_or_else(|error| panic!("{error}")),
+            &self.context,
+            false,
+        )
     }
 
     pub fn run_plan(&self, plan: &Plan, query: &str) -> Result<Table, RunError> {

@@ -3,9 +3,10 @@
 use std::mem;
 use std::sync::Arc;
 
-use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, twin};
+use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, Reads, twin};
 use crate::batch::Column;
 use crate::compile::{self, Scope, Step};
+use crate::environment::Need;
 use crate::error::Checked;
 use crate::functions::{self, Arguments, Build};
 use crate::pipeline::Pipeline;
@@ -42,7 +43,7 @@ pub(super) fn member(written: &Expr, scope: &mut Scope) -> Checked<Aggregate> {
 }
 
 fn pipe(written: &[syntax::Step], span: Span, scope: &mut Scope) -> Checked<Aggregate> {
-    let (outer_reads, misses) = (mem::take(&mut scope.reads), scope.shared.misses);
+    let outer_reads = mem::take(&mut scope.reads);
     let (steps, fields) = scope.aside(|scope| {
         let mut steps = Vec::new();
         written.iter().try_for_each(|step| compile::step(step, scope, &mut steps))?;
@@ -54,7 +55,7 @@ fn pipe(written: &[syntax::Step], span: Span, scope: &mut Scope) -> Checked<Aggr
         Some(Step::Aggregate(aggregate, reads)) => (aggregate, reads),
         Some(Step::Sort(order) | Step::End { order, .. }) => {
             scope.keeps_rows |= scope.is_early;
-            let mut reads = crate::aggregate::Reads::default();
+            let mut reads = Reads::default();
             reads.wants_batch = true;
             (
                 Aggregate::new(Vec::new(), move || Kept(Ranking::new(&order, true)))
@@ -63,7 +64,9 @@ fn pipe(written: &[syntax::Step], span: Span, scope: &mut Scope) -> Checked<Aggr
             )
         }
         // The aggregate may be in a saved query that has yet to be supplied.
-        None if scope.shared.misses > misses => {
+        None if written.iter().any(|step| matches!(step.node, StepKind::Saved(_)))
+            && scope.shared.needs.iter().any(|(need, _)| matches!(need, Need::SavedQuery(_))) =>
+        {
             return Ok(super::count::events(None).with_others(Some(fields)));
         }
         _ => return Err(span.mistake(EXPECTED)),
