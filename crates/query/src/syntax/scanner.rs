@@ -1,6 +1,6 @@
 //! Tokens. Every method leaves the parser at the start of the next token, past spaces and comments.
 
-use super::{Comparison, MAX_NESTING, Parameter, Regex, Span, Spanned, Text};
+use super::{Comparison, MAX_NESTING, MAX_TOKENS, Parameter, Regex, Span, Spanned, Text};
 use crate::error::{Checked, Mistake, shortened};
 
 /// A place in the query. Copy it to look ahead.
@@ -11,7 +11,8 @@ pub(super) struct Parser<'a> {
     pub at: usize,
     /// Where the last token ended.
     last_end: usize,
-    depth: usize,
+    pub depth: usize,
+    pub tokens: usize,
 }
 
 fn is_name_char(c: char) -> bool {
@@ -46,8 +47,8 @@ fn run_length(text: &str, first: &str, others: &str) -> usize {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(query: &'a str) -> Self {
-        let mut parser = Parser { query, at: 0, last_end: 0, depth: 0 };
+    pub fn new(query: &'a str, depth: usize) -> Self {
+        let mut parser = Parser { query, at: 0, last_end: 0, depth, tokens: 0 };
         parser.advance(0);
         parser
     }
@@ -70,7 +71,9 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        self.at = self.query.len() - rest.len();
+        self.tokens += 1;
+        // Past the limit the query seems to end, and whoever started the parser refuses it.
+        self.at = self.query.len() - if self.tokens > MAX_TOKENS { 0 } else { rest.len() };
     }
 
     /// `node`, placed from `start` to the end of the last token.
@@ -116,12 +119,19 @@ impl<'a> Parser<'a> {
         span.mistake(format!("expected {what}, found `{}`{hint}", shortened(found, 40)))
     }
 
+    pub fn allow_depth(&self, depth: usize) -> Checked<()> {
+        if depth > MAX_NESTING {
+            let span = Span { start: self.at, end: self.at };
+            return Err(span.mistake(format!(
+                "brackets and saved queries may nest at most {MAX_NESTING} deep"
+            )));
+        }
+        Ok(())
+    }
+
     /// Runs `inside` one level of brackets down.
     pub fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
-        if self.depth == MAX_NESTING {
-            let span = Span { start: self.at, end: self.at };
-            return Err(span.mistake(format!("brackets may nest at most {MAX_NESTING} deep")));
-        }
+        self.allow_depth(self.depth + 1)?;
         self.depth += 1;
         let parsed = inside(self);
         self.depth -= 1;
