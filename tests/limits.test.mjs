@@ -100,7 +100,7 @@ test("300,000 long keys fit, in two searches at once", async () => {
   const user = (n) => `${n.toString(36)}@${"u".repeat(20)}.example.com`;
   const lines = Array.from({ length: 330_000 }, (_, n) => `{"user":"${user(n < 300_000 ? n : 7)}"}\n`);
   await edge.ingest("users", lines.join(""));
-  const queries = ["top(user, limit=1)", "groupBy(user) | count()"];
+  const queries = ["top(user, limit=1)", "groupBy(user, limit=max) | count()"];
   const [top, groups] = await Promise.all(queries.map((query) => edge.search("users", query)));
   assert.deepEqual(top.rows, [{ user: user(7), _count: 30_001 }]);
   assert.deepEqual(groups.rows, [{ _count: 300_000 }]);

@@ -98,6 +98,16 @@ for (const [repository, harm] of Object.entries(HARMS)) {
   });
 }
 
+test("a repository whose objects are all deleted is gone, and its name is free", async () => {
+  for (const isSearchedFirst of [true, false, true]) {
+    await edge.ingest("deleted", "line\n");
+    assert.equal(await edge.count("deleted"), 1);
+    await edge.flush("deleted");
+    for (const key of await bucket.keys("deleted")) await bucket.delete("deleted", key);
+    if (isSearchedFirst) await assertError(edge.post("deleted/search", {}), 404, "no_repository");
+  }
+});
+
 test("a damaged or lost head is an error, is not overwritten, and loses nothing once restored", async () => {
   await edge.ingest("headless", "flushed\n");
   await edge.flush("headless");

@@ -42,6 +42,13 @@ test("every command gives what it gives on a folder", async () => {
   }
 });
 
+test("a search spans the repositories under a prefix", async () => {
+  for (const name of ["web-1", "web-2", "db"]) await kerf(["ingest", `s3://logs/fleet/${name}`], events(name, 3));
+  for (const pattern of ["web-*", "web-2,web-1"]) {
+    assert.equal(`${await kerf(["search", `s3://logs/fleet/${pattern}`, "groupBy(#repo)", "-o", "csv"])}`, "#repo,_count\nweb-1,3\nweb-2,3\n");
+  }
+});
+
 test("writers that race lose nothing and repeat nothing", async () => {
   let lostRaces = 0;
   const proxy = await startProxy(endpoint, ({ url, status }) => void (lostRaces += url.endsWith("/head") && status === 412));

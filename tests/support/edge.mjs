@@ -40,7 +40,7 @@ async function serve(program, args, env, readyText) {
 export async function startEdge({ data = scratchFolder(), token = TOKEN, options = ["--empty", "--no-cron"], port } = {}) {
   port ??= await freePort();
   const args = ["--port", `${port}`, "--data", data, ...options];
-  const server = await serve(join(ROOT, "scripts/dev"), args, { KERF_ADMIN_TOKEN: token }, "  curl ");
+  const server = await serve(join(ROOT, "scripts/dev"), args, { KERF_ADMIN_TOKEN: token }, '"limit": 3}');
   return Object.assign(new Edge(port), { port, data, server, token: token || server.output.match(/KERF_TOKEN=(\w+)/)[1] });
 }
 

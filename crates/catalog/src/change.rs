@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CatalogError, Entry, Guard, Head, Name, Object, Outcome, PageEntry, Retired, Setting, Staged,
-    Sweep,
+    Asset, AssetKind, CatalogError, Entry, Guard, Head, Name, Object, Outcome, PageEntry, Setting,
+    Staged, Sweep,
 };
 
 /// One commit's effect.
@@ -30,6 +30,8 @@ pub enum Change {
     },
     /// Changes some settings.
     Configure(Vec<Setting>),
+    /// Replaces or removes what has this kind and name.
+    SetAsset(AssetKind, String, Option<Asset>),
     /// Numbers the events of these segments, and lists them.
     Append(Vec<Staged>),
     /// Lists segments whose events a Digest has numbered.
@@ -81,6 +83,7 @@ impl Change {
             Self::Flush { entries, .. } => {
                 entries.iter().map(|it| Object::Segment(it.name)).collect()
             }
+            Self::SetAsset(_, _, Some(asset)) => vec![Object::Asset(asset.object)],
             Self::Replace(replacement) => replacement.uploaded.clone(),
             _ => Vec::new(),
         }
@@ -114,6 +117,18 @@ impl Change {
             }
             Self::Configure(settings) => {
                 settings.iter().for_each(|it| head.settings.set(it.clone()))
+            }
+            Self::SetAsset(kind, name, new) => {
+                // A call that runs twice must not bring back what a later one has retired.
+                let retired = head.retired.iter().flat_map(|it| &it.objects);
+                if retired.into_iter().any(|object| self.uploads().contains(object)) {
+                    return Ok(());
+                }
+                let at = head.assets.binary_search_by_key(&(*kind, name), |it| (it.kind, &it.name));
+                let place = at.map_or_else(|at| at..at, |at| at..at + 1);
+                let old = head.assets.splice(place, new.clone()).next();
+                let replaced = old.filter(|old| Some(old) != new.as_ref());
+                head.retire(replaced.iter().map(|old| Object::Asset(old.object)).collect(), now);
             }
             Self::Append(segments) => {
                 head.entries.extend(Entry::number(segments, head.watermark, now));
@@ -163,10 +178,7 @@ impl Replacement {
             let packs = left.iter().filter_map(Entry::pack_object);
             retired.extend(packs.filter(|pack| !used.contains(&pack.name())));
         }
-        if !retired.is_empty() {
-            let objects = retired.into_iter().collect();
-            head.retired.push(Retired { commit: head.commits, time: now, objects });
-        }
+        head.retire(retired.into_iter().collect(), now);
         Ok(())
     }
 }

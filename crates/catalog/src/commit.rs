@@ -23,8 +23,9 @@ const RECEIPTS: usize = 64;
 /// Who commits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Writer {
-    /// The repository's Digest.
-    Digest,
+    /// The repository's Digest, with the commit's receipt. Its callers draw theirs, so that a call which
+    /// runs twice is applied once.
+    Digest(u64),
     /// Anyone else.
     Direct,
 }
@@ -39,7 +40,8 @@ pub async fn commit(
     writer: Writer,
     change: &Change,
 ) -> Result<Head, CatalogError> {
-    let mut commit = Commit { writer, change, receipt: host.random(), in_doubt: None };
+    let receipt = if let Writer::Digest(receipt) = writer { receipt } else { host.random() };
+    let mut commit = Commit { writer, change, receipt, in_doubt: None };
     let mut failures = 0;
     let mut waited_millis = 0;
     let mut backoff_millis = FIRST_BACKOFF_MILLIS;
@@ -117,11 +119,16 @@ impl Commit<'_> {
     }
 }
 
+/// Whether the store has anything of a repository besides `head`.
+pub async fn has_objects(store: &impl Store) -> Result<bool, StoreError> {
+    Ok(store.list(OBJECTS, "", 100).await?.iter().any(|key| Name::in_key(key).is_some()))
+}
+
 /// The head of a new repository. `None` if another writer has just made one.
 async fn first_head(store: &impl Store, host: &impl Host) -> Result<Option<Head>, CatalogError> {
     // Writers make `head` before they upload, so objects without one mean that it was lost. Under a
     // new head they would be orphans, and be collected.
-    if store.list(OBJECTS, "", 100).await?.iter().any(|key| Name::in_key(key).is_some()) {
+    if has_objects(store).await? {
         return read_head(store).await?.map(|_| None).ok_or(CatalogError::LostHead);
     }
     let sweep = Sweep { after: String::new(), time: host.now() };

@@ -110,7 +110,7 @@ impl Entry {
     /// Lets readers and writers add to its numbers without checking for overflow.
     pub(crate) fn is_sound(&self) -> bool {
         let SegmentMeta { events, raw_bytes, stored_bytes, filters, .. } = &self.meta;
-        self.first_sequence < 1 << 62
+        self.first_sequence < 1 << 56
             && events.max(raw_bytes).max(stored_bytes) < &(1 << 44)
             && self.pack.is_some() == filters.pack_parts().is_some()
     }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::object::{seal, unseal};
-use crate::{CatalogError, Entry, Object, PageEntry, Settings, Store, Totals, Version};
+use crate::{Asset, CatalogError, Entry, Object, PageEntry, Settings, Store, Totals, Version};
 
 /// The key of a repository's one mutable object.
 pub const HEAD_KEY: &str = "head";
@@ -34,6 +34,8 @@ pub struct Head {
     pub maintenance: Option<Outcome>,
     /// Objects that are no longer listed and not yet deleted, oldest first.
     pub retired: Vec<Retired>,
+    /// Its lookup files and saved queries, by kind and name.
+    pub assets: Vec<Asset>,
     /// The pages of older entries.
     pub pages: Vec<PageEntry>,
     /// The other segments.
@@ -75,6 +77,13 @@ impl Head {
         self.pages.iter().map(|page| page.totals).fold(Totals::of(&self.entries), Totals::plus)
     }
 
+    /// Notes that the commit being made has stopped listing these.
+    pub(crate) fn retire(&mut self, objects: Vec<Object>, now: i64) {
+        if !objects.is_empty() {
+            self.retired.push(Retired { commit: self.commits, time: now, objects });
+        }
+    }
+
     /// The bytes of the `head` object.
     pub fn encode(&self) -> Bytes {
         seal(MAGIC, self)
@@ -85,7 +94,7 @@ impl Head {
         unseal(HEAD_KEY, MAGIC, object, |head: &Self| {
             let is_numbered =
                 |entry: &Entry| entry.is_sound() && entry.first_sequence <= head.watermark;
-            head.watermark.max(head.commits) < 1 << 62 && head.entries.iter().all(is_numbered)
+            head.watermark.max(head.commits) < 1 << 56 && head.entries.iter().all(is_numbered)
         })
     }
 }

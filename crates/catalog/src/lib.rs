@@ -4,6 +4,7 @@
 //! one small [`Head`] that lists them. A writer uploads its objects first and then [`commit`]s a
 //! [`Change`] by replacing `head` with compare-and-swap, so a reader sees all of a commit or none.
 
+mod asset;
 mod change;
 mod commit;
 pub mod conformance;
@@ -16,8 +17,9 @@ mod page;
 mod settings;
 mod store;
 
+pub use asset::{Asset, AssetKind};
 pub use change::{Change, Replacement};
-pub use commit::{Writer, commit};
+pub use commit::{Writer, commit, has_objects};
 pub use entry::{Entry, History, Staged, Totals};
 #[cfg(feature = "sabotage")]
 pub use guard::GUARD_OFF;

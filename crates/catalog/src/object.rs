@@ -48,6 +48,11 @@ impl Name {
         self.key("page")
     }
 
+    /// The key of the lookup file or saved query with this name.
+    pub fn asset_key(self) -> String {
+        self.key("asset")
+    }
+
     /// The key of a part of the filter pack with this name.
     pub fn pack_key(self, part: usize) -> String {
         self.key(format_args!("{part}.pack"))
@@ -67,12 +72,15 @@ pub enum Object {
     Page(Name),
     /// A filter pack, and how many parts it has.
     Pack(Name, u16),
+    /// A lookup file or a saved query.
+    Asset(Name),
 }
 
 impl Object {
     /// Its name.
     pub fn name(self) -> Name {
-        let (Self::Segment(name) | Self::Page(name) | Self::Pack(name, _)) = self;
+        let (Self::Segment(name) | Self::Page(name) | Self::Pack(name, _) | Self::Asset(name)) =
+            self;
         name
     }
 
@@ -80,6 +88,7 @@ impl Object {
     pub fn keys(self) -> Vec<String> {
         match self {
             Self::Segment(name) => vec![name.segment_key()],
+            Self::Asset(name) => vec![name.asset_key()],
             Self::Page(name) => vec![name.page_key()],
             Self::Pack(name, parts) => (0..parts.into()).map(|part| name.pack_key(part)).collect(),
         }

@@ -14,6 +14,8 @@ pub struct Settings {
     pub compression: Compression,
     /// How long an event may wait in the Digest's queue, in nanoseconds.
     pub batch_age: i64,
+    /// The cost guard refuses a grouping with more groups than this.
+    pub max_groups: u64,
 }
 
 impl Default for Settings {
@@ -23,6 +25,7 @@ impl Default for Settings {
             retention_bytes: None,
             compression: Compression::default(),
             batch_age: 30_000_000_000,
+            max_groups: 50_000,
         }
     }
 }
@@ -35,6 +38,7 @@ pub enum Setting {
     RetentionBytes(Option<u64>),
     Compression(Compression),
     BatchAge(i64),
+    MaxGroups(u64),
 }
 
 impl Settings {
@@ -44,6 +48,7 @@ impl Settings {
             Setting::RetentionBytes(value) => self.retention_bytes = value,
             Setting::Compression(value) => self.compression = value,
             Setting::BatchAge(value) => self.batch_age = value,
+            Setting::MaxGroups(value) => self.max_groups = value,
         }
     }
 }

@@ -1,11 +1,15 @@
 //! The command line.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
-use clap::{Args, Parser};
-use kerf_engine::Tag;
+use clap::{Args, Parser, Subcommand};
+use kerf_catalog::Host;
+use kerf_engine::{SearchRequest, Tag};
 
+use crate::failure::{Failure, Result};
+use crate::host::SystemHost;
 use crate::output::Format;
 
 /// Search logs in a folder, in S3 or at the edge
@@ -18,6 +22,16 @@ pub enum Command {
     Search(Search),
     /// Write events out, oldest first and byte for byte
     Export(Export),
+    /// Show how a query would run and what it would meet, without scanning
+    Explain(Explain),
+    /// List the fields of the events, with counts, ranges and top values
+    Fields(Fields),
+    /// Keep the lookup files that `match` and `readFile` use
+    #[command(subcommand)]
+    Files(Files),
+    /// Keep the saved queries that `$name()` calls
+    #[command(subcommand)]
+    Queries(Queries),
     /// Verify that every object is present and that its checksums hold
     Check(Repo),
     /// Show a repository's size, time range, queue, last maintenance and settings
@@ -31,6 +45,9 @@ pub enum Command {
     Adopt(Repo),
 }
 
+/// What a query on a folder or S3 may use, unless `--memory` says otherwise.
+pub const MEMORY_MIB: u32 = 4096;
+
 const EXAMPLES: &str = "Examples:
   kerf ingest logs app.log
   kerf search logs 'level=ERROR | groupBy(service)' --start 1h
@@ -42,11 +59,14 @@ const SETTINGS: &str = "Settings:
   retention_size=500GB  Remove the oldest events while the repository is larger than this
   compression=high      Or fast, for quicker scans of larger segments
   batch_age=30s         How long events may wait in a Worker's queue
+  max_groups=50000      A Worker refuses a groupBy with more groups, unless it has limit=max
 
-The value `off` or `default` puts a setting back. Retention is off by default.";
+The value `default` puts a setting back. Retention is `off` by default.";
 
 const REPO_HELP: &str =
     "A folder, s3://BUCKET/PREFIX with AWS_* variables, or http(s)://HOST/NAME with KERF_TOKEN";
+
+const REPOS_HELP: &str = "A folder, s3://BUCKET/PREFIX or http(s)://HOST/NAME. Its last part may name several: a,b or web-*";
 
 #[derive(Args)]
 pub struct Ingest {
@@ -64,9 +84,9 @@ pub struct Ingest {
 
 #[derive(Args)]
 pub struct Search {
-    #[arg(help = REPO_HELP)]
+    #[arg(help = REPOS_HELP)]
     pub repo: PathBuf,
-    /// The query, such as 'status>=500 | top(url)'; '' matches everything
+    /// The query, such as 'status>=500 | top(url)'; '' matches everything, and - reads it from standard input
     pub query: String,
     /// How to print the results
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
@@ -77,7 +97,7 @@ pub struct Search {
 
 #[derive(Args)]
 pub struct Export {
-    #[arg(help = REPO_HELP)]
+    #[arg(help = REPOS_HELP)]
     pub repo: PathBuf,
     /// Export only what this query gives
     pub query: Option<String>,
@@ -98,9 +118,8 @@ pub struct Repo {
 pub struct Info {
     #[arg(help = REPO_HELP)]
     pub repo: PathBuf,
-    /// How to print it
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = ["table", "json"])]
-    pub output: String,
+    #[command(flatten)]
+    pub output: Report,
 }
 
 #[derive(Args)]
@@ -121,15 +140,155 @@ pub struct Compact {
     pub scheduled: bool,
 }
 
+#[derive(Args)]
+#[command(override_usage = "kerf explain [OPTIONS] [REPO] <QUERY>")]
+pub struct Explain {
+    #[arg(value_name = "REPO", help = REPOS_HELP)]
+    pub repo_or_query: PathBuf,
+    /// The query. Without a repository, only its plan is shown
+    pub query: Option<String>,
+    /// Only check that Kerf could run it, given its parameters, saved queries and lookup files
+    #[arg(long)]
+    pub parse_only: bool,
+    #[command(flatten)]
+    pub range: Range,
+    #[command(flatten)]
+    pub params: Params,
+    #[command(flatten)]
+    pub output: Report,
+}
+
+#[derive(Args)]
+pub struct Fields {
+    #[arg(help = REPOS_HELP)]
+    pub repo: PathBuf,
+    #[command(flatten)]
+    pub range: Range,
+    /// List at most this many fields, the commonest first
+    #[arg(long, value_name = "N")]
+    pub limit: Option<NonZeroU64>,
+    #[command(flatten)]
+    pub output: Report,
+}
+
+#[derive(Subcommand)]
+pub enum Files {
+    /// Store a CSV file with a header row, in place of any of that name
+    Put {
+        #[arg(help = REPO_HELP)]
+        repo: PathBuf,
+        /// The file to read
+        file: PathBuf,
+        /// What queries call it [default: the file's name]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    #[command(flatten)]
+    Other(AssetCommand),
+}
+
+#[derive(Subcommand)]
+pub enum Queries {
+    /// Save a query, in place of any of that name
+    Put {
+        #[arg(help = REPO_HELP)]
+        repo: PathBuf,
+        /// What other queries call it, without the $
+        name: String,
+        /// The query; - reads it from standard input
+        query: String,
+    },
+    #[command(flatten)]
+    Other(AssetCommand),
+}
+
+#[derive(Subcommand)]
+pub enum AssetCommand {
+    /// List them
+    List {
+        #[arg(help = REPO_HELP)]
+        repo: PathBuf,
+    },
+    /// Print one, as it was stored
+    Get {
+        #[arg(help = REPO_HELP)]
+        repo: PathBuf,
+        name: String,
+    },
+    /// Remove one
+    Delete {
+        #[arg(help = REPO_HELP)]
+        repo: PathBuf,
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// How to print it
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = ["table", "json"])]
+    output: String,
+}
+
+impl Report {
+    pub fn is_json(&self) -> bool {
+        self.output == "json"
+    }
+}
+
+#[derive(Args)]
+pub struct Range {
+    /// From this time: RFC 3339, a date, epoch milliseconds, or an age such as 15m or 7d
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    start: Option<String>,
+    /// Up to, but not including, this time
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    end: Option<String>,
+}
+
+impl Range {
+    /// A request for it. Ages are settled here, once, so that every page from the edge covers the same range.
+    pub fn request(&self) -> Result<SearchRequest> {
+        let now = SystemHost.now();
+        let time = |option: &str, text: &Option<String>| {
+            let parsed = text.as_ref().map(|text| kerf_query::parse_time(text, now)).transpose();
+            parsed.map_err(|error| Failure::Usage(format!("{option}: {error}")))
+        };
+        let (start, end) = (time("--start", &self.start)?, time("--end", &self.end)?);
+        let runs_to_now = self.start.as_deref().is_some_and(kerf_query::is_age);
+        Ok(SearchRequest { start, end, now, runs_to_now, ..SearchRequest::default() })
+    }
+}
+
+#[derive(Args)]
+pub struct Params {
+    /// The value of the query's ?NAME; repeat a name for a list
+    #[arg(long = "param", value_name = "NAME=VALUE")]
+    params: Vec<String>,
+}
+
+impl Params {
+    pub fn by_name(&self) -> Result<BTreeMap<String, Vec<String>>> {
+        let mut params: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for param in &self.params {
+            let (name, value) =
+                param.split_once('=').ok_or(Failure::Usage("--param takes NAME=VALUE".into()))?;
+            params
+                .entry(name.trim_start_matches('?').to_owned())
+                .or_default()
+                .push(value.to_owned());
+        }
+        Ok(params)
+    }
+}
+
 /// What `search` and `export` share.
 #[derive(Args)]
 pub struct Scan {
-    /// From this time: RFC 3339, a date, epoch milliseconds, or an age such as 15m or 7d
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    pub start: Option<String>,
-    /// Up to, but not including, this time
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    pub end: Option<String>,
+    #[command(flatten)]
+    pub range: Range,
+    #[command(flatten)]
+    pub params: Params,
     /// Print at most this many rows
     #[arg(long, value_name = "N")]
     pub limit: Option<NonZeroU64>,
@@ -140,7 +299,7 @@ pub struct Scan {
     #[arg(long)]
     pub stats: bool,
     /// Memory that a query on a folder or S3 may use for its groups and sorting
-    #[arg(long, value_name = "MIB", default_value_t = 4096)]
+    #[arg(long, value_name = "MIB", default_value_t = MEMORY_MIB)]
     pub memory: u32,
     #[command(flatten)]
     pub threads: Threads,

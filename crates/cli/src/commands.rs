@@ -6,11 +6,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use indicatif::{HumanBytes, HumanCount};
-use kerf_catalog::Host;
 use kerf_engine::{Order, Resources, SearchRequest};
 
 use crate::failure::{Failure, Result};
-use crate::host::SystemHost;
 use crate::output::{Format, Output, note, rfc3339};
 use crate::progress::Progress;
 use crate::{args, input, repository};
@@ -44,33 +42,27 @@ pub fn export(args: args::Export) -> Result<()> {
 }
 
 fn scan(repo: &Path, query: String, order: Order, format: Format, args: args::Scan) -> Result<()> {
-    // Ages are settled here, once, so that every page from the edge covers the same range.
-    let now = SystemHost.now();
-    let time = |option: &str, text: Option<String>| {
-        let parsed = text.map(|text| kerf_query::parse_time(&text, now)).transpose();
-        parsed.map_err(|error| Failure::Usage(format!("{option}: {error}")))
-    };
-    let is_age = args.start.as_deref().is_some_and(kerf_query::is_age);
-    let (start, end) = (time("--start", args.start)?, time("--end", args.end)?);
     let limit = args.limit.map(NonZeroU64::get);
     let request = SearchRequest {
-        query,
-        start,
-        end,
-        now: is_age.then_some(now),
+        query: query_text(query)?,
+        params: args.params.by_name()?,
         limit,
-        cursor: None,
         snapshot: args.snapshot,
         order,
         raw_only: format == Format::Raw,
+        ..args.range.request()?
     };
-    let resources =
-        Resources { threads: args.threads.count(), memory_bytes: u64::from(args.memory) << 20 };
+    let SearchRequest { start, end, .. } = request;
+    let resources = Resources {
+        threads: args.threads.count(),
+        memory_bytes: u64::from(args.memory) << 20,
+        is_guarded: false,
+    };
 
     let progress = Progress::in_steps();
     let mut output = Output::new(format, limit, &progress)?;
     let mut searched =
-        repository::open(repo)?.search(request, resources, &progress, &mut output)?;
+        repository::open_for_search(repo)?.search(request, resources, &progress, &mut output)?;
     let row_count = output.finish()?;
     progress.hide();
 
@@ -85,7 +77,16 @@ fn scan(repo: &Path, query: String, order: Order, format: Format, args: args::Sc
     Ok(())
 }
 
-fn warn(warnings: &[String]) {
+/// A command line has room for 128 KiB in one argument, so `-` stands for standard input.
+pub fn query_text(argument: String) -> Result<String> {
+    if argument == "-" {
+        io::read_to_string(io::stdin()).map_err(|error| Failure::of("standard input", error))
+    } else {
+        Ok(argument)
+    }
+}
+
+pub fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| note(format_args!("warning: {warning}")));
 }
 

@@ -1,12 +1,16 @@
 //! A repository in a folder or a bucket, where this process runs the engine.
 
+use std::collections::BTreeSet;
+
 use futures::executor::block_on;
-use kerf_catalog::{CatalogError, Change, Host, Store, read_head};
+use kerf_catalog::{AssetKind, CatalogError, Change, Host, Store, read_head};
 use kerf_engine::{
-    CheckReport, Error, Info, Ingest, IngestOptions, Limits, Pace, Page, Resources, Search,
-    SearchRequest, Step, Tag,
+    AssetInfo, CheckReport, Error, Explanation, FieldList, Finder, Info, Ingest, IngestOptions,
+    Limits, MAX_REPOSITORIES, Opened, Pace, Page, Resources, Scope, Search, SearchRequest, Step,
+    Tag,
 };
 
+use crate::args::MEMORY_MIB;
 use crate::failure::{Failure, Result};
 use crate::host::SystemHost;
 use crate::input::Input;
@@ -17,22 +21,80 @@ use crate::repository::{Ingested, Repository, Searched};
 const NOTHING_STORED: &str = "Nothing was stored.";
 
 pub struct Direct<S> {
-    store: S,
+    /// One, unless they were opened for a search.
+    opened: Vec<Opened<S>>,
+    spans: bool,
+    siblings: Box<dyn Finder<S>>,
     /// What messages call the repository.
     name: String,
     limits: Limits,
 }
 
+/// For the jobs that only read footers and a few blocks.
+const LIGHT: Resources =
+    Resources { threads: 1, memory_bytes: (MEMORY_MIB as u64) << 20, is_guarded: false };
+
+fn failure(name: &str, error: Error) -> Failure {
+    match error {
+        Error::Query(_) | Error::BadRequest(_) => Failure::Usage(error.to_string()),
+        _ => Failure::of(name, error),
+    }
+}
+
 impl<S: Store> Direct<S> {
-    pub fn new(store: S, name: impl Into<String>, limits: Limits) -> Self {
-        Self { store, name: name.into(), limits }
+    pub fn one(
+        opened: Opened<S>,
+        siblings: impl Finder<S> + 'static,
+        name: impl Into<String>,
+        limits: Limits,
+    ) -> Self {
+        Self {
+            opened: vec![opened],
+            spans: false,
+            siblings: Box::new(siblings),
+            name: name.into(),
+            limits,
+        }
+    }
+
+    /// Those that each pattern names in its own place. There must be a pattern.
+    pub fn several(
+        mut patterns: Vec<(impl Finder<S> + 'static, String)>,
+        name: impl Into<String>,
+        limits: Limits,
+    ) -> Result<Self> {
+        let (name, mut opened) = (name.into(), Vec::<Opened<S>>::new());
+        for (place, pattern) in &patterns {
+            opened.extend(
+                block_on(kerf_engine::find(place, pattern))
+                    .map_err(|error| failure(&name, error))?,
+            );
+        }
+        let names: BTreeSet<&str> = opened.iter().map(|it| it.name.as_str()).collect();
+        if names.len() < opened.len() || names.len() > MAX_REPOSITORIES {
+            return Err(Failure::Usage(format!(
+                "a search spans at most {MAX_REPOSITORIES} repositories, each with a name of its own"
+            )));
+        }
+        Ok(Self {
+            opened,
+            spans: true,
+            siblings: Box::new(patterns.swap_remove(0).0),
+            name,
+            limits,
+        })
+    }
+
+    fn store(&self) -> &S {
+        &self.opened[0].store
+    }
+
+    fn scope(&self) -> Scope<'_, S> {
+        Scope::new(&self.opened, self.spans, Some(&*self.siblings))
     }
 
     fn failure(&self, error: Error) -> Failure {
-        match error {
-            Error::Query(_) | Error::BadRequest(_) => Failure::Usage(error.to_string()),
-            _ => Failure::of(&self.name, error),
-        }
+        failure(&self.name, error)
     }
 
     fn run<T>(&self, job: impl Future<Output = kerf_engine::Result<T>>) -> Result<T> {
@@ -64,13 +126,13 @@ impl<S: Store> Repository for Direct<S> {
         progress: &Progress,
     ) -> Result<Ingested> {
         // A head that cannot be committed to should show before the work, not after it.
-        let head = block_on(read_head(&self.store)).map_err(|error| self.failure(error.into()))?;
+        let head = block_on(read_head(self.store())).map_err(|error| self.failure(error.into()))?;
         if head.is_some_and(|(head, ..)| head.has_digest) {
             return Err(self.failure(CatalogError::HasDigest.into()));
         }
         let options = IngestOptions { tags, threads, ..IngestOptions::default() };
         let mut ingest =
-            Ingest::new(&self.store, &SystemHost, options).map_err(|error| self.failure(error))?;
+            Ingest::new(self.store(), &SystemHost, options).map_err(|error| self.failure(error))?;
         let written = inputs.iter().try_for_each(|it| self.write_input(&mut ingest, it, progress));
         if let Err(failure) = written {
             block_on(ingest.abort());
@@ -94,7 +156,7 @@ impl<S: Store> Repository for Direct<S> {
         let failure = |error| self.failure(error);
         let report = |done, total| progress.set(done, total);
         let mut search =
-            block_on(Search::start(&self.store, request, resources, &report)).map_err(failure)?;
+            block_on(Search::start(self.scope(), request, resources, &report)).map_err(failure)?;
         while let Some(page) = block_on(search.next_page()).map_err(failure)? {
             match page {
                 Page::Rows(rows) => output.rows(search.columns(), &rows)?,
@@ -108,17 +170,48 @@ impl<S: Store> Repository for Direct<S> {
                 .and_then(serde_json::from_value)
                 .expect("statistics are an object"),
             snapshot: Some(search.snapshot()),
-            warnings: search.warnings().to_vec(),
+            warnings: search.warnings(),
         })
+    }
+
+    fn explain(&self, request: SearchRequest) -> Result<Explanation> {
+        self.run(kerf_engine::explain(self.scope(), request, LIGHT))
+    }
+
+    fn fields(&self, request: SearchRequest) -> Result<FieldList> {
+        self.run(kerf_engine::fields(self.scope(), request, LIGHT))
+    }
+
+    fn assets(&self, kind: AssetKind) -> Result<Vec<AssetInfo>> {
+        self.run(kerf_engine::list_assets(self.store(), kind))
+    }
+
+    fn asset(&self, kind: AssetKind, name: &str) -> Result<Vec<u8>> {
+        self.run(kerf_engine::read_asset(self.store(), kind, name)).map(Vec::from)
+    }
+
+    fn set_asset(&self, kind: AssetKind, name: &str, body: Option<Vec<u8>>) -> Result<()> {
+        match body {
+            Some(body) => self.run(kerf_engine::put_asset(
+                self.store().into(),
+                &SystemHost,
+                kind,
+                name,
+                body.into(),
+            )),
+            None => {
+                self.run(kerf_engine::remove_asset(self.store().into(), &SystemHost, kind, name))
+            }
+        }
     }
 
     fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport> {
         let report = |done, total| progress.set(done, total);
-        self.run(kerf_engine::check(&self.store, from_segment, u64::MAX, &report))
+        self.run(kerf_engine::check(self.store(), from_segment, u64::MAX, &report))
     }
 
     fn info(&self) -> Result<Info> {
-        self.run(kerf_engine::info((&self.store).into(), &SystemHost))
+        self.run(kerf_engine::info(self.store().into(), &SystemHost))
     }
 
     fn configure(&self, settings: Vec<(String, String)>) -> Result<Info> {
@@ -126,7 +219,7 @@ impl<S: Store> Repository for Direct<S> {
             let parsed =
                 settings.iter().map(|(name, value)| kerf_engine::parse_setting(name, Some(value)));
             kerf_engine::configure(
-                (&self.store).into(),
+                self.store().into(),
                 &SystemHost,
                 parsed.collect::<kerf_engine::Result<_>>()?,
             )
@@ -136,13 +229,13 @@ impl<S: Store> Repository for Direct<S> {
     }
 
     fn compact(&self, pace: Pace) -> Result<Step> {
-        self.run(kerf_engine::maintain((&self.store).into(), &SystemHost, self.limits, pace))
+        self.run(kerf_engine::maintain(self.store().into(), &SystemHost, self.limits, pace))
     }
 
     fn adopt(&self) -> Result<()> {
         // A claim would create a repository that is not there.
         self.info()?;
         let claim = Change::Claim { by_digest: false, incarnation: Some(SystemHost.random()) };
-        self.run(kerf_engine::Repository::from(&self.store).commit(&SystemHost, claim))
+        self.run(kerf_engine::Repository::from(self.store()).commit(&SystemHost, claim))
     }
 }

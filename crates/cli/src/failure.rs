@@ -30,6 +30,13 @@ impl Failure {
         }
     }
 
+    pub fn into_message(self) -> String {
+        match self {
+            Self::Failed(message) | Self::Usage(message) => message,
+            Self::ClosedPipe => String::new(),
+        }
+    }
+
     /// Adds a line to the message.
     pub fn with_line(mut self, line: impl Display) -> Self {
         if let Self::Failed(message) | Self::Usage(message) = &mut self {

@@ -4,6 +4,7 @@
 //! runtime, and TLS, threads and the progress bar start only when used.
 
 mod args;
+mod assets;
 mod backoff;
 mod commands;
 mod direct;
@@ -13,11 +14,13 @@ mod folder;
 mod host;
 mod http;
 mod input;
+mod inspect;
 mod manage;
 mod output;
 mod progress;
 mod repository;
 mod s3;
+mod siblings;
 
 use std::process::ExitCode;
 
@@ -36,6 +39,10 @@ fn main() -> ExitCode {
         Command::Ingest(args) => commands::ingest(args),
         Command::Search(args) => commands::search(args),
         Command::Export(args) => commands::export(args),
+        Command::Explain(args) => inspect::explain(args),
+        Command::Fields(args) => inspect::fields(args),
+        Command::Files(command) => assets::files(command),
+        Command::Queries(command) => assets::queries(command),
         Command::Check(args) => manage::check(args),
         Command::Info(args) => manage::info(args),
         Command::Config(args) => manage::config(args),

@@ -10,7 +10,7 @@ use kerf_engine::{Info, LastMaintenance, Pace, Problem, Step};
 use crate::commands::counted;
 use crate::failure::{Failure, Result};
 use crate::host::SystemHost;
-use crate::output::{note, one_line, rfc3339};
+use crate::output::{note, one_line, print_json, rfc3339};
 use crate::progress::Progress;
 use crate::{args, repository};
 
@@ -42,9 +42,8 @@ pub fn check(args: args::Repo) -> Result<()> {
 
 pub fn info(args: args::Info) -> Result<()> {
     let info = repository::open(&args.repo)?.info()?;
-    if args.output == "json" {
-        let json = serde_json::to_string(&info).expect("its keys are strings");
-        return writeln!(io::stdout(), "{}", one_line(&json)).map_err(Failure::of_output);
+    if args.output.is_json() {
+        return print_json(&info);
     }
     print_lines(&[state_lines(&info), setting_lines(&info)].concat())
 }
@@ -161,5 +160,6 @@ fn setting_lines(Info { settings, .. }: &Info) -> Vec<Line> {
         ),
         ("compression", format!("{:?}", settings.compression).to_lowercase()),
         ("batch_age", settings.batch_age.clone()),
+        ("max_groups", settings.max_groups.to_string()),
     ]
 }

@@ -2,7 +2,11 @@
 
 use std::path::Path;
 
-use kerf_engine::{CheckReport, Info, Limits, Pace, Resources, SearchRequest, Step, Tag};
+use kerf_catalog::AssetKind;
+use kerf_engine::{
+    AssetInfo, CheckReport, Explanation, FieldList, Info, Limits, Opened, Pace, Resources,
+    SearchRequest, Step, Tag, is_pattern,
+};
 
 use crate::direct::Direct;
 use crate::edge::Edge;
@@ -12,6 +16,7 @@ use crate::input::Input;
 use crate::output::Output;
 use crate::progress::Progress;
 use crate::s3::S3Store;
+use crate::siblings::{InFolder, UnderPrefix};
 
 /// A search's statistics, by name.
 pub type Stats = serde_json::Map<String, serde_json::Value>;
@@ -53,6 +58,17 @@ pub trait Repository {
         output: &mut Output,
     ) -> Result<Searched>;
 
+    fn explain(&self, request: SearchRequest) -> Result<Explanation>;
+
+    fn fields(&self, request: SearchRequest) -> Result<FieldList>;
+
+    fn assets(&self, kind: AssetKind) -> Result<Vec<AssetInfo>>;
+
+    fn asset(&self, kind: AssetKind, name: &str) -> Result<Vec<u8>>;
+
+    /// Stores a lookup file or a saved query, or with `None` removes it.
+    fn set_asset(&self, kind: AssetKind, name: &str, body: Option<Vec<u8>>) -> Result<()>;
+
     /// Checks some segments, starting with number `from_segment`.
     fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport>;
 
@@ -70,16 +86,48 @@ pub trait Repository {
 
 /// The repository that a `REPO` argument names. Nothing is read yet.
 pub fn open(location: &Path) -> Result<Box<dyn Repository>> {
+    open_as(location, false)
+}
+
+/// The same, but its last part may be a pattern, unless a folder has that very name. Folders may also be
+/// listed by their whole paths, as in `x/a,y/b`.
+pub fn open_for_search(location: &Path) -> Result<Box<dyn Repository>> {
+    open_as(location, is_pattern(&location.to_string_lossy()) && !location.exists())
+}
+
+fn open_as(location: &Path, spans: bool) -> Result<Box<dyn Repository>> {
     let text = location.to_string_lossy();
+    let last_part =
+        |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let beside = |path: &Path| InFolder(path.parent().unwrap_or(path).to_owned());
     match text.split_once("://") {
         None if text.is_empty() => Err(Failure::Usage("REPO is empty".into())),
-        // A search that misses a file starts again at once, so a folder needs no grace period.
         None => {
+            // A search that misses a file starts again at once, so a folder needs no grace period.
             let limits = Limits { grace: 0, ..Limits::NATIVE };
-            Ok(Box::new(Direct::new(FolderStore::new(location), text, limits)))
+            if !spans {
+                let opened = Opened {
+                    name: last_part(location),
+                    store: FolderStore::new(location),
+                    digest: None,
+                };
+                return Ok(Box::new(Direct::one(opened, beside(location), text, limits)));
+            }
+            let first = Path::new(text.split(',').next().unwrap_or_default());
+            let parent =
+                |part: &str| beside(if part.contains('/') { Path::new(part) } else { first });
+            let parts = text.split(',').map(|part| (parent(part), last_part(Path::new(part))));
+            Ok(Box::new(Direct::several(parts.collect(), text, limits)?))
         }
-        Some(("s3", rest)) => {
-            Ok(Box::new(Direct::new(S3Store::from_env(rest)?, text, Limits::NATIVE)))
+        Some(("s3", address)) => {
+            let (parent, name) =
+                address.trim_end_matches('/').rsplit_once('/').unwrap_or((address, ""));
+            let (parent, name) = (UnderPrefix(parent.to_owned()), name.to_owned());
+            if spans {
+                return Ok(Box::new(Direct::several(vec![(parent, name)], text, Limits::NATIVE)?));
+            }
+            let opened = Opened { name, store: S3Store::from_env(address)?, digest: None };
+            Ok(Box::new(Direct::one(opened, parent, text, Limits::NATIVE)))
         }
         Some((scheme @ ("http" | "https"), rest)) => Ok(Box::new(Edge::new(scheme, rest)?)),
         Some((scheme, _)) => Err(Failure::Usage(format!(

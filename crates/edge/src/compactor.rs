@@ -14,7 +14,7 @@ use crate::error::ApiError;
 use crate::host::WorkerHost;
 use crate::memory::{MIB, run_leased};
 use crate::reply::Reply;
-use crate::repository::Handle;
+use crate::repository::open;
 use crate::route::RepositoryName;
 use crate::stub::{Stub, addressee};
 
@@ -61,7 +61,7 @@ impl Compactor {
             }
             WorkerHost.sleep(POLL_MILLIS).await;
         }
-        let handle = Handle::open(&self.env, repository)?;
+        let handle = open(&self.env, repository)?;
         self.busy_since.set(Some(WorkerHost.now()));
         let job = async move {
             Ok(Box::pin(maintain(handle.repository(), &WorkerHost, Limits::WORKER, pace)).await?)
@@ -95,7 +95,6 @@ pub async fn request_step(
         };
     let message = format!("a step of maintenance died ({}).", worker::Error::from(exception));
     log_failure(repository, &message);
-    report_failure(Handle::open(env, repository)?.repository(), &WorkerHost, message.clone())
-        .await?;
+    report_failure(open(env, repository)?.repository(), &WorkerHost, message.clone()).await?;
     Err(ApiError::internal(message))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use kerf_engine::{Error, ErrorKind};
+use kerf_engine::{Error, ErrorKind, Refusal};
 use kerf_query::RunError;
 use serde::Serialize;
 use wasm_bindgen::JsValue;
@@ -20,22 +20,27 @@ pub struct ApiError {
     code: &'static str,
     message: String,
     #[serde(flatten)]
-    position: Option<Position>,
+    detail: Option<Box<Detail>>,
     #[serde(skip)]
     header: Option<(&'static str, &'static str)>,
 }
 
-/// Where in the query the fault is.
+/// What some errors say to programs, beside their code.
 #[derive(Debug, Serialize)]
-struct Position {
-    line: usize,
-    column: usize,
+#[serde(untagged)]
+enum Detail {
+    /// Where in the query the fault is.
+    Position {
+        line: usize,
+        column: usize,
+    },
+    Guard(Refusal),
 }
 
 impl ApiError {
     /// `code` is for programs and `message` for people.
     pub fn new(status: u16, code: &'static str, message: impl Display) -> Self {
-        Self { status, code, message: message.to_string(), position: None, header: None }
+        Self { status, code, message: message.to_string(), detail: None, header: None }
     }
 
     /// The request is wrong, in something other than its query.
@@ -93,7 +98,7 @@ impl ApiError {
 
     /// Whether the same search might succeed with more memory.
     pub fn is_out_of_room(&self) -> bool {
-        self.code == "too_many_groups"
+        self.code == "too_many_groups" && self.detail.is_none()
     }
 
     /// Whether an object is missing or broken, so that cached bytes may be too.
@@ -132,9 +137,17 @@ impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let (status, code) = match (&error, error.kind()) {
             (Error::Query(query), _) => {
-                let position = Some(Position { line: query.line(), column: query.column() });
-                return Self { position, ..Self::new(400, "bad_query", query) };
+                let position = Detail::Position { line: query.line(), column: query.column() };
+                return Self {
+                    detail: Some(position.into()),
+                    ..Self::new(400, "bad_query", query)
+                };
             }
+            (Error::TooManyGroups(refusal), _) => {
+                let detail = Some(Detail::Guard(*refusal.clone()).into());
+                return Self { detail, ..Self::new(422, "too_many_groups", error) };
+            }
+            (_, ErrorKind::NotFound) => (404, "not_found"),
             (_, ErrorKind::BadRequest) => return Self::bad_request(error),
             (_, ErrorKind::Busy | ErrorKind::Conflict) => {
                 return Self { message: error.to_string(), ..Self::busy() };

@@ -33,7 +33,7 @@ use store::R2Store;
 /// What a request asks for.
 enum Call {
     Public(Public),
-    Job { repository: RepositoryName, action: Action, query_bytes: usize },
+    Job { repository: String, action: Action, query_bytes: usize },
 }
 
 #[event(fetch)]
@@ -68,8 +68,8 @@ async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, Api
         Call::Public(Public::Asset(asset)) => return Ok(asset.reply()),
         Call::Job { repository, action, query_bytes } => (repository, action, query_bytes),
     };
-    let framing = Framing::of(&request, api::body_limit_bytes(action))?;
-    api::run(action, request, socket, framing, query_bytes, env, &repository).await
+    let framing = Framing::of(&request, api::body_limit_bytes(&action))?;
+    api::run(action, request, socket, framing, query_bytes, env, repository).await
 }
 
 /// Keeps nothing large, since the request may then wait for its lease among many others.

@@ -1,5 +1,8 @@
 //! From a method and a URL to what is asked for.
 
+use kerf_catalog::AssetKind;
+use percent_encoding::percent_decode_str;
+
 use crate::error::ApiError;
 use crate::page::{self, Asset};
 
@@ -7,7 +10,7 @@ const REPOSITORIES: &str = "/api/v1/repositories/";
 const MAX_NAME_BYTES: usize = 64;
 
 /// What can be asked of a repository.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     Ingest,
     Search,
@@ -17,13 +20,26 @@ pub enum Action {
     Compact,
     Info,
     Configure,
+    Explain,
+    Fields,
+    Asset(AssetKind, AssetAction),
+}
+
+/// What can be asked of its lookup files, or of its saved queries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AssetAction {
+    List,
+    Get(String),
+    Put(String),
+    Delete(String),
 }
 
 /// What is posted to a path under a repository's.
-const JOBS: [(&str, Action); 6] = [
+const JOBS: [(&str, Action); 7] = [
     ("events", Action::Ingest),
     ("search", Action::Search),
     ("export", Action::Export),
+    ("explain", Action::Explain),
     ("check", Action::Check),
     ("flush", Action::Flush),
     ("compact", Action::Compact),
@@ -76,25 +92,51 @@ pub fn public(method: &str, path: &str) -> Result<Option<Public>, ApiError> {
     Ok(route)
 }
 
-/// The route at this path that needs a token.
-pub fn protected(method: &str, path: &str) -> Result<(RepositoryName, Action), ApiError> {
-    let rest = path.strip_prefix(REPOSITORIES).filter(|rest| !rest.is_empty());
-    let (name, job) = rest.map(|rest| rest.split_once('/').unwrap_or((rest, ""))).unzip();
-    let action = match (job, method) {
-        (Some(""), "GET") => Action::Info,
-        (Some(""), "PUT") => Action::Configure,
-        (Some(""), _) => return Err(ApiError::method_not_allowed("GET, PUT")),
-        _ => match JOBS.iter().find(|(own, _)| job == Some(own)) {
-            Some((_, action)) if method == "POST" => *action,
-            Some(_) => return Err(ApiError::method_not_allowed("POST")),
-            None => {
-                let jobs = JOBS.map(|(job, _)| job).join(", ");
-                let message = format!("no such route; try {REPOSITORIES}NAME/ and one of {jobs}");
-                return Err(ApiError::new(404, "not_found", message));
-            }
+/// The route at this path that needs a token, with the repository's name, or the pattern, that is in it.
+pub fn protected(method: &str, path: &str) -> Result<(String, Action), ApiError> {
+    let not_found = || {
+        let jobs = JOBS.map(|(job, _)| job).join(", ");
+        let message = format!(
+            "no such route; try {REPOSITORIES}NAME/ and one of {jobs}, fields, files, queries"
+        );
+        ApiError::new(404, "not_found", message)
+    };
+    let rest =
+        path.strip_prefix(REPOSITORIES).filter(|rest| !rest.is_empty()).ok_or_else(not_found)?;
+    let (name, rest) = rest.split_once('/').unwrap_or((rest, ""));
+    let (job, asset) = rest.split_once('/').unwrap_or((rest, ""));
+    let action = match (job, asset, method) {
+        ("", "", "GET") => Action::Info,
+        ("", "", "PUT") => Action::Configure,
+        ("", "", _) => return Err(ApiError::method_not_allowed("GET, PUT")),
+        ("fields", "", "GET") => Action::Fields,
+        ("fields", "", _) => return Err(ApiError::method_not_allowed("GET")),
+        ("files", ..) => Action::Asset(AssetKind::File, asset_action(method, decoded(asset)?)?),
+        ("queries", ..) => Action::Asset(AssetKind::Query, asset_action(method, decoded(asset)?)?),
+        _ => match JOBS.into_iter().find(|(own, _)| *own == rest).ok_or_else(not_found)? {
+            (_, action) if method == "POST" => action,
+            _ => return Err(ApiError::method_not_allowed("POST")),
         },
     };
-    Ok((RepositoryName::parse(name.unwrap_or_default())?, action))
+    Ok((decoded(name)?, action))
+}
+
+fn asset_action(method: &str, name: String) -> Result<AssetAction, ApiError> {
+    match (method, name.is_empty()) {
+        ("GET", true) => Ok(AssetAction::List),
+        (_, true) => Err(ApiError::method_not_allowed("GET")),
+        ("GET", _) => Ok(AssetAction::Get(name)),
+        ("PUT", _) => Ok(AssetAction::Put(name)),
+        ("DELETE", _) => Ok(AssetAction::Delete(name)),
+        _ => Err(ApiError::method_not_allowed("GET, PUT, DELETE")),
+    }
+}
+
+fn decoded(part: &str) -> Result<String, ApiError> {
+    let text = percent_decode_str(part)
+        .decode_utf8()
+        .map_err(|_| ApiError::bad_request("the path is not UTF-8"))?;
+    Ok(text.into_owned())
 }
 
 #[cfg(test)]

@@ -69,6 +69,7 @@ async fn are_listed(store: &impl Store, head: &Head, mut keys: BTreeSet<String>)
         entries.iter().map(Entry::key).chain(packs).for_each(|key| _ = keys.remove(&key));
     };
     strike(&mut keys, &head.entries);
+    head.assets.iter().for_each(|asset| _ = keys.remove(&asset.key()));
     for page in &head.pages {
         keys.remove(&page.name.page_key());
         strike(&mut keys, &page.read(store).await.unwrap_or_default());
@@ -92,6 +93,9 @@ impl Step {
         progress: &dyn Fn(u64, u64),
     ) {
         self.report.total_segments = head.totals().segments;
+        for asset in head.assets.iter().filter(|_| from == 0) {
+            self.load(store, asset.key(), |object| Ok(asset.verify(object)?)).await;
+        }
         let mut number = 0;
         for page in head.pages.iter().map(Some).chain([None]) {
             let entries = match page {

@@ -1,11 +1,11 @@
 //! Why a job failed. A message names the object at fault and the next step.
 
-use kerf_catalog::{CatalogError, StoreError};
+use kerf_catalog::{AssetKind, CatalogError, StoreError};
 use kerf_intake::NotText;
 use kerf_query::{QueryError, RunError};
 use serde::{Deserialize, Serialize};
 
-use crate::QueueError;
+use crate::{QueueError, Refusal};
 
 /// The result of a job.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,6 +25,18 @@ pub enum Error {
     /// The query would pass a limit.
     #[error("{0}")]
     Refused(RunError),
+    /// The cost guard has refused a grouping.
+    #[error("{0}")]
+    TooManyGroups(Box<Refusal>),
+    /// No repository's name matches this pattern.
+    #[error("no repository matches `{0}`.")]
+    NoMatch(String),
+    /// The repository has no such lookup file or saved query.
+    #[error("there is no {0} `{1}`.")]
+    NoAsset(AssetKind, String),
+    /// One of several repositories has failed.
+    #[error("repository `{0}`: {1}")]
+    In(String, Box<Error>),
     /// A segment or a filter pack cannot be read.
     #[error("object `{object}` cannot be read: {source}. {}", next_step(source))]
     Segment {
@@ -70,6 +82,8 @@ pub enum ErrorKind {
     Unconfirmed,
     /// The store or the Digest failed. Nothing was stored.
     Unavailable,
+    /// There is no such lookup file or saved query.
+    NotFound,
 }
 
 impl Error {
@@ -81,7 +95,10 @@ impl Error {
                 ErrorKind::NewerVersion
             }
             Self::Segment { .. } | Self::Refused(RunError::Segment(_)) => ErrorKind::Damaged,
-            Self::Refused(_) => ErrorKind::Refused,
+            Self::Refused(_) | Self::TooManyGroups(_) => ErrorKind::Refused,
+            Self::NoMatch(_) => ErrorKind::NoRepository,
+            Self::NoAsset(..) => ErrorKind::NotFound,
+            Self::In(_, error) => error.kind(),
             Self::Store(error) | Self::Catalog(CatalogError::Store(error)) => match error {
                 StoreError::Missing(_) | StoreError::Truncated(_) => ErrorKind::Damaged,
                 StoreError::Throttled(_) => ErrorKind::Busy,

@@ -59,9 +59,11 @@ fn millis(nanos: i64) -> i64 {
 
 /// Describes a repository.
 pub async fn info<S: Store>(repository: Repository<'_, S>, host: &impl Host) -> Result<Info> {
-    let view =
-        View::open(repository, TailRequest { times: i64::MIN..=i64::MAX, with_bodies: false })
-            .await?;
+    let view = View::open(
+        repository,
+        TailRequest { times: i64::MIN..=i64::MAX, with_bodies: false, max_bytes: u64::MAX },
+    )
+    .await?;
     let Totals { events, raw_bytes, stored_bytes, .. } = view.totals();
     let View { head, tail, health, .. } = view;
     let queued = || tail.iter().map(|listed| &listed.entry);

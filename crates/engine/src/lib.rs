@@ -4,6 +4,7 @@
 //! turns log text into segments, [`Search`] answers queries from them, [`maintain`] keeps them few
 //! and small, and [`check`] verifies them. At the edge a [`Digest`] stands between writers and `head`.
 
+mod assets;
 mod check;
 mod digest;
 mod error;
@@ -17,6 +18,7 @@ mod search;
 mod settings;
 mod view;
 
+pub use assets::{AssetInfo, list_assets, put_asset, read_asset, remove_asset};
 pub use check::{CheckReport, Problem, check};
 pub use digest::Digest;
 pub use digest::queue::{Key, Queue, QueueError, Receipt};
@@ -28,7 +30,11 @@ pub use kerf_intake::Tag;
 pub use limits::Limits;
 pub use maintain::{Pace, Step, maintain, report_failure};
 pub use repository::Repository;
-pub use search::{Order, Page, Resources, Search, SearchRequest, Stats};
+pub use search::{
+    Estimate, Explanation, FieldInfo, FieldList, Finder, MAX_REPOSITORIES, Opened, Order, Page,
+    PlannedStep, Refusal, Resources, Scope, Search, SearchRequest, Stats, TopValue, explain,
+    fields, find, is_pattern,
+};
 pub use settings::{SettingsText, configure, parse_setting};
 
 /// A second, in nanoseconds, which all times and spans are in.

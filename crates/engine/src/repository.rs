@@ -34,7 +34,7 @@ impl<S: Store> Repository<'_, S> {
     pub async fn commit(self, host: &impl Host, change: Change) -> Result<()> {
         if let Some(digest) = self.digest {
             // Nothing is removed here: a call may run twice, and be refused for what its twin did.
-            return call(digest, &Call::Commit(change)).await.map(drop);
+            return call(digest, &Call::Commit(change, host.random())).await.map(drop);
         }
         let committed = kerf_catalog::commit(self.store, host, Writer::Direct, &change).await;
         let error = match committed {
@@ -45,6 +45,14 @@ impl<S: Store> Repository<'_, S> {
             discard(self.store, &change.uploads()).await;
         }
         Err(error)
+    }
+
+    /// Creates it if there is none. One that is there is left to whoever writes to it.
+    pub(crate) async fn create(self, host: &impl Host) -> Result<()> {
+        match read_head(self.store).await? {
+            Some(_) => Ok(()),
+            None => self.commit(host, Change::Open).await,
+        }
     }
 
     /// Returns once all that was acknowledged is in the store.

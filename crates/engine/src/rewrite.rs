@@ -127,7 +127,8 @@ impl<'a, S: Store, H: Host> Rewrite<'a, S, H> {
     /// Fails unless what was written has as many events as `inputs`, which it is about to replace.
     pub fn expect_events<'e>(&self, inputs: impl Iterator<Item = &'e Entry> + Clone) -> Result<()> {
         let events = |entry: &Entry| entry.meta.events;
-        if self.written.entries.iter().map(events).sum::<u64>() == inputs.clone().map(events).sum()
+        if self.written.entries.iter().map(events).sum::<u64>()
+            == inputs.clone().map(events).sum::<u64>()
         {
             return Ok(());
         }

@@ -5,8 +5,7 @@ use kerf_catalog::{Change, Host, Setting, Settings, Store};
 use kerf_segment::Compression;
 use serde::{Deserialize, Serialize};
 
-use crate::repository::head;
-use crate::{DAY, Error, ErrorKind, HOUR, MINUTE, Repository, Result, SECOND};
+use crate::{DAY, Error, HOUR, MINUTE, Repository, Result, SECOND};
 
 /// Below this, a repository could not keep one small segment.
 const MIN_RETENTION_BYTES: u64 = 64_000;
@@ -23,6 +22,8 @@ pub struct SettingsText {
     pub compression: Compression,
     /// How long an event may wait in the Digest's queue.
     pub batch_age: String,
+    /// The most groups that a `groupBy` may have at the edge.
+    pub max_groups: u64,
 }
 
 impl From<&Settings> for SettingsText {
@@ -32,6 +33,7 @@ impl From<&Settings> for SettingsText {
             retention_size: settings.retention_bytes,
             compression: settings.compression,
             batch_age: span_text(settings.batch_age),
+            max_groups: settings.max_groups,
         }
     }
 }
@@ -42,12 +44,7 @@ pub async fn configure<S: Store>(
     host: &impl Host,
     settings: Vec<Setting>,
 ) -> Result<()> {
-    match head(repository.store).await {
-        Err(error) if error.kind() == ErrorKind::NoRepository => {
-            repository.commit(host, Change::Open).await?
-        }
-        other => drop(other?),
-    }
+    repository.create(host).await?;
     if settings.is_empty() {
         Ok(())
     } else {
@@ -55,7 +52,7 @@ pub async fn configure<S: Store>(
     }
 }
 
-/// Reads one setting. No value, `off` or `default` puts it back to its default.
+/// Reads one setting. No value, or `default`, puts it back to its default, as `off` does for retention.
 pub fn parse_setting(name: &str, value: Option<&str>) -> Result<Setting> {
     // Elsewhere `6M` is six months, and taking it for minutes would erase a repository.
     let is_ambiguous = value.is_some_and(|text| text.trim().ends_with('M'));
@@ -65,7 +62,9 @@ pub fn parse_setting(name: &str, value: Option<&str>) -> Result<Setting> {
         ));
     }
     let value = value.map(|text| text.trim().to_ascii_lowercase());
-    let value = value.as_deref().filter(|text| !matches!(*text, "off" | "default"));
+    let is_reset =
+        |text: &&str| *text == "default" || (*text == "off" && name.starts_with("retention"));
+    let value = value.as_deref().filter(|text| !is_reset(text));
     let wrong = |right: &str| Error::BadRequest(format!("`{name}` must be {right}"));
     let default = Settings::default();
     Ok(match name {
@@ -95,8 +94,14 @@ pub fn parse_setting(name: &str, value: Option<&str>) -> Result<Setting> {
             let age = value.map_or(Some(default.batch_age), |text| span(text, MAX_BATCH_AGE));
             Setting::BatchAge(age.ok_or_else(|| wrong("a span from 1s to 1h, such as 30s"))?)
         }
+        "max_groups" => {
+            let most = value.map_or(Some(default.max_groups), |text| {
+                text.parse().ok().filter(|&most| most > 0)
+            });
+            Setting::MaxGroups(most.ok_or_else(|| wrong("a whole number above 0, such as 50000"))?)
+        }
         _ => {
-            let known = "retention, retention_size, compression and batch_age";
+            let known = "retention, retention_size, compression, batch_age and max_groups";
             return Err(Error::BadRequest(format!(
                 "there is no setting `{name}`; there are {known}"
             )));

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, READS_IN_FLIGHT, Repository, Result};
 /// Past this many tries, `head` and the Digest do not merely race, but disagree.
 const MAX_TRIES: u32 = 4;
 /// A job that compaction outruns this often gives up.
-const MAX_RESTARTS: u32 = 100;
+const MAX_RESTARTS: usize = 100;
 
 /// A segment to search.
 pub(crate) struct Listed {
@@ -115,6 +115,12 @@ impl View {
 }
 
 impl Cost {
+    /// That of both, made at the same time.
+    pub fn beside(self, other: Self) -> Self {
+        let round_trips = self.round_trips.max(other.round_trips);
+        Self { bytes: self.bytes + other.bytes, reads: self.reads + other.reads, round_trips }
+    }
+
     fn of_head<V>(&mut self, read: Option<(Head, V, u64)>) -> Option<Head> {
         self.reads += 1;
         self.round_trips += 1;
@@ -135,7 +141,7 @@ impl Misses {
     pub fn excuse(&mut self, error: Error) -> Result<()> {
         match error.missing_key() {
             Some(key) if !self.keys.iter().any(|own| own == key) && Guard::Reread.is_on() => {
-                if self.count() >= MAX_RESTARTS {
+                if self.keys.len() >= MAX_RESTARTS {
                     let message = "compaction keeps replacing what is being read. Try again.";
                     return Err(Error::Digest(ErrorKind::Busy, message.into()));
                 }
@@ -144,10 +150,6 @@ impl Misses {
             }
             _ => Err(error),
         }
-    }
-
-    pub fn count(&self) -> u32 {
-        self.keys.len() as u32
     }
 }
 
@@ -160,7 +162,7 @@ mod tests {
     #[test]
     fn a_job_that_is_outrun_is_not_told_of_damage() {
         let mut misses = Misses::default();
-        let mut miss = |key: u32| misses.excuse(StoreError::Missing(key.to_string()).into());
+        let mut miss = |key: usize| misses.excuse(StoreError::Missing(key.to_string()).into());
         (0..MAX_RESTARTS).try_for_each(&mut miss).unwrap();
         assert_eq!(miss(MAX_RESTARTS).unwrap_err().kind(), ErrorKind::Busy);
         assert_eq!(miss(0).unwrap_err().kind(), ErrorKind::Damaged);

@@ -159,7 +159,7 @@ fn no_answer_changes_and_a_cursor_goes_on() {
 fn a_walk_goes_on_when_compaction_removes_its_segments() {
     let mut world = World::new(SMALL, 1);
     (0..30).for_each(|_| world.ingest(0..300, &[]));
-    let resources = Resources { threads: 1, memory_bytes: 1 << 20 };
+    let resources = Resources { threads: 1, memory_bytes: 1 << 20, is_guarded: false };
     let mut walk =
         block_on(Search::start(&world.store, request(""), resources, &|_, _| {})).unwrap();
     let mut numbers = Vec::new();

@@ -167,11 +167,17 @@ fn a_chart_that_starts_at_an_age_runs_to_the_present() {
     ingest(&store, IngestOptions::default(), &format!("{{\"ts\":{EPOCH}}}"), usize::MAX).unwrap();
     let chart =
         SearchRequest { start: Some((EPOCH - 1) * SECOND), ..request("timeChart(span=1s)") };
-    let counts = |now| {
-        search(&store, SearchRequest { now, ..chart.clone() }, AMPLE).unwrap().column("_count")
+    let counts = |runs_to_now| {
+        search(
+            &store,
+            SearchRequest { now: (EPOCH + 2) * SECOND, runs_to_now, ..chart.clone() },
+            AMPLE,
+        )
+        .unwrap()
+        .column("_count")
     };
-    assert_eq!(counts(None), ["0", "1"]);
-    assert_eq!(counts(Some((EPOCH + 2) * SECOND)), ["0", "1", "0", "0"]);
+    assert_eq!(counts(false), ["0", "1"]);
+    assert_eq!(counts(true), ["0", "1", "0", "0"]);
 }
 
 #[test]

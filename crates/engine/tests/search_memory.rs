@@ -19,7 +19,7 @@ const MIB: usize = 1 << 20;
 
 fn peak_mib(store: &MemoryStore, query: &str) -> usize {
     let request = SearchRequest { limit: Some(10_000), ..request(query) };
-    let resources = Resources { threads: 1, memory_bytes: 36 << 20 };
+    let resources = Resources { threads: 1, memory_bytes: 36 << 20, is_guarded: false };
     let before = HEAP.current_usage();
     HEAP.reset_peak_usage();
     match block_on(Search::start(store, request, resources, &|_, _| {})) {

@@ -129,6 +129,11 @@ impl Plan {
         Plan { parts: self.parts.clone(), repository: Some(name.into()) }
     }
 
+    /// The name that [`Plan::in_repository`] has given it.
+    pub fn repository(&self) -> Option<&str> {
+        self.repository.as_deref()
+    }
+
     /// Gives a rebuilt event its `#repo`, if this plan has a repository.
     pub fn label(&self, event: &mut Event) {
         batch::label(event, self.repository.as_ref());
@@ -184,13 +189,6 @@ impl Plan {
     /// What turns matching events into rows. Each thread needs its own.
     pub fn projector(&self, context: &Context) -> Projector {
         Projector::new(self, Run::new(context, self.warnings()))
-    }
-
-    /// The first row that an event becomes, which is the only one unless a step drops or splits events.
-    /// [`Plan::projector`] handles every query.
-    pub fn project(&self, event: Event) -> Row {
-        let rows = Projector::new(self, Run::unbounded()).rows_of_events(vec![event]);
-        rows.into_iter().flatten().flatten().next().unwrap_or_default()
     }
 
     /// The columns of the answer, unless its rows are whole events.

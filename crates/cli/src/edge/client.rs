@@ -58,7 +58,7 @@ struct ErrorDetail {
 impl Client {
     /// A client for `scheme://address`, where `address` is `HOST/NAME`.
     pub fn new(scheme: &str, address: &str) -> Result<Self> {
-        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.,*".contains(&byte);
         // The address is not repeated in the message, since it may hold a password.
         let (host, name) = address
             .trim_end_matches('/')
@@ -114,16 +114,16 @@ impl Client {
 
     /// Posts a JSON request that changes nothing.
     pub fn ask(&self, route: &str, request: &serde_json::Value) -> Result<Reply> {
-        self.call(Method::POST, &format!("/{route}"), &request.to_string())
+        self.call(Method::POST, &format!("/{route}"), request.to_string())
     }
 
     /// Sends JSON to the repository's URL and `path`. It waits only for a busy server: a query that
     /// broke one would break it again.
-    pub fn call(&self, method: Method, path: &str, body: &str) -> Result<Reply> {
+    pub fn call(&self, method: Method, path: &str, body: impl AsRef<[u8]>) -> Result<Reply> {
         let mut retries = Retries::default();
         loop {
             let request = self.request(&method, path).content_type("application/json");
-            match self.send(request, body.as_bytes()) {
+            match self.send(request, body.as_ref()) {
                 Err(Unanswered { prospect: busy @ Prospect::Busy(_), failure, .. }) => {
                     std::thread::sleep(retries.next_pause(busy).ok_or(failure)?);
                 }
@@ -142,6 +142,7 @@ impl Client {
         let url = format!("{}/api/v1/repositories/{}{path}", self.origin, self.name);
         let request = match *method {
             Method::GET => self.agent.get(url).force_send_body(),
+            Method::DELETE => self.agent.delete(url).force_send_body(),
             Method::PUT => self.agent.put(url),
             _ => self.agent.post(url),
         };

@@ -5,12 +5,17 @@ mod pages;
 mod retry;
 mod upload;
 
-use kerf_engine::{CheckReport, Info, Pace, Resources, SearchRequest, Step, Tag};
+use kerf_catalog::AssetKind;
+use kerf_engine::{
+    AssetInfo, CheckReport, Explanation, FieldList, Info, Pace, Resources, SearchRequest, Step, Tag,
+};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
 use ureq::http::Method;
 
 use crate::failure::{Failure, Result};
 use crate::input::Input;
-use crate::output::Output;
+use crate::output::{Output, rfc3339};
 use crate::progress::Progress;
 use crate::repository::{Ingested, Repository, Searched};
 use client::Client;
@@ -24,6 +29,14 @@ impl Edge {
     pub fn new(scheme: &str, address: &str) -> Result<Self> {
         Ok(Self { client: Client::new(scheme, address)? })
     }
+}
+
+/// The most fields that a Worker lists.
+const MAX_FIELDS: u64 = 10_000;
+
+fn asset_path(kind: AssetKind, name: &str) -> String {
+    let folder = if kind == AssetKind::File { "files" } else { "queries" };
+    format!("/{folder}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
 impl Repository for Edge {
@@ -46,6 +59,41 @@ impl Repository for Edge {
     ) -> Result<Searched> {
         progress.show_wait();
         pages::walk(&self.client, &request, output)
+    }
+
+    fn explain(&self, request: SearchRequest) -> Result<Explanation> {
+        self.client.decode(&self.client.ask("explain", &pages::body_of(&request))?.body)
+    }
+
+    fn fields(&self, request: SearchRequest) -> Result<FieldList> {
+        let ends = [("start", request.start), ("end", request.end)];
+        let range: String = ends
+            .iter()
+            .filter_map(|(name, time)| Some(format!("&{name}={}", rfc3339((*time)?))))
+            .collect();
+        let path =
+            format!("/fields?limit={}{range}", request.limit.unwrap_or(MAX_FIELDS).min(MAX_FIELDS));
+        self.client.decode(&self.client.call(Method::GET, &path, "")?.body)
+    }
+
+    fn assets(&self, kind: AssetKind) -> Result<Vec<AssetInfo>> {
+        #[derive(Deserialize)]
+        struct List {
+            items: Vec<AssetInfo>,
+        }
+        Ok(self
+            .client
+            .decode::<List>(&self.client.call(Method::GET, &asset_path(kind, ""), "")?.body)?
+            .items)
+    }
+
+    fn asset(&self, kind: AssetKind, name: &str) -> Result<Vec<u8>> {
+        Ok(self.client.call(Method::GET, &asset_path(kind, name), "")?.body)
+    }
+
+    fn set_asset(&self, kind: AssetKind, name: &str, body: Option<Vec<u8>>) -> Result<()> {
+        let method = if body.is_some() { Method::PUT } else { Method::DELETE };
+        self.client.call(method, &asset_path(kind, name), body.unwrap_or_default()).map(drop)
     }
 
     fn check(&self, from_segment: u64, _progress: &Progress) -> Result<CheckReport> {

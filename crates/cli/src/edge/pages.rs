@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use kerf_engine::SearchRequest;
-use kerf_query::{Plan, Source};
+use kerf_query::{Environment, Plan, Source};
 use kerf_query::{Row, Value};
+use percent_encoding::percent_decode_str;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::json;
@@ -32,20 +33,27 @@ struct Page {
     snapshot: Option<String>,
 }
 
-pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Result<Searched> {
-    let mut body = json!({
+/// A request, as the edge takes it.
+pub fn body_of(request: &SearchRequest) -> serde_json::Value {
+    json!({
         "query": request.query,
         "start": request.start.map(rfc3339),
         "end": request.end.map(rfc3339),
+        "params": request.params,
         "snapshot": request.snapshot,
         "order": request.order,
-    });
+    })
+}
+
+pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Result<Searched> {
+    let mut body = body_of(request);
     // The pages of a walk must all cover one range. An aggregate has only one, so its age can go as an
     // age, which lets a chart run up to the present.
-    if let Some((now, start)) = request.now.zip(request.start)
-        && Plan::compile(&request.query).is_ok_and(|plan| plan.source() == Source::Aggregate)
+    if let Some(start) = request.start.filter(|_| request.runs_to_now)
+        && Plan::outline(&request.query, &Environment::default())
+            .is_ok_and(|plan| plan.source() == Source::Aggregate)
     {
-        body["start"] = format!("{}ms", now.abs_diff(start) / 1_000_000).into();
+        body["start"] = format!("{}ms", request.now.abs_diff(start) / 1_000_000).into();
     }
     let mut searched = Searched::default();
     loop {
@@ -85,6 +93,9 @@ fn print_raw_page(client: &Client, body: &serde_json::Value, output: &mut Output
     output.raw_lines(&reply.body, client.decode(json_header("Kerf-Events"))?)?;
     Ok(Page {
         stats: client.decode(json_header("Kerf-Stats"))?,
+        warnings: client.decode(
+            &percent_decode_str(reply.header("Kerf-Warnings").unwrap_or("[]")).collect::<Vec<u8>>(),
+        )?,
         cursor: reply.header("Kerf-Cursor").map(str::to_owned),
         snapshot: reply.header("Kerf-Snapshot").map(str::to_owned),
         ..Page::default()

@@ -36,6 +36,19 @@ pub fn rfc3339(nanos: i64) -> String {
     (Timestamp::UNIX_EPOCH + jiff::SignedDuration::from_nanos(nanos)).to_string()
 }
 
+/// Prints a report as one line of JSON.
+pub fn print_json(report: &impl serde::Serialize) -> Result<()> {
+    print_bytes((serde_json::to_string(report).expect("its keys are strings") + "\n").as_bytes())
+}
+
+/// Prints bytes as they are, except on a terminal.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let progress = Progress::in_steps();
+    let mut output = Output::new(Format::Raw, None, &progress)?;
+    output.raw_lines(bytes, 1)?;
+    output.finish().map(drop)
+}
+
 /// Standard output. On a terminal, what is written to it cannot act as a command.
 struct Sink {
     writer: BufWriter<File>,

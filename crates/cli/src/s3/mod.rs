@@ -52,6 +52,16 @@ impl S3Store {
         Ok(Self { client, prefix, is_up: Cell::new(false), honours_conditions: Cell::new(false) })
     }
 
+    /// The names of the folders directly under its prefix.
+    pub async fn folders(&self) -> Result<Vec<String>, StoreError> {
+        let listed =
+            self.retrying(async || self.client.list_with_delimiter(Some(&self.prefix)).await).await;
+        let folders = listed
+            .map_err(|fault| StoreError::failed(self.prefix.as_ref(), fault))?
+            .common_prefixes;
+        Ok(folders.iter().filter_map(Path::filename).map(str::to_owned).collect())
+    }
+
     fn full_key(&self, key: &str) -> String {
         if self.prefix.as_ref().is_empty() { key.into() } else { format!("{}/{key}", self.prefix) }
     }

@@ -5,6 +5,7 @@ mod damage;
 mod edge;
 mod input_cases;
 mod killed;
+mod language;
 mod maintenance;
 mod output;
 

@@ -16,7 +16,7 @@ fn info(sandbox: &Sandbox) -> Value {
 #[test]
 fn compact_merges_and_removes_what_it_replaced() {
     let sandbox = Sandbox::new();
-    (0..10).for_each(|batch| sandbox.ingest(numbered(batch * 100..batch * 100 + 100)));
+    (0..10).for_each(|batch| drop(sandbox.ingest(numbered(batch * 100..batch * 100 + 100))));
     let (before, exported) = (info(&sandbox), sandbox.run(&["export", "repo"]).text());
     assert_eq!((&before["segments"], &before["last_maintenance"]), (&10.into(), &Value::Null));
 
@@ -41,7 +41,7 @@ fn config_changes_only_what_it_names_and_nothing_if_one_is_wrong() {
     sandbox.run(&["config", "repo", "retention"]).failure(2, &["NAME=VALUE"]);
     let shown = sandbox.run(&["config", "repo", "retention_size=off"]).success().text();
     let words: Vec<&str> = shown.split_whitespace().skip(1).step_by(2).collect();
-    assert_eq!(words, ["30d", "off", "high", "30s"]);
+    assert_eq!(words, ["30d", "off", "high", "30s", "50000"]);
     for command in ["info", "compact", "adopt"] {
         sandbox.run(&[command, "nowhere"]).failure(1, &["no such repository"]);
     }

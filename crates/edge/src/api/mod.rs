@@ -1,10 +1,9 @@
 //! The jobs behind `/api/v1/repositories/NAME/`, and what each may take.
 
+mod assets;
 mod ingest;
 mod manage;
 mod search;
-
-use std::rc::Rc;
 
 use worker::Env;
 use worker::web_sys::Request;
@@ -16,19 +15,24 @@ use crate::error::ApiError;
 use crate::host::WorkerHost;
 use crate::memory::{MIB, run_leased};
 use crate::reply::Reply;
-use crate::repository::Handle;
-use crate::route::{Action, RepositoryName};
+use crate::repository::{Searched, open};
+use crate::route::{Action, RepositoryName, path_and_query};
 
-const JSON_BODY_BYTES: u64 = 256 << 10;
+/// Room for the longest query, escaped.
+const JSON_BODY_BYTES: u64 = 2 * MIB;
 /// For `head`, and the entries of a full queue.
 const INFO_LEASE_BYTES: u64 = 8 * MIB;
 
 /// The longest body that the action takes.
-pub fn body_limit_bytes(action: Action) -> u64 {
-    if action == Action::Ingest { ingest::BODY_BYTES } else { JSON_BODY_BYTES }
+pub fn body_limit_bytes(action: &Action) -> u64 {
+    match action {
+        Action::Ingest => ingest::BODY_BYTES,
+        Action::Asset(..) => kerf_query::MAX_LOOKUP_BYTES as u64,
+        _ => JSON_BODY_BYTES,
+    }
 }
 
-/// Waits for the action's lease, and does it.
+/// Waits for the action's lease, and does it. `target` is a repository's name or, for a search, a pattern.
 pub async fn run(
     action: Action,
     request: Request,
@@ -36,29 +40,29 @@ pub async fn run(
     framing: Framing,
     query_bytes: usize,
     env: &Env,
-    repository: &RepositoryName,
+    target: String,
 ) -> Result<Reply, ApiError> {
-    let handle = Rc::new(Handle::open(env, repository)?);
     // Before any lease is held, since the flush needs one of its own.
     if matches!(action, Action::Flush | Action::Compact | Action::Check) {
-        handle.repository().flush().await?;
+        open(env, &RepositoryName::parse(&target)?)?.repository().flush().await?;
     }
     let lease_bytes = match action {
         Action::Ingest => ingest::lease_bytes(framing.max_decoded_bytes(), query_bytes as u64),
-        Action::Search | Action::Export | Action::Check => Room::Usual.lease_bytes(),
         Action::Info | Action::Configure | Action::Flush => INFO_LEASE_BYTES,
         Action::Compact => {
             socket.discard_rest().await;
-            let (status, json) = request_step(env, repository, true).await?;
+            let (status, json) = request_step(env, &RepositoryName::parse(&target)?, true).await?;
             return Ok(Reply::relayed(status, &json));
         }
+        _ => Room::Usual.lease_bytes(),
     };
-    let first = attempt(action, request, socket, framing, handle.clone());
+    let first = attempt(action, request, socket, framing, env.clone(), target);
     match run_leased(&WorkerHost, lease_bytes, first).await? {
         Attempt::Done(reply) => Ok(reply),
         // The first lease has been given up by now, so two such searches cannot wait for each other.
-        Attempt::OutOfRoom(body) => {
-            let again = async move { Box::pin(search::search(&handle, body, Room::Large)).await };
+        Attempt::OutOfRoom(searched, body) => {
+            let again =
+                async move { Box::pin(search::search(&searched, *body, Room::Large)).await };
             run_leased(&WorkerHost, Room::Large.lease_bytes(), again).await
         }
     }
@@ -66,7 +70,7 @@ pub async fn run(
 
 enum Attempt {
     Done(Reply),
-    OutOfRoom(SearchBody),
+    OutOfRoom(Searched, Box<SearchBody>),
 }
 
 async fn attempt(
@@ -74,24 +78,34 @@ async fn attempt(
     request: Request,
     socket: Socket,
     framing: Framing,
-    handle: Rc<Handle>,
+    env: Env,
+    target: String,
 ) -> Result<Attempt, ApiError> {
     // Only now, under the lease: the buffers of a queue of waiting requests would not fit.
     let body = Body::new(socket, framing);
+    let one = || open(&env, &RepositoryName::parse(&target)?);
+    let several = || Searched::find(&env, &target);
     // Boxed, so that a request that is still waiting for its lease holds no room for their state.
     let reply = match action {
-        Action::Ingest => Box::pin(ingest::ingest(&handle, &request, body)).await,
+        Action::Ingest => Box::pin(ingest::ingest(&one()?, &request, body)).await,
         Action::Search => {
-            let body: SearchBody = body.json().await?;
-            match Box::pin(search::search(&handle, body.clone(), Room::Usual)).await {
-                Err(error) if error.is_out_of_room() => return Ok(Attempt::OutOfRoom(body)),
+            let (searched, body): (_, SearchBody) = (several().await?, body.json().await?);
+            match Box::pin(search::search(&searched, body.clone(), Room::Usual)).await {
+                Err(error) if error.is_out_of_room() => {
+                    return Ok(Attempt::OutOfRoom(searched, body.into()));
+                }
                 reply => reply,
             }
         }
-        Action::Export => Box::pin(search::export(&handle, body.json().await?)).await,
-        Action::Check => Box::pin(manage::check(&handle, body.json().await?)).await,
-        Action::Configure => Box::pin(manage::put(&handle, body.json().await?)).await,
-        Action::Info | Action::Flush | Action::Compact => Box::pin(manage::info(&handle)).await,
+        Action::Export => Box::pin(search::export(&several().await?, body.json().await?)).await,
+        Action::Explain => Box::pin(search::explain(&several().await?, body.json().await?)).await,
+        Action::Fields => {
+            Box::pin(search::fields(&several().await?, path_and_query(&request.url()).1)).await
+        }
+        Action::Asset(kind, action) => Box::pin(assets::run(&one()?, kind, action, body)).await,
+        Action::Check => Box::pin(manage::check(&one()?, body.json().await?)).await,
+        Action::Configure => Box::pin(manage::put(&one()?, body.json().await?)).await,
+        Action::Info | Action::Flush | Action::Compact => Box::pin(manage::info(&one()?)).await,
     };
     reply.map(Attempt::Done)
 }

@@ -1,7 +1,11 @@
-//! `POST search` and `POST export`: one page of a search, as JSON rows or as raw events.
+//! `POST search` and `POST export`: one page of a search, as JSON rows or as raw events; and
+//! `POST explain` and `GET fields`, which take the same range.
+
+use std::collections::BTreeMap;
 
 use kerf_catalog::Host;
 use kerf_engine::{Order, Page, Resources, Search, SearchRequest, Stats};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,7 +13,7 @@ use crate::error::ApiError;
 use crate::host::{WorkerHost, memory_bytes};
 use crate::memory::MIB;
 use crate::reply::Reply;
-use crate::repository::Handle;
+use crate::repository::Searched;
 use crate::store::R2Store;
 
 /// How much memory a search has.
@@ -31,6 +35,7 @@ impl Room {
     fn resources(self) -> Resources {
         Resources {
             threads: 1,
+            is_guarded: true,
             memory_bytes: if self == Self::Usual { 36 * MIB } else { 60 * MIB },
         }
     }
@@ -38,6 +43,8 @@ impl Room {
 
 /// A reply of events takes no further page once it is this long.
 const REPLY_BYTES: u64 = 8 * MIB;
+
+const CONTROLS_AND_PERCENT: &AsciiSet = &CONTROLS.add(b'%');
 
 /// How a route pages through events.
 struct Paging {
@@ -49,6 +56,7 @@ struct Paging {
 
 const SEARCH: Paging =
     Paging { default_order: Order::Newest, default_limit: 200, max_limit: 10_000, raw_only: false };
+const FIELDS: Paging = Paging { default_limit: 1000, ..SEARCH };
 const EXPORT: Paging = Paging {
     default_order: Order::Oldest,
     default_limit: 100_000,
@@ -57,12 +65,13 @@ const EXPORT: Paging = Paging {
 };
 
 /// A misspelt key is refused: ignoring `strat` would answer another question than was asked.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SearchBody {
     query: Option<String>,
     start: Option<Value>,
     end: Option<Value>,
+    params: Option<BTreeMap<String, Value>>,
     limit: Option<u64>,
     cursor: Option<String>,
     snapshot: Option<String>,
@@ -74,7 +83,7 @@ impl SearchBody {
         let limit = self.limit.unwrap_or(paging.default_limit);
         if !(1..=paging.max_limit).contains(&limit) {
             let message = format!(
-                "`limit` must be from 1 to {}; follow the cursor for more",
+                "`limit` must be from 1 to {}; for more events, follow the cursor",
                 paging.max_limit
             );
             return Err(ApiError::bad_request(message));
@@ -90,12 +99,15 @@ impl SearchBody {
         let now = WorkerHost.now();
         Ok(SearchRequest {
             query: self.query.unwrap_or_default(),
-            now: self
+            params: (self.params.into_iter().flatten())
+                .map(|(name, value)| Ok((name, values_of(value)?)))
+                .collect::<Result<_, ApiError>>()?,
+            now,
+            runs_to_now: self
                 .start
                 .as_ref()
                 .and_then(Value::as_str)
-                .is_some_and(kerf_query::is_age)
-                .then_some(now),
+                .is_some_and(kerf_query::is_age),
             start: self.start.map(|time| parse_time("start", time, now)).transpose()?,
             end: self.end.map(|time| parse_time("end", time, now)).transpose()?,
             limit: Some(limit),
@@ -104,6 +116,21 @@ impl SearchBody {
             order,
             raw_only: paging.raw_only,
         })
+    }
+}
+
+/// A parameter's one value, or its list of them.
+fn values_of(value: Value) -> Result<Vec<String>, ApiError> {
+    let text = |value| match value {
+        Value::String(text) => Ok(text),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(ApiError::bad_request(
+            "a value in `params` must be a string, a number, a boolean or a list of those",
+        )),
+    };
+    match value {
+        Value::Array(values) => values.into_iter().map(text).collect(),
+        value => Ok(vec![text(value)?]),
     }
 }
 
@@ -142,14 +169,10 @@ async fn next_page(
 }
 
 /// Replies with rows, each written as it comes.
-pub async fn search(handle: &Handle, body: SearchBody, room: Room) -> Result<Reply, ApiError> {
-    let mut search = Search::start(
-        handle.repository(),
-        body.into_request(SEARCH)?,
-        room.resources(),
-        &|_, _| {},
-    )
-    .await?;
+pub async fn search(searched: &Searched, body: SearchBody, room: Room) -> Result<Reply, ApiError> {
+    let mut search =
+        Search::start(searched.scope(), body.into_request(SEARCH)?, room.resources(), &|_, _| {})
+            .await?;
     let mut reply = Reply::new("application/json");
     reply.push(b"{\"rows\":[");
     let mut separator = "";
@@ -183,9 +206,9 @@ fn push_member(reply: &mut Reply, name: &str, value: &impl Serialize) {
 }
 
 /// Replies with each event's exact bytes, which JSON cannot carry.
-pub async fn export(handle: &Handle, body: SearchBody) -> Result<Reply, ApiError> {
+pub async fn export(searched: &Searched, body: SearchBody) -> Result<Reply, ApiError> {
     let mut search = Search::start(
-        handle.repository(),
+        searched.scope(),
         body.into_request(EXPORT)?,
         Room::Usual.resources(),
         &|_, _| {},
@@ -211,8 +234,46 @@ pub async fn export(handle: &Handle, body: SearchBody) -> Result<Reply, ApiError
         "kerf-stats",
         &serde_json::to_string(&EdgeStats::of(&search)).map_err(ApiError::internal)?,
     );
+    let warnings = serde_json::json!(search.warnings()).to_string();
+    reply
+        .header("kerf-warnings", &utf8_percent_encode(&warnings, CONTROLS_AND_PERCENT).to_string());
     if let Some(cursor) = search.cursor() {
         reply.header("kerf-cursor", &cursor);
     }
     Ok(reply)
+}
+
+pub async fn explain(searched: &Searched, body: SearchBody) -> Result<Reply, ApiError> {
+    Ok(Reply::json(
+        &kerf_engine::explain(
+            searched.scope(),
+            body.into_request(SEARCH)?,
+            Room::Usual.resources(),
+        )
+        .await?,
+    ))
+}
+
+pub async fn fields(searched: &Searched, query_string: &str) -> Result<Reply, ApiError> {
+    let mut body = SearchBody::default();
+    for (name, value) in form_urlencoded::parse(query_string.as_bytes()) {
+        match &*name {
+            "start" => body.start = Some(value.into()),
+            "end" => body.end = Some(value.into()),
+            "limit" => {
+                body.limit = Some(
+                    value.parse().map_err(|_| ApiError::bad_request("`limit` must be a number"))?,
+                )
+            }
+            _ => {
+                return Err(ApiError::bad_request(format!(
+                    "unknown parameter `{name}`; expected `start`, `end` or `limit`"
+                )));
+            }
+        }
+    }
+    Ok(Reply::json(
+        &kerf_engine::fields(searched.scope(), body.into_request(FIELDS)?, Room::Usual.resources())
+            .await?,
+    ))
 }

@@ -145,12 +145,18 @@ impl Body {
         Ok(Some(piece).filter(|piece| !piece.is_empty()))
     }
 
-    /// Parses the whole body. An empty one stands for `{}`.
-    pub async fn json<T: DeserializeOwned>(mut self) -> Result<T, ApiError> {
-        let mut text = Vec::new();
+    /// All of it.
+    pub async fn bytes(mut self) -> Result<Vec<u8>, ApiError> {
+        let mut bytes = Vec::new();
         while let Some(piece) = self.next().await? {
-            text.extend_from_slice(piece);
+            bytes.extend_from_slice(piece);
         }
+        Ok(bytes)
+    }
+
+    /// Parses the whole body. An empty one stands for `{}`.
+    pub async fn json<T: DeserializeOwned>(self) -> Result<T, ApiError> {
+        let text = self.bytes().await?;
         let text = if text.is_empty() { b"{}" } else { text.trim_ascii_start() };
         // serde would fill a struct from an array too, by position.
         if !text.starts_with(b"{") {

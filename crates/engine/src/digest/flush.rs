@@ -111,7 +111,7 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
         let change =
             Change::Flush { incarnation: claim.incarnation, after: claim.trimmed, entries };
         let mut turn = self.turn.lock().await;
-        self.follow(&self.commit(&mut turn, &change).await?)?;
+        self.follow(&self.commit(&mut turn, &change, self.host.random()).await?)?;
         Ok(self.state()?.first_position >= end_position)
     }
 

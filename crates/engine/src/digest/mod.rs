@@ -15,7 +15,9 @@ use std::ops::ControlFlow;
 
 use bytes::Bytes;
 use futures::lock::Mutex;
-use kerf_catalog::{CatalogError, Change, Guard, Head, Host, Store, Writer, read_head};
+use kerf_catalog::{
+    CatalogError, Change, Guard, Head, Host, Store, Writer, has_objects, read_head,
+};
 
 use self::queue::{Backlog, Claim, Item, Queue, Receipt, State};
 use self::tail::{Tail, TailRequest};
@@ -56,10 +58,15 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
         out(&wire::success());
         match call {
             Call::Append(upload) => out(&encode(&self.append(upload).await?)),
-            Call::Tail(request) => self.tail(&request, out)?,
+            Call::Tail(request) => {
+                if request.with_bodies && request.max_bytes < self.backlog(&self.state()?)?.bytes {
+                    self.flush().await?;
+                }
+                self.tail(&request, out)?;
+            }
             Call::Flush => self.flush().await?,
             Call::Sync => self.sync(&mut *self.turn.lock().await, false).await?,
-            Call::Commit(change) => self.commit_for_caller(change).await?,
+            Call::Commit(change, receipt) => self.commit_for_caller(change, receipt).await?,
         }
         Ok(())
     }
@@ -128,7 +135,7 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
         })
     }
 
-    async fn commit_for_caller(&self, mut change: Change) -> Result<()> {
+    async fn commit_for_caller(&self, mut change: Change, receipt: u64) -> Result<()> {
         match change {
             Change::Open => return self.claim().await,
             Change::Report(outcome) => {
@@ -148,16 +155,17 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
             // Before `head` has it, so that nothing below it is acknowledged meanwhile.
             self.update(|state| state.floor = state.floor.max(*floor))?;
         }
-        let head = self.commit(&mut turn, &change).await?;
+        let head = self.commit(&mut turn, &change, receipt).await?;
         self.follow(&head).map(drop)
     }
 
-    async fn commit(&self, last_write: &mut i64, change: &Change) -> Result<Head> {
+    async fn commit(&self, last_write: &mut i64, change: &Change, receipt: u64) -> Result<Head> {
         let wait = last_write.saturating_add(COMMIT_INTERVAL).saturating_sub(self.host.now());
         if wait > 0 {
             self.host.sleep((wait.min(COMMIT_INTERVAL) as u64).div_ceil(1_000_000)).await;
         }
-        let committed = kerf_catalog::commit(&self.store, &self.host, Writer::Digest, change).await;
+        let committed =
+            kerf_catalog::commit(&self.store, &self.host, Writer::Digest(receipt), change).await;
         *last_write = self.host.now();
         Ok(committed?)
     }
@@ -178,7 +186,18 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
             let head = read_head(&self.store).await?.map(|(head, ..)| head);
             let had_claim = self.state()?.claim.is_some();
             let change = match &head {
-                None if had_claim => return Err(CatalogError::LostHead.into()),
+                None if had_claim && has_objects(&self.store).await? => {
+                    return Err(CatalogError::LostHead.into());
+                }
+                // The repository has been deleted. Events that have come since make it anew.
+                None if had_claim
+                    && self.backlog(&self.state()?)?.oldest_arrival.is_none()
+                    && !must_claim =>
+                {
+                    return self.update(|state| {
+                        *state = State { first_position: state.first_position, ..State::default() }
+                    });
+                }
                 Some(head) if self.follow(head)? => return Ok(()),
                 _ if !had_claim && !must_claim => return Ok(()),
                 // Numbers above its watermark may have been given out before, to other events.
@@ -187,7 +206,7 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
                 }
                 _ => Change::Claim { by_digest: true, incarnation: None },
             };
-            match self.commit(turn, &change).await {
+            match self.commit(turn, &change, self.host.random()).await {
                 // An earlier instance's claim has landed, and each has only one.
                 Err(error) if error.kind() == ErrorKind::Conflict => {}
                 committed => break committed?,

@@ -18,6 +18,8 @@ pub struct TailRequest {
     pub(crate) times: RangeInclusive<i64>,
     /// Their mini-segments too, and not only their entries.
     pub(crate) with_bodies: bool,
+    /// With more mini-segments than this, the Digest flushes first.
+    pub(crate) max_bytes: u64,
 }
 
 /// How the work that nobody waits for has gone. The Digest keeps it, since `head` may be what fails.

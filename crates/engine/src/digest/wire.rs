@@ -41,8 +41,8 @@ pub enum Call {
     Flush,
     /// Read `head` again.
     Sync,
-    /// Commit this.
-    Commit(Change),
+    /// Commit this, unless `head` has this receipt.
+    Commit(Change, u64),
 }
 
 /// A whole request's events.

@@ -83,7 +83,8 @@ pub(super) async fn sweep<S: Store>(
         entries.iter().flat_map(|entry| [Some(entry.name), entry.pack]).flatten().collect()
     };
     let retired = head.retired.iter().flat_map(|it| &it.objects).map(|object| object.name());
-    let pages = head.pages.iter().map(|page| page.name);
+    let pages =
+        head.pages.iter().map(|page| page.name).chain(head.assets.iter().map(|it| it.object));
     names(&head.entries)
         .into_iter()
         .chain(retired)

@@ -1,70 +1,156 @@
 //! Answers a query that has an aggregate.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use kerf_catalog::Store;
-use kerf_query::{Context, Partial, RunError, Source, Table};
+use kerf_query::{GroupLimit, Partial, RunError, Source, Table};
 use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Pieces};
 
-use super::Resources;
+use super::estimate::forecasts;
+use super::guard::Guard;
 use super::position::Order;
-use super::prune::Candidate;
-use super::rebuild::{Form, Whole};
-use super::scan::{Job, Scanner, blame, matching_rows};
+use super::prune::{self, Candidate};
+use super::rebuild::{Form, Whole, labelled_events};
+use super::scan::{Job, Scanner, blame};
 use super::walk::Walk;
+use super::{Resources, absent};
+use crate::view::Listed;
 use crate::{Error, Result};
 
-pub(super) async fn table<S: Store>(
+/// The whole answer, from each repository's segments.
+pub(super) async fn answer<S: Store>(
     scanner: &Scanner<'_, S>,
-    candidates: Vec<Candidate>,
-    context: &Context,
+    segments: Vec<Vec<Listed>>,
+) -> Result<Table> {
+    let trip = scanner.reader.next_trip();
+    let candidates = prune::candidates(scanner, &segments).await?;
+    let warnings = absent::warnings(scanner, &segments, &candidates, trip).await?;
+    drop(segments);
+    let mut table = table(scanner, candidates).await?;
+    table.warnings.extend(warnings);
+    Ok(table)
+}
+
+async fn table<S: Store>(
+    scanner: &Scanner<'_, S>,
+    mut candidates: Vec<Candidate>,
 ) -> Result<Table> {
     let (order, count) = match scanner.plan.source() {
         Source::Oldest(count) => (Order::Oldest, count),
         Source::Newest(count) => (Order::Newest, count),
         Source::Aggregate | Source::Events => {
-            let partial = absorb(scanner, &candidates, context).await?;
-            let events = events_by_id(scanner, candidates, partial.wanted_events()).await?;
-            return partial.finish(events).map_err(Error::Refused);
+            guard(scanner, &mut candidates)?;
+            let mut tally = absorb(scanner, &candidates).await?;
+            let mut held = Held::new(scanner.resources);
+            for member in 0..scanner.members.len() {
+                let ids = tally.enter(member, &scanner.members).wanted_events();
+                let own = candidates.iter().filter(|candidate| candidate.segment.member == member);
+                events_by_id(scanner, own.cloned().collect(), ids, &mut held).await?;
+            }
+            return tally.partial.finish(held.events).map_err(Error::Refused);
         }
     };
     let events = collect(scanner, Walk::new(candidates, order, None, count as u64)).await?;
-    scanner.plan.finish_events(events, context).map_err(Error::Refused)
+    scanner.plan.finish_events(events, &scanner.context).map_err(Error::Refused)
 }
 
-async fn absorb<S: Store>(
-    scanner: &Scanner<'_, S>,
-    candidates: &[Candidate],
-    context: &Context,
-) -> Result<Partial> {
-    let (plan, visibility) = (&scanner.plan, &scanner.visibility);
-    let needs = plan.aggregate_needs();
-    let mut partials: Vec<Partial> =
-        (0..scanner.resources.threads).map(|_| plan.start(context)).collect();
+/// Refuses a grouping that the summaries prove too large. If it still could be, puts the newest blocks
+/// first: what the scan gets through is then a time range that would pass.
+fn guard<S: Store>(scanner: &Scanner<'_, S>, candidates: &mut [Candidate]) -> Result<()> {
+    let Some(max_groups) = scanner.max_groups else { return Ok(()) };
+    let rows: u64 = candidates.iter().map(|candidate| u64::from(candidate.bounds.rows)).sum();
+    let keys = scanner.plan.guarded_keys();
+    let forecasts = if keys.is_some() && rows > max_groups {
+        forecasts(scanner, candidates)?
+    } else {
+        Vec::new()
+    };
+    let guard = Guard::new(max_groups, forecasts, scanner.context.last_time);
+    if let Some(refusal) = keys.and_then(|keys| guard.proven(&keys)) {
+        return Err(Error::TooManyGroups(refusal.into()));
+    }
+    if guard.may_refuse() {
+        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.bounds.max_time));
+    }
+    Ok(())
+}
+
+/// One thread's part of an aggregate.
+struct Tally {
+    partial: Partial,
+    /// The repository whose blocks it is set for.
+    member: Option<usize>,
+    max_groups: Option<u64>,
+    /// The rows of the blocks that it has seen, and those of them that kept it within the bound.
+    rows: u64,
+    passed: BTreeSet<(usize, u64, usize)>,
+    excess: Option<GroupLimit>,
+}
+
+impl Tally {
+    fn enter(&mut self, member: usize, members: &[super::scan::Member]) -> &mut Partial {
+        if self.member.replace(member) != Some(member)
+            && let Some(name) = members[member].plan.repository()
+        {
+            self.partial.enter_repository(name);
+        }
+        &mut self.partial
+    }
+
+    fn check(&mut self, candidate: Option<&Candidate>) {
+        let Some(most) = self.max_groups.filter(|_| self.excess.is_none()) else { return };
+        self.rows += candidate.map_or(0, |it| u64::from(it.bounds.rows));
+        self.excess = self.partial.check_groups(most).err();
+        self.passed.extend(candidate.filter(|_| self.excess.is_none()).map(Candidate::name));
+    }
+}
+
+async fn absorb<S: Store>(scanner: &Scanner<'_, S>, candidates: &[Candidate]) -> Result<Tally> {
+    let (members, needs) = (&scanner.members, scanner.plan.aggregate_needs());
+    let tally = |_| Tally {
+        partial: scanner.plan.start(&scanner.context),
+        member: None,
+        max_groups: scanner.max_groups,
+        rows: 0,
+        passed: BTreeSet::new(),
+        excess: None,
+    };
+    let mut tallies: Vec<Tally> = (0..scanner.resources.threads).map(tally).collect();
     let trip = scanner.reader.next_trip();
     let mut left = candidates.iter();
-    while left.len() > 0 {
+    while left.len() > 0 && tallies.iter().all(|tally| tally.excess.is_none()) {
         let next_to_read = || {
-            for candidate in left.by_ref() {
-                let Some(job) = scanner.job(candidate.clone(), &needs)? else { continue };
-                let is_whole = job.all_pass && visibility.covers(&job.info);
-                if !(is_whole
-                    && partials[0].absorb_summary(&job.info).map_err(|error| blame(&job, error))?)
-                {
-                    return Ok(Some(job));
+            let tally = &mut tallies[0];
+            while let Some(candidate) = left.next().filter(|_| tally.excess.is_none()) {
+                if let Some(job) = scanner.job(candidate.clone(), &needs)? {
+                    let is_whole =
+                        job.all_pass && scanner.member(candidate).visibility.covers(&job.info);
+                    let partial = tally.enter(candidate.segment.member, members);
+                    if !(is_whole
+                        && partial.absorb_summary(&job.info).map_err(|error| blame(&job, error))?)
+                    {
+                        return Ok(Some(job));
+                    }
+                    scanner.reader.stats().events_matched += job.info.rows() as u64;
                 }
-                scanner.reader.stats().events_matched += job.info.rows() as u64;
+                tally.check(Some(candidate));
             }
             Ok(None)
         };
         let mut wave = scanner.load(next_to_read, trip).await?;
         let mut again = Vec::new();
         while !wave.is_empty() {
-            let (counts, unfinished) =
-                scanner.run(wave, &mut partials, |partial, job, block| {
-                    let rows = matching_rows(plan, visibility, job, block)?;
-                    partial.absorb(block, &rows).map(|()| rows.count() as u64)
-                })?;
+            let (counts, unfinished) = scanner.run(wave, &mut tallies, |tally, job, block| {
+                if tally.excess.is_some() {
+                    return Ok(0);
+                }
+                let member = job.candidate.segment.member;
+                let rows = members[member].matching_rows(job, block)?;
+                tally.enter(member, members).absorb(block, &rows)?;
+                tally.check(Some(&job.candidate));
+                Ok(rows.count() as u64)
+            })?;
             scanner.reader.stats().events_matched += counts.iter().sum::<u64>();
             if unfinished.len() > counts.len() {
                 scanner.read_whole_from_now();
@@ -74,9 +160,20 @@ async fn absorb<S: Store>(
         }
         scanner.report(left.len());
     }
-    let mut merged = partials.swap_remove(0);
-    partials.into_iter().try_for_each(|partial| merged.merge(partial)).map_err(Error::Refused)?;
-    Ok(merged)
+
+    let mut merged = tallies.swap_remove(0);
+    for other in tallies {
+        merged.partial.merge(other.partial).map_err(Error::Refused)?;
+        // That each thread's blocks passed says nothing of all of them together.
+        (merged.rows, merged.passed) = (merged.rows + other.rows, BTreeSet::new());
+        merged.check(None);
+    }
+    let Some(limit) = merged.excess.take() else { return Ok(merged) };
+    let uncounted =
+        candidates.iter().filter(|candidate| !merged.passed.contains(&candidate.name()));
+    let passed_after = uncounted.map(|candidate| candidate.bounds.max_time).max();
+    let guard = Guard::new(limit.most, forecasts(scanner, candidates)?, scanner.context.last_time);
+    Err(Error::TooManyGroups(guard.met(limit, merged.rows, passed_after).into()))
 }
 
 /// The winners of a sort, which kept only their ids.
@@ -84,7 +181,8 @@ async fn events_by_id<S: Store>(
     scanner: &Scanner<'_, S>,
     candidates: Vec<Candidate>,
     mut ids: Vec<EventId>,
-) -> Result<Vec<Event>> {
+    held: &mut Held,
+) -> Result<()> {
     ids.sort_unstable();
     // After a merge, the blocks' sequence numbers overlap. Before one, their times may.
     let among = |first_time: i64, last_time: i64, sequences: Range<u64>| -> Vec<EventId> {
@@ -100,19 +198,26 @@ async fn events_by_id<S: Store>(
     });
     let mut next = || {
         let whole = |candidate: Candidate| {
-            Ok(Job::whole(candidate.clone(), candidate.info()?.into(), Pieces::default()))
+            Ok(Job::unfiltered(
+                candidate.clone(),
+                candidate.info()?.into(),
+                Pieces::default(),
+                &Whole::needs(&scanner.plan),
+            ))
         };
         holders.next().map(whole).transpose()
     };
-    let read = |_: &mut (), _: &Job, block: &Block| {
+    let members = &scanner.members;
+    let read = |_: &mut (), job: &Job, block: &Block| {
         let (wanted, own) = (among_block(block.info()), block.ids(&Mask::all(block.rows()))?);
-        Ok(block.events(&Mask::from_values(&own, |id| wanted.binary_search(id).is_ok()))?)
+        let rows = Mask::from_values(&own, |id| wanted.binary_search(id).is_ok());
+        labelled_events(block, &rows, &members[job.candidate.segment.member].plan)
     };
-    let (mut held, trip) = (Held::new(scanner.resources), scanner.reader.next_trip());
+    let trip = scanner.reader.next_trip();
     loop {
         let wave = scanner.load(&mut next, trip).await?;
         if wave.is_empty() {
-            return Ok(held.events);
+            return Ok(());
         }
         for job in wave {
             let count = among_block(&job.info).len().min(job.info.rows());
@@ -130,7 +235,8 @@ async fn events_by_id<S: Store>(
 
 async fn collect<S: Store>(scanner: &Scanner<'_, S>, mut walk: Walk) -> Result<Vec<Event>> {
     let mut held = Held::new(scanner.resources);
-    while let Some(page) = walk.next_page::<Whole, S>(scanner).await? {
+    let mut projectors = scanner.projectors();
+    while let Some(page) = walk.next_page::<Whole, S>(scanner, &mut projectors).await? {
         held.add(page)?;
     }
     Ok(held.events)

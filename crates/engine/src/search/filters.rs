@@ -23,7 +23,7 @@ const MAX_READS_A_PACK: usize = 512;
 /// Segments whose filters are read together.
 struct Batch<'a> {
     /// Their places among the segments.
-    members: &'a [usize],
+    packed: &'a [usize],
     reads: Vec<FilterRange>,
 }
 
@@ -36,7 +36,8 @@ impl Batch<'_> {
 /// For each segment, the blocks that could hold what `probe` asks for.
 pub(super) async fn passing_blocks<S: Store>(
     reader: &Reader<'_, S>,
-    segments: &[Listed],
+    member: usize,
+    segments: &[&Listed],
     probe: &Probe,
     memory_bytes: u64,
     trip: u32,
@@ -70,13 +71,13 @@ pub(super) async fn passing_blocks<S: Store>(
     let objects: Vec<&[usize]> = stored.chunk_by(|&a, &b| object(a) == object(b)).collect();
     let room_bytes = memory_bytes / 4;
     let mut batches = Vec::new();
-    for members in &objects {
+    for packed in &objects {
         let reads: Vec<_> =
-            members.iter().map(|&index| sieve.reads(&entry(index).meta.filters)).collect();
-        let whole_bytes = entry(members[0]).meta.filters.pack_bytes();
+            packed.iter().map(|&index| sieve.reads(&entry(index).meta.filters)).collect();
+        let whole_bytes = entry(packed[0]).meta.filters.pack_bytes();
         let is_small = objects.len() > MANY_OBJECTS && whole_bytes <= SMALL_FILTER_BYTES;
         let reads_through = is_small || (reads[0].len() > MANY_PAGES && whole_bytes <= room_bytes);
-        let mut own = in_batches(members, reads, room_bytes);
+        let mut own = in_batches(packed, reads, room_bytes);
         own.iter_mut().for_each(|batch| {
             join(&mut batch.reads, if reads_through { reader.read_cost_bytes() } else { 0 })
         });
@@ -88,9 +89,9 @@ pub(super) async fn passing_blocks<S: Store>(
     let largest_bytes = batches.iter().map(Batch::bytes).max().unwrap_or(0).max(1);
     let at_once = (room_bytes / largest_bytes).clamp(1, READS_IN_FLIGHT as u64) as usize;
     let read = async |batch: &Batch| {
-        let first = entry(batch.members[0]);
+        let first = entry(batch.packed[0]);
         let read = async |read: &FilterRange| {
-            reader.read(&first.filter_key(read.part), read.range.clone(), trip).await
+            reader.read(member, &first.filter_key(read.part), read.range.clone(), trip).await
         };
         let contents: Vec<_> =
             stream::iter(&batch.reads).map(read).buffered(READS_IN_FLIGHT).try_collect().await?;
@@ -99,7 +100,7 @@ pub(super) async fn passing_blocks<S: Store>(
             parts[read.part].add(read.range.start, bytes);
         }
         batch
-            .members
+            .packed
             .iter()
             .map(|&index| Ok((index, ask(entry(index), &parts)?)))
             .collect::<Result<Vec<_>>>()
@@ -112,8 +113,8 @@ pub(super) async fn passing_blocks<S: Store>(
     Ok(passing)
 }
 
-/// Widens each read over as many of a pack's members as fit `room_bytes`. All have the same pages.
-fn in_batches(members: &[usize], reads: Vec<Vec<FilterRange>>, room_bytes: u64) -> Vec<Batch<'_>> {
+/// Widens each read over as many of a pack's packed as fit `room_bytes`. All have the same pages.
+fn in_batches(packed: &[usize], reads: Vec<Vec<FilterRange>>, room_bytes: u64) -> Vec<Batch<'_>> {
     let hull = |a: &Range<u64>, b: &Range<u64>| a.start.min(b.start)..a.end.max(b.end);
     let (mut batches, mut start): (Vec<Batch>, _) = (Vec::new(), 0);
     for (index, reads) in reads.into_iter().enumerate() {
@@ -123,7 +124,7 @@ fn in_batches(members: &[usize], reads: Vec<Vec<FilterRange>>, room_bytes: u64) 
         };
         match batches.last_mut().filter(has_room) {
             Some(batch) => {
-                batch.members = &members[start..=index];
+                batch.packed = &packed[start..=index];
                 batch
                     .reads
                     .iter_mut()
@@ -132,7 +133,7 @@ fn in_batches(members: &[usize], reads: Vec<Vec<FilterRange>>, room_bytes: u64) 
             }
             None => {
                 start = index;
-                batches.push(Batch { members: &members[index..=index], reads });
+                batches.push(Batch { packed: &packed[index..=index], reads });
             }
         }
     }

@@ -1,43 +1,52 @@
-//! Searches a repository.
+//! Searches repositories.
 //!
 //! ```text
 //! head and tail ─► catalog pages ─► filter pages ─► footers ─► the query's columns ─► its events
 //! ```
 //!
-//! Each arrow is one dependent round trip. A [`View`] takes the first two reads and [`prune`] the next
+//! Each arrow is one dependent round trip. A [`task`] takes the first two reads and [`prune`] the next
 //! two; [`scan`] reads columns for an [`aggregate`] or for a [`walk`] over events, and [`rebuild`] takes
-//! the last.
+//! the last. [`explain`] stops after the footers, and so may the cost [`guard`].
 
+mod absent;
 mod aggregate;
+mod estimate;
+mod explain;
+mod fields;
 mod filters;
+mod guard;
 mod position;
+mod prepare;
 mod prune;
 mod reader;
 mod rebuild;
 mod request;
 mod scan;
+mod scope;
 mod stats;
+mod task;
 mod visibility;
 mod walk;
 
 use std::sync::Arc;
 
 use kerf_catalog::Store;
-use kerf_query::{Context, Plan, Row, Source};
-use kerf_segment::{EventId, Strings};
+use kerf_query::{Plan, Projector, Row, Source};
+use kerf_segment::Strings;
 
+pub use self::explain::{Estimate, Explanation, PlannedStep, explain};
+pub use self::fields::{FieldInfo, FieldList, TopValue, fields};
+pub use self::guard::Refusal;
+use self::position::Cursor;
 pub use self::position::Order;
-use self::position::{Cursor, Snapshot};
-use self::reader::Reader;
-use self::rebuild::{Raw, Whole};
+use self::rebuild::{Projected, Raw};
 pub use self::request::{Resources, SearchRequest};
 use self::scan::Scanner;
+pub use self::scope::{Finder, MAX_REPOSITORIES, Opened, Scope, find, is_pattern};
 pub use self::stats::Stats;
-use self::visibility::Visibility;
+use self::task::Task;
 use self::walk::Walk;
-use crate::digest::tail::TailRequest;
-use crate::view::{Listed, Misses, View};
-use crate::{Error, Repository, Result};
+use crate::{Error, Result};
 
 /// Part of an answer.
 #[derive(Debug)]
@@ -50,202 +59,152 @@ pub enum Page {
 
 /// A search under way.
 pub struct Search<'a, S> {
-    repository: Repository<'a, S>,
-    request: SearchRequest,
-    /// What it may use, with the tail's bytes.
-    resources: Resources,
-    scanner: Scanner<'a, S>,
-    /// `None` until the repository has been seen, unless the request names one.
-    snapshot: Option<Snapshot>,
-    misses: Misses,
-    answer: Answer,
+    task: Task<'a, S>,
+    plan: Plan,
+    answer: Answer<'a, S>,
     warnings: Vec<String>,
 }
 
-enum Answer {
-    Events(Box<Walk>),
+enum Answer<'a, S> {
+    Events(Box<Events<'a, S>>),
     /// The rows, until they have been given.
     Table(Option<Page>),
 }
 
+struct Events<'a, S> {
+    scanner: Scanner<'a, S>,
+    walk: Walk,
+    /// For each thread, one for each repository.
+    projectors: Vec<Vec<Projector>>,
+}
+
 impl<'a, S: Store> Search<'a, S> {
-    /// Prunes the repository and, if the query has an aggregate, computes it. `progress` is told how
+    /// Prunes the repositories and, if the query has an aggregate, computes it. `progress` is told how
     /// many blocks are done, and out of how many.
     pub async fn start(
-        repository: impl Into<Repository<'a, S>>,
+        scope: impl Into<Scope<'a, S>>,
         request: SearchRequest,
         resources: Resources,
         progress: &'a dyn Fn(u64, u64),
     ) -> Result<Self> {
-        let repository = repository.into();
-        let plan = Plan::compile(&request.query)?;
-        let cursor = request.cursor.as_deref().map(Cursor::parse).transpose()?;
-        let snapshot = request.snapshot.as_deref().map(Snapshot::parse).transpose()?;
-        request::check(&request, &plan, cursor, snapshot)
-            .map_err(|reason| Error::BadRequest(reason.into()))?;
-
-        let visibility = Visibility {
-            first_time: request.start.unwrap_or(i64::MIN),
-            last_time: request.end.map_or(i64::MAX, |end| end.saturating_sub(1)),
-            last_sequence: 0,
-        };
-        let resources = Resources { threads: resources.threads.max(1), ..resources };
-        let limit = request.limit.unwrap_or(u64::MAX);
-        let mut search = Self {
-            repository,
-            request,
-            resources,
-            scanner: Scanner::new(
-                Reader::new(repository.store),
-                plan,
-                visibility,
-                resources,
-                progress,
-            ),
-            snapshot: cursor.map(|cursor| cursor.snapshot).or(snapshot),
-            misses: Misses::default(),
-            answer: Answer::Table(None),
-            warnings: Vec::new(),
-        };
-        search.begin(cursor.map(|cursor| cursor.last), limit).await?;
+        let mut task = Task::new(scope.into(), request, resources, progress)?;
+        let plan = Box::pin(task.prepare(true)).await?;
+        let mut search =
+            Self { warnings: plan.warnings().to_vec(), task, plan, answer: Answer::Table(None) };
+        if search.plan.source() == Source::Events {
+            search.start_walk(search.task.request.limit.unwrap_or(u64::MAX)).await?;
+        } else if search.task.cursor.is_some() {
+            return Err(Error::BadRequest(
+                "an aggregate comes whole, so it takes no cursor.".into(),
+            ));
+        } else {
+            let (_, table) = search.task.attempt(&search.plan, aggregate::answer).await?;
+            search.answer = Answer::Table(Some(page_of(table.rows, search.task.request.raw_only)));
+            search.warnings = table.warnings;
+        }
         Ok(search)
     }
 
-    /// Starts on the events after `last`, and again whenever compaction removes an object under it.
-    async fn begin(&mut self, last: Option<EventId>, limit: u64) -> Result<()> {
-        let visibility = &mut self.scanner.visibility;
-        match (last, self.request.order) {
-            (Some(last), Order::Newest) => {
-                visibility.last_time = visibility.last_time.min(last.time)
-            }
-            (Some(last), Order::Oldest) => {
-                visibility.first_time = visibility.first_time.max(last.time)
-            }
-            (None, _) => {}
-        }
-        let matched = self.scanner.reader.stats().events_matched;
-        while let Err(error) = self.try_to_begin(last, limit).await {
-            self.misses.excuse(error)?;
-            self.scanner.reader.stats().events_matched = matched;
-        }
-        Ok(())
-    }
-
-    async fn try_to_begin(&mut self, last: Option<EventId>, limit: u64) -> Result<()> {
-        let segments = self.segments().await?;
-        let Self { scanner, request, .. } = self;
-        let context = context(request, &segments, scanner.visibility, scanner.resources);
-        let (probe, memory_bytes) = (scanner.plan.probe(), scanner.resources.memory_bytes);
-        let candidates =
-            prune::candidates(&scanner.reader, segments, scanner.visibility, &probe, memory_bytes)
-                .await?;
-        (self.answer, self.warnings) = if scanner.plan.source() == Source::Events {
-            let walk = Walk::new(candidates, request.order, last, limit);
-            (Answer::Events(Box::new(walk)), scanner.plan.warnings().to_vec())
-        } else {
-            let table = aggregate::table(scanner, candidates, &context).await?;
-            (Answer::Table(Some(table_page(table.rows, request.raw_only))), table.warnings)
+    /// Starts on the events after the task's cursor.
+    async fn start_walk(&mut self, limit: u64) -> Result<()> {
+        let (order, last) =
+            (self.task.request.order, self.task.cursor.as_ref().map(|cursor| cursor.last));
+        let work = async |scanner: &Scanner<'a, S>, segments: Vec<_>| {
+            let trip = scanner.reader.next_trip();
+            let candidates = prune::candidates(scanner, &segments).await?;
+            let warnings = if last.is_none() {
+                absent::warnings(scanner, &segments, &candidates, trip).await?
+            } else {
+                Vec::new()
+            };
+            Ok((Walk::new(candidates, order, last, limit), warnings))
         };
+        let (scanner, (walk, warnings)) = self.task.attempt(&self.plan, work).await?;
+        self.add_warnings(warnings);
+        let projectors = scanner.projectors();
+        self.answer = Answer::Events(Box::new(Events { scanner, walk, projectors }));
         Ok(())
-    }
-
-    /// Reads the catalog and the tail, and gives the segments that could hold a visible event.
-    async fn segments(&mut self) -> Result<Vec<Listed>> {
-        let scanner = &mut self.scanner;
-        let times = scanner.visibility.first_time..=scanner.visibility.last_time;
-        let mut view =
-            View::open(self.repository, TailRequest { times: times.clone(), with_bodies: true })
-                .await?;
-        let snapshot = self.snapshot.get_or_insert(Snapshot::of(&view)).check(&view)?;
-        scanner.visibility.last_sequence = snapshot.last_sequence;
-        scanner.resources.memory_bytes = self
-            .resources
-            .memory_bytes
-            .saturating_sub(view.cost.bytes)
-            .max(self.resources.memory_bytes / 2);
-
-        let totals = view.totals();
-        let segments = view.take_within(self.repository.store, times).await;
-        scanner.reader.add_cost(view.cost);
-        let mut stats = scanner.reader.stats();
-        (stats.segments, stats.blocks, stats.stored_bytes) =
-            (totals.segments, totals.blocks, totals.stored_bytes);
-        stats.restarts = self.misses.count();
-        let mut segments = segments?;
-        segments.retain(|listed| listed.entry.first_sequence <= snapshot.last_sequence);
-        Ok(segments)
     }
 
     /// The next part of the answer. A page of events is bounded in bytes; a table is one page.
     pub async fn next_page(&mut self) -> Result<Option<Page>> {
+        let raw_only = self.task.request.raw_only;
         loop {
-            let (scanner, walk) = match &mut self.answer {
+            let Events { scanner, walk, projectors } = match &mut self.answer {
                 Answer::Table(page) => return Ok(page.take()),
-                Answer::Events(walk) => (&self.scanner, walk),
+                Answer::Events(events) => &mut **events,
             };
             let (last, limit) = walk.position();
-            let page = if self.request.raw_only {
-                walk.next_page::<Raw, S>(scanner).await.map(|page| page.map(Page::Raw))
+            let page = if raw_only && self.plan.is_plain() && self.plan.columns().is_none() {
+                walk.next_page::<Raw, S>(scanner, projectors).await.map(|page| page.map(Page::Raw))
             } else {
-                let rows = |events: Vec<_>| {
-                    events.into_iter().map(|it| scanner.plan.project(it)).collect()
-                };
-                walk.next_page::<Whole, S>(scanner).await.map(|page| page.map(rows).map(Page::Rows))
+                let page = walk.next_page::<Projected, S>(scanner, projectors).await;
+                page.map(|page| {
+                    page.map(|rows| page_of(rows.into_iter().flatten().collect(), raw_only))
+                })
             };
             let Err(error) = page else { return page };
-            self.misses.excuse(error)?;
+            self.task.excuse(error)?;
+            self.warnings = self.warnings();
             self.answer = Answer::Table(None);
-            self.begin(last, limit).await?;
+            let order = self.task.request.order;
+            self.task.cursor = self
+                .task
+                .snapshot
+                .clone()
+                .zip(last)
+                .map(|(snapshot, last)| Cursor { snapshot, order, last });
+            self.start_walk(limit).await?;
         }
+    }
+
+    fn add_warnings(&mut self, more: Vec<String>) {
+        self.warnings = without_repeats(self.warnings.drain(..).chain(more));
     }
 
     /// The answer's columns, unless its rows are whole events.
     pub fn columns(&self) -> Option<&[Arc<str>]> {
-        self.scanner.plan.columns()
+        self.plan.columns()
     }
 
     /// What the search has cost so far.
     pub fn stats(&self) -> Stats {
-        self.scanner.reader.stats().clone()
+        self.task.stats.borrow().clone()
     }
 
-    /// What the user should know about the answer.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// What the user should know about the answer so far.
+    pub fn warnings(&self) -> Vec<String> {
+        let projectors = match &self.answer {
+            Answer::Events(events) => &events.projectors[..],
+            Answer::Table(_) => &[],
+        };
+        without_repeats(
+            self.warnings
+                .iter()
+                .cloned()
+                .chain(projectors.iter().flatten().flat_map(Projector::warnings)),
+        )
     }
 
     /// Resumes after the last page given. None if no event is left.
     pub fn cursor(&self) -> Option<String> {
-        let Answer::Events(walk) = &self.answer else { return None };
-        Some(walk.cursor(self.snapshot?)?.to_string())
+        let Answer::Events(events) = &self.answer else { return None };
+        Some(events.walk.cursor(self.task.snapshot.clone()?)?.to_string())
     }
 
-    /// Names the state of the repository that this search sees.
+    /// Names the state of the repositories that this search sees.
     pub fn snapshot(&self) -> String {
-        self.snapshot.map(|snapshot| snapshot.to_string()).unwrap_or_default()
+        self.task.snapshot.as_ref().map(ToString::to_string).unwrap_or_default()
     }
 }
 
-/// The rows of `head`, `tail` and `sort` are events too.
-fn table_page(rows: Vec<Row>, raw_only: bool) -> Page {
+fn without_repeats(warnings: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::BTreeSet::new();
+    warnings.filter(|warning| seen.insert(warning.clone())).collect()
+}
+
+/// Rows are events too, if they have kept their `@rawstring`.
+fn page_of(rows: Vec<Row>, raw_only: bool) -> Page {
     let raw = || rows.iter().map(|row| Some(row.get("@rawstring")?.as_bytes())).collect();
     raw_only.then(raw).flatten().map_or(Page::Rows(rows), Page::Raw)
-}
-
-/// An end of the range that was left open is the repository's first or last event.
-fn context(
-    request: &SearchRequest,
-    segments: &[Listed],
-    visibility: Visibility,
-    resources: Resources,
-) -> Context {
-    let metas = || segments.iter().map(|listed| &listed.entry.meta);
-    let last_asked = request.end.map(|_| visibility.last_time);
-    let first_time =
-        request.start.or(metas().map(|meta| meta.min_time).min()).or(last_asked).unwrap_or(0);
-    let last_time = last_asked
-        .or(metas().map(|meta| meta.max_time).max().max(request.now))
-        .unwrap_or(first_time);
-    // A wave of reads, and the block that is being scanned, take the rest.
-    Context { first_time, last_time, memory_bytes: resources.memory_bytes / 3 * 2 }
 }

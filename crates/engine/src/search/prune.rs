@@ -3,14 +3,12 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use kerf_catalog::{Entry, Store};
-use kerf_segment::{BlockBounds, BlockInfo, Footer, Mask, Pieces, Probe, SegmentMeta};
+use kerf_segment::{BlockBounds, BlockInfo, Footer, Mask, Pieces, SegmentMeta, Sieve};
 
 use super::filters::passing_blocks;
-use super::reader::Reader;
-use super::visibility::Visibility;
+use super::scan::Scanner;
 use crate::view::Listed;
 use crate::{Error, READS_IN_FLIGHT, Result};
 
@@ -21,8 +19,10 @@ const EARLY_FOOTER_SHARE: u64 = 400;
 const MAX_EARLY_FOOTERS: usize = 8;
 
 pub(super) struct Segment {
+    /// Which of the search's repositories has it.
+    pub member: usize,
     pub key: String,
-    /// No two segments share it.
+    /// No two segments of a repository share it.
     pub first_sequence: u64,
     /// All of it, if it came from the Digest's queue.
     pub queued: Option<Pieces>,
@@ -42,20 +42,44 @@ impl Candidate {
         self.segment.footer.block(self.block).map_err(|error| self.blame(error))
     }
 
+    /// No other block has it, and it sorts as blocks are stored.
+    pub fn name(&self) -> (usize, u64, usize) {
+        (self.segment.member, self.segment.first_sequence, self.block)
+    }
+
     pub fn blame(&self, source: kerf_segment::Error) -> Error {
         Error::Segment { object: self.segment.key.clone(), source }
     }
 }
 
-/// The candidates, a segment after another.
+/// The candidates of every member, a segment after another.
 pub(super) async fn candidates<S: Store>(
-    reader: &Reader<'_, S>,
-    mut segments: Vec<Listed>,
-    visibility: Visibility,
-    probe: &Probe,
-    memory_bytes: u64,
+    scanner: &Scanner<'_, S>,
+    segments: &[Vec<Listed>],
 ) -> Result<Vec<Candidate>> {
-    segments.retain(|listed| listed.entry.meta.tags.may_match(probe));
+    let (trip, at_once) = (scanner.reader.next_trip(), segments.len().clamp(1, READS_IN_FLIGHT));
+    let memory_bytes = scanner.resources.memory_bytes / at_once as u64;
+    let members = stream::iter(segments.iter().enumerate());
+    let pruned = members.map(|(member, own)| of_member(scanner, member, own, memory_bytes, trip));
+    let candidates: Vec<Candidate> = pruned.buffered(at_once).try_concat().await?;
+
+    let mut stats = scanner.reader.stats();
+    let kept_segments = candidates.chunk_by(|a, b| Arc::ptr_eq(&a.segment, &b.segment)).count();
+    stats.segments_pruned = stats.segments - kept_segments as u64;
+    stats.blocks_pruned = stats.blocks - candidates.len() as u64;
+    Ok(candidates)
+}
+
+async fn of_member<S: Store>(
+    scanner: &Scanner<'_, S>,
+    member: usize,
+    segments: &[Listed],
+    memory_bytes: u64,
+    trip: u32,
+) -> Result<Vec<Candidate>> {
+    let probe = scanner.members[member].plan.probe();
+    let segments: Vec<&Listed> =
+        segments.iter().filter(|it| it.entry.meta.tags.may_match(&probe)).collect();
     for Listed { entry, .. } in &segments {
         entry
             .meta
@@ -68,70 +92,54 @@ pub(super) async fn candidates<S: Store>(
     let are_footers_cheap = stored().count() <= MAX_EARLY_FOOTERS
         && stored().map(|entry| footer_bytes(&entry.meta)).sum::<u64>()
             <= stored().map(Entry::stored_bytes).sum::<u64>() / EARLY_FOOTER_SHARE;
+    let are_footers_early = are_footers_cheap || Sieve::new(&probe).always_passes();
 
-    let trip = reader.next_trip();
-    let early = footers(reader, segments.iter().filter(|_| are_footers_cheap), trip);
-    let (passing, early) =
-        future::try_join(passing_blocks(reader, &segments, probe, memory_bytes, trip), early)
-            .await?;
-    let left = || segments.iter().zip(&passing).filter(|(_, blocks)| blocks.any());
-    let footers = match are_footers_cheap {
-        true => early
-            .into_iter()
+    let blocks = async |segments: Vec<&Listed>, trip| -> Result<Vec<Vec<Candidate>>> {
+        let reads = stream::iter(segments).map(|listed| blocks_of(scanner, member, listed, trip));
+        reads.buffered(READS_IN_FLIGHT).try_collect().await
+    };
+    let early = blocks(if are_footers_early { segments.clone() } else { Vec::new() }, trip);
+    let filters = passing_blocks(&scanner.reader, member, &segments, &probe, memory_bytes, trip);
+    let (mut passing, mut by_segment) = future::try_join(filters, early).await?;
+    if !are_footers_early {
+        let left = segments
+            .iter()
             .zip(&passing)
             .filter(|(_, blocks)| blocks.any())
-            .map(|it| it.0)
-            .collect(),
-        false => footers(reader, left().map(|(listed, _)| listed), reader.next_trip()).await?,
-    };
-
-    let (mut candidates, mut kept_segments) = (Vec::new(), 0);
-    for ((listed, passing), footer) in left().zip(footers) {
-        let before = candidates.len();
-        add_blocks(listed, &footer, passing, visibility, &mut candidates)?;
-        kept_segments += u64::from(candidates.len() > before);
+            .map(|(listed, _)| *listed);
+        by_segment = blocks(left.collect(), trip + 1).await?;
+        passing.retain(Mask::any);
     }
-    let mut stats = reader.stats();
-    stats.segments_pruned = stats.segments - kept_segments;
-    stats.blocks_pruned = stats.blocks - candidates.len() as u64;
-    Ok(candidates)
-}
-
-async fn footers<S: Store>(
-    reader: &Reader<'_, S>,
-    segments: impl Iterator<Item = &Listed>,
-    trip: u32,
-) -> Result<Vec<Bytes>> {
-    let read = async |Listed { entry, queued }: &Listed| match queued {
-        Some(object) => (Pieces::whole(object.clone()).slice(entry.meta.footer_range()))
-            .map_err(|source| Error::Segment { object: entry.key(), source }),
-        None => reader.read(&entry.key(), entry.meta.footer_range(), trip).await,
+    let kept = |(blocks, passing): (Vec<Candidate>, Mask)| {
+        blocks.into_iter().filter(move |it| passing.get(it.block))
     };
-    stream::iter(segments).map(read).buffered(READS_IN_FLIGHT).try_collect().await
+    Ok(by_segment.into_iter().zip(passing).flat_map(kept).collect())
 }
 
-fn add_blocks(
+/// Reads a segment's footer, and gives its blocks that could have a visible event.
+pub(super) async fn blocks_of<S: Store>(
+    scanner: &Scanner<'_, S>,
+    member: usize,
     Listed { entry, queued }: &Listed,
-    footer: &Bytes,
-    passing: &Mask,
-    visibility: Visibility,
-    candidates: &mut Vec<Candidate>,
-) -> Result<()> {
-    let (key, first_sequence) = (entry.key(), entry.first_sequence);
-    let footer = Footer::read(footer, &entry.meta, first_sequence)
-        .map_err(|source| Error::Segment { object: key.clone(), source })?;
-    let segment = Arc::new(Segment {
-        key,
-        first_sequence,
-        queued: queued.clone().map(Pieces::whole),
-        footer,
-    });
-    for (block, bounds) in segment.footer.bounds().enumerate() {
-        if passing.get(block)
-            && visibility.reaches(bounds.min_time, bounds.max_time, bounds.sequences.start)
-        {
-            candidates.push(Candidate { segment: segment.clone(), block, bounds: bounds.clone() });
-        }
-    }
-    Ok(())
+    trip: u32,
+) -> Result<Vec<Candidate>> {
+    let (key, first_sequence, queued) =
+        (entry.key(), entry.first_sequence, queued.clone().map(Pieces::whole));
+    let blame = |source| Error::Segment { object: entry.key(), source };
+    let footer = match &queued {
+        Some(object) => object.slice(entry.meta.footer_range()).map_err(blame)?,
+        None => scanner.reader.read(member, &key, entry.meta.footer_range(), trip).await?,
+    };
+    let footer = Footer::read(&footer, &entry.meta, first_sequence).map_err(blame)?;
+    let segment = Arc::new(Segment { member, key, first_sequence, queued, footer });
+    let visibility = scanner.members[member].visibility;
+    let is_reached = |(_, bounds): &(usize, &BlockBounds)| {
+        visibility.reaches(bounds.min_time, bounds.max_time, bounds.sequences.start)
+    };
+    let candidate = |(block, bounds): (usize, &BlockBounds)| Candidate {
+        segment: segment.clone(),
+        block,
+        bounds: bounds.clone(),
+    };
+    Ok(segment.footer.bounds().enumerate().filter(is_reached).map(candidate).collect())
 }

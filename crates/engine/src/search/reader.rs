@@ -2,10 +2,12 @@
 
 use std::cell::{RefCell, RefMut};
 use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use kerf_catalog::Store;
+use kerf_catalog::{Store, Totals};
 use kerf_segment::{Extent, Pieces};
 
 use super::Stats;
@@ -17,8 +19,9 @@ use crate::{READS_IN_FLIGHT, Result};
 const SMALL_GAP_BYTES: u64 = 1024;
 
 pub(super) struct Reader<'a, S> {
-    store: &'a S,
-    stats: RefCell<Stats>,
+    /// One for each of the search's repositories.
+    stores: Vec<&'a S>,
+    stats: Rc<RefCell<Stats>>,
 }
 
 /// Bytes that one of several blocks wants.
@@ -29,8 +32,14 @@ struct Want<'a> {
 }
 
 impl<'a, S: Store> Reader<'a, S> {
-    pub fn new(store: &'a S) -> Self {
-        Self { store, stats: RefCell::default() }
+    pub fn new(stores: Vec<&'a S>, stats: Rc<RefCell<Stats>>) -> Self {
+        Self { stores, stats }
+    }
+
+    pub fn set_totals(&self, totals: Totals) {
+        let mut stats = self.stats();
+        (stats.segments, stats.blocks, stats.stored_bytes) =
+            (totals.segments, totals.blocks, totals.stored_bytes);
     }
 
     /// Counts reads that were made elsewhere, and that all later ones depend on.
@@ -51,12 +60,18 @@ impl<'a, S: Store> Reader<'a, S> {
     }
 
     pub fn read_cost_bytes(&self) -> u64 {
-        self.store.read_cost_bytes()
+        self.stores.first().map_or(0, |store| store.read_cost_bytes())
     }
 
     /// `trip` is the read's place in its chain of dependent reads.
-    pub async fn read(&self, key: &str, range: Range<u64>, trip: u32) -> Result<Bytes> {
-        let bytes = self.store.read(key, range).await?;
+    pub async fn read(
+        &self,
+        member: usize,
+        key: &str,
+        range: Range<u64>,
+        trip: u32,
+    ) -> Result<Bytes> {
+        let bytes = self.stores[member].read(key, range).await?;
         let mut stats = self.stats();
         stats.bytes_read += bytes.len() as u64;
         stats.object_reads += 1;
@@ -79,7 +94,8 @@ impl<'a, S: Store> Reader<'a, S> {
             wants.extend(extents.iter().map(|extent| Want { owner, candidate, extent }));
         }
         wants.sort_unstable_by_key(|want| {
-            (want.candidate.segment.first_sequence, want.extent.range.start)
+            let (member, segment, _) = want.candidate.name();
+            (member, segment, want.extent.range.start)
         });
 
         let mut reads: Vec<(Range<u64>, Range<usize>)> = Vec::new();
@@ -95,7 +111,8 @@ impl<'a, S: Store> Reader<'a, S> {
 
         self.stats().read_waves += u32::from(!reads.is_empty());
         let read = |(range, served): &(Range<u64>, Range<usize>)| {
-            self.read(&wants[served.start].candidate.segment.key, range.clone(), trip)
+            let segment = &wants[served.start].candidate.segment;
+            self.read(segment.member, &segment.key, range.clone(), trip)
         };
         let contents: Vec<Bytes> =
             stream::iter(&reads).map(read).buffered(READS_IN_FLIGHT).try_collect().await?;
@@ -113,7 +130,7 @@ impl<'a, S: Store> Reader<'a, S> {
         let is_next_in_stripe = last.extent.stripe == next.extent.stripe
             && last.candidate.block.abs_diff(next.candidate.block) <= 1;
         let gap_bytes = if is_next_in_stripe { self.read_cost_bytes() } else { SMALL_GAP_BYTES };
-        last.candidate.segment.first_sequence == next.candidate.segment.first_sequence
+        Arc::ptr_eq(&last.candidate.segment, &next.candidate.segment)
             && next.extent.range.start <= end + gap_bytes
     }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use kerf_catalog::Store;
-use kerf_segment::{Block, BlockInfo, Event, Mask, Pieces, Strings};
+use kerf_query::{Plan, Projector, Row, RunError};
+use kerf_segment::{Block, BlockInfo, Event, Mask, Needs, Pieces, Strings};
 
 use super::position::Order;
 use super::prune::Candidate;
@@ -54,7 +55,17 @@ pub(super) trait Form {
     const COPIES: u64;
     /// What an event of this block holds beyond those.
     fn extra_bytes(block: &BlockInfo) -> u64;
-    fn read(block: &Block, rows: &Mask) -> kerf_segment::Result<Self::Page>;
+    /// What [`read`](Self::read) takes of a block.
+    fn needs(_: &Plan) -> Needs {
+        Needs { everything: true, ..Needs::default() }
+    }
+    /// `plan` and `projector` are those of the block's repository.
+    fn read(
+        block: &Block,
+        rows: &Mask,
+        plan: &Plan,
+        projector: &mut Projector,
+    ) -> Result<Self::Page, RunError>;
     /// Takes events from the fronts of `parts`, or from their backs if newest first, as `order` says.
     fn merge(parts: Vec<Self::Page>, order: &[u32], direction: Order) -> Self::Page;
 }
@@ -71,8 +82,8 @@ impl Form for Raw {
         32
     }
 
-    fn read(block: &Block, rows: &Mask) -> kerf_segment::Result<Strings> {
-        block.raw(rows)
+    fn read(block: &Block, rows: &Mask, _: &Plan, _: &mut Projector) -> Result<Strings, RunError> {
+        Ok(block.raw(rows)?)
     }
 
     fn merge(parts: Vec<Strings>, order: &[u32], direction: Order) -> Strings {
@@ -105,11 +116,57 @@ impl Form for Whole {
         (block.mean_fields() + 3) * 2 * FIELD_BYTES + block.other_field_bytes()
     }
 
-    fn read(block: &Block, rows: &Mask) -> kerf_segment::Result<Vec<Event>> {
-        block.events(rows)
+    fn read(
+        block: &Block,
+        rows: &Mask,
+        plan: &Plan,
+        _: &mut Projector,
+    ) -> Result<Vec<Event>, RunError> {
+        labelled_events(block, rows, plan)
     }
 
     fn merge(parts: Vec<Vec<Event>>, order: &[u32], direction: Order) -> Vec<Event> {
+        interleave(parts.into_iter().map(Vec::into_iter).collect(), order, direction).collect()
+    }
+}
+
+/// The events of `rows`, each with its `#repo` if `plan` gives it one.
+pub(super) fn labelled_events(
+    block: &Block,
+    rows: &Mask,
+    plan: &Plan,
+) -> Result<Vec<Event>, RunError> {
+    let mut events = block.events(rows)?;
+    events.iter_mut().for_each(|event| plan.label(event));
+    Ok(events)
+}
+
+/// The rows that each event becomes.
+pub(super) struct Projected;
+
+impl Form for Projected {
+    type Page = Vec<Vec<Row>>;
+    const PAGE_ROWS: usize = Whole::PAGE_ROWS;
+    const COPIES: u64 = Whole::COPIES;
+
+    fn extra_bytes(block: &BlockInfo) -> u64 {
+        Whole::extra_bytes(block)
+    }
+
+    fn needs(plan: &Plan) -> Needs {
+        plan.row_needs()
+    }
+
+    fn read(
+        block: &Block,
+        rows: &Mask,
+        _: &Plan,
+        projector: &mut Projector,
+    ) -> Result<Self::Page, RunError> {
+        projector.rows(block, rows)
+    }
+
+    fn merge(parts: Vec<Self::Page>, order: &[u32], direction: Order) -> Self::Page {
         interleave(parts.into_iter().map(Vec::into_iter).collect(), order, direction).collect()
     }
 }
@@ -127,29 +184,39 @@ fn interleave<I: DoubleEndedIterator>(
 
 pub(super) async fn rebuild<F: Form, S: Store>(
     scanner: &Scanner<'_, S>,
+    projectors: &mut [Vec<Projector>],
     picks: Picks,
     direction: Order,
     trip: u32,
 ) -> Result<F::Page> {
-    let name = |candidate: &Candidate| (candidate.segment.first_sequence, candidate.block);
     let mut stored_order: Vec<(usize, &Picked)> = picks.blocks.iter().enumerate().collect();
-    stored_order.sort_unstable_by_key(|(_, picked)| name(&picked.candidate));
-    let read = |_: &mut (), job: &Job, block: &Block| {
+    stored_order.sort_unstable_by_key(|(_, picked)| picked.candidate.name());
+    let members = &scanner.members;
+    let read = |projectors: &mut Vec<Projector>, job: &Job, block: &Block| {
         let (index, picked) = stored_order[stored_order
-            .partition_point(|(_, picked)| name(&picked.candidate) < name(&job.candidate))];
+            .partition_point(|(_, picked)| picked.candidate.name() < job.candidate.name())];
         let mut rows = Mask::none(block.rows());
         picked.rows.iter().for_each(|&row| rows.set(row as usize));
-        Ok((index, F::read(block, &rows)?))
+        let member = job.candidate.segment.member;
+        Ok((index, F::read(block, &rows, &members[member].plan, &mut projectors[member])?))
     };
 
-    let whole = |(_, picked): &(usize, &Picked)| {
-        Job::whole(picked.candidate.clone(), picked.info.clone(), picked.pieces.clone())
+    let needs = F::needs(&scanner.plan);
+    let job = |(_, picked): &(usize, &Picked)| {
+        Job::unfiltered(
+            picked.candidate.clone(),
+            picked.info.clone(),
+            picked.pieces.clone(),
+            &needs,
+        )
     };
-    let mut jobs = stored_order.iter().map(whole);
-    let mut parts = Vec::new();
-    while jobs.len() > 0 {
-        let wave = scanner.load(|| Ok(jobs.next()), trip).await?;
-        parts.extend(scanner.run(wave, &mut vec![(); scanner.resources.threads], read)?.0);
+    let (mut jobs, mut again, mut parts) = (stored_order.iter().map(job), Vec::new(), Vec::new());
+    while jobs.len() + again.len() > 0 {
+        let trip = trip + u32::from(!again.is_empty());
+        let wave = scanner.load(|| Ok(again.pop().or_else(|| jobs.next())), trip).await?;
+        let (made, unfinished) = scanner.run(wave, projectors, read)?;
+        parts.extend(made);
+        again.extend(unfinished);
     }
     parts.sort_unstable_by_key(|(index, _)| *index);
     Ok(F::merge(parts.into_iter().map(|(_, part)| part).collect(), &picks.order, direction))

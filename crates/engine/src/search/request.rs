@@ -1,9 +1,8 @@
 //! What a caller asks of a search.
 
-use kerf_query::{Plan, Source};
+use std::collections::BTreeMap;
 
 use super::position::{Cursor, Order, Snapshot};
-use crate::Result;
 
 /// What to search for.
 #[derive(Debug, Clone, Default)]
@@ -14,8 +13,12 @@ pub struct SearchRequest {
     pub start: Option<i64>,
     /// The first time that is left out.
     pub end: Option<i64>,
-    /// The present, if `start` was given as an age. A chart with no `end` then runs up to it.
-    pub now: Option<i64>,
+    /// The values of the query's `?name`s.
+    pub params: BTreeMap<String, Vec<String>>,
+    /// The present, for `now()` and for the ages in subqueries.
+    pub now: i64,
+    /// Whether a chart with no `end` runs up to `now`, as it should if `start` was given as an age.
+    pub runs_to_now: bool,
     /// The most events to give. An aggregate comes whole.
     pub limit: Option<u64>,
     /// Go on after the events that an earlier search with this query gave.
@@ -35,28 +38,28 @@ pub struct Resources {
     pub threads: usize,
     /// Memory for its reads, its state and the page in hand.
     pub memory_bytes: u64,
+    /// Whether a grouping is held to the repository's `max_groups` too.
+    pub is_guarded: bool,
 }
 
-/// Fails, with the reason, if the parts of a request contradict each other.
-pub(super) fn check(
-    request: &SearchRequest,
-    plan: &Plan,
-    cursor: Option<Cursor>,
-    snapshot: Option<Snapshot>,
-) -> Result<(), &'static str> {
-    match cursor {
-        _ if request.start.zip(request.end).is_some_and(|(start, end)| start > end) => {
-            Err("the start is after the end.")
+impl SearchRequest {
+    /// Fails, with the reason, if its parts contradict each other.
+    pub(super) fn check(
+        &self,
+        cursor: Option<&Cursor>,
+        snapshot: Option<&Snapshot>,
+    ) -> Result<(), &'static str> {
+        match cursor {
+            _ if self.start.zip(self.end).is_some_and(|(start, end)| start > end) => {
+                Err("the start is after the end.")
+            }
+            Some(cursor) if cursor.order != self.order => {
+                Err("the cursor is of a search in the other order.")
+            }
+            Some(cursor) if snapshot.is_some_and(|snapshot| *snapshot != cursor.snapshot) => {
+                Err("the cursor is of another snapshot.")
+            }
+            _ => Ok(()),
         }
-        Some(_) if plan.source() != Source::Events => {
-            Err("an aggregate comes whole, so it takes no cursor.")
-        }
-        Some(cursor) if cursor.order != request.order => {
-            Err("the cursor is of a search in the other order.")
-        }
-        Some(cursor) if snapshot.is_some_and(|snapshot| snapshot != cursor.snapshot) => {
-            Err("the cursor is of another snapshot.")
-        }
-        _ => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kerf_catalog::Store;
-use kerf_query::{Plan, RunError, Verdict};
+use kerf_query::{Context, Plan, Projector, RunError, Source, Verdict};
 use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs, Pieces};
 
 use super::Resources;
@@ -34,9 +34,14 @@ pub(super) struct Job {
 }
 
 impl Job {
-    /// A job that reads all of a block that `pieces` lacks, and does not filter it.
-    pub fn whole(candidate: Candidate, info: Arc<BlockInfo>, pieces: Pieces) -> Self {
-        let mut extents = info.whole();
+    /// A job that reads what `needs` takes of a block and `pieces` lacks, and does not filter it.
+    pub fn unfiltered(
+        candidate: Candidate,
+        info: Arc<BlockInfo>,
+        pieces: Pieces,
+        needs: &Needs,
+    ) -> Self {
+        let mut extents = info.extents(needs);
         extents.retain(|extent| !pieces.holds(extent.range.clone()));
         Self { candidate, info, extents, pieces, all_pass: true }
     }
@@ -46,13 +51,50 @@ impl Job {
     }
 }
 
-pub(super) struct Scanner<'a, S> {
-    pub reader: Reader<'a, S>,
+/// What is asked of one of the search's repositories.
+pub(super) struct Member {
     pub plan: Plan,
     pub visibility: Visibility,
-    pub resources: Resources,
-    progress: &'a dyn Fn(u64, u64),
     filter_needs: Needs,
+}
+
+impl Member {
+    pub fn new(plan: Plan, visibility: Visibility) -> Self {
+        Self { filter_needs: plan.filter_needs(), plan, visibility }
+    }
+
+    /// What the answer takes of a block, after the filter.
+    pub fn answer_needs(&self) -> Needs {
+        match self.plan.source() {
+            Source::Aggregate => self.plan.aggregate_needs(),
+            Source::Events => Needs { ids: true, ..self.plan.row_needs() },
+            Source::Oldest(_) | Source::Newest(_) => Needs { everything: true, ..Needs::default() },
+        }
+    }
+
+    /// What filtering a block and then asking `needs` of it reads.
+    pub fn extents(&self, info: &BlockInfo, needs: &Needs, all_pass: bool) -> Vec<Extent> {
+        let filter = if all_pass { Vec::new() } else { info.extents(&self.filter_needs) };
+        [filter, info.extents(needs), self.visibility.extents(info)].concat()
+    }
+
+    /// The visible rows of a block that pass the plan's filter.
+    pub fn matching_rows(&self, job: &Job, block: &Block) -> kerf_segment::Result<Mask> {
+        let rows = self.visibility.rows(block)?;
+        if job.all_pass || !rows.any() { Ok(rows) } else { self.plan.filter(block, rows) }
+    }
+}
+
+pub(super) struct Scanner<'a, S> {
+    pub reader: Reader<'a, S>,
+    /// The plan, apart from any repository.
+    pub plan: Plan,
+    pub members: Vec<Member>,
+    pub resources: Resources,
+    pub context: Context,
+    /// The cost guard's bound, if there is one.
+    pub max_groups: Option<u64>,
+    progress: &'a dyn Fn(u64, u64),
     /// Whether the last blocks mostly needed more than was planned, so the next should be read whole.
     reads_whole: Cell<bool>,
 }
@@ -61,19 +103,33 @@ impl<'a, S: Store> Scanner<'a, S> {
     pub fn new(
         reader: Reader<'a, S>,
         plan: Plan,
-        visibility: Visibility,
+        members: Vec<Member>,
         resources: Resources,
+        context: Context,
+        max_groups: Option<u64>,
         progress: &'a dyn Fn(u64, u64),
     ) -> Self {
         Self {
             reader,
-            filter_needs: plan.filter_needs(),
             plan,
-            visibility,
+            members,
             resources,
+            context,
+            max_groups,
             progress,
             reads_whole: false.into(),
         }
+    }
+
+    pub fn member(&self, candidate: &Candidate) -> &Member {
+        &self.members[candidate.segment.member]
+    }
+
+    /// For each thread, one for each repository.
+    pub fn projectors(&self) -> Vec<Vec<Projector>> {
+        let of_thread =
+            |_| self.members.iter().map(|it| it.plan.projector(&self.context)).collect();
+        (0..self.resources.threads).map(of_thread).collect()
     }
 
     pub fn report(&self, blocks_left: usize) {
@@ -84,7 +140,8 @@ impl<'a, S: Store> Scanner<'a, S> {
     /// The job of filtering a block and then asking `needs` of it, unless its summaries rule it out.
     pub fn job(&self, candidate: Candidate, needs: &Needs) -> Result<Option<Job>> {
         let info = candidate.info()?;
-        let verdict = self.plan.verdict(&info).map_err(|error| candidate.blame(error))?;
+        let member = self.member(&candidate);
+        let verdict = member.plan.verdict(&info).map_err(|error| candidate.blame(error))?;
         if verdict == Verdict::Never {
             self.reader.stats().blocks_pruned += 1;
             return Ok(None);
@@ -93,8 +150,7 @@ impl<'a, S: Store> Scanner<'a, S> {
         let extents = if self.reads_whole.get() {
             info.whole()
         } else {
-            let filter = if all_pass { Vec::new() } else { info.extents(&self.filter_needs) };
-            [filter, info.extents(needs), self.visibility.extents(&info)].concat()
+            member.extents(&info, needs, all_pass)
         };
         Ok(Some(Job {
             candidate,
@@ -111,7 +167,7 @@ impl<'a, S: Store> Scanner<'a, S> {
         mut next: impl FnMut() -> Result<Option<Job>>,
         trip: u32,
     ) -> Result<Vec<Job>> {
-        let Resources { threads, memory_bytes } = self.resources;
+        let Resources { threads, memory_bytes, .. } = self.resources;
         let ample_bytes =
             if threads > 1 { threads as u64 * THREAD_WAVE_BYTES } else { SMALL_WAVE_BYTES };
         let wave_bytes = ample_bytes.max(self.reader.read_cost_bytes() * 16).min(memory_bytes / 5);
@@ -131,7 +187,7 @@ impl<'a, S: Store> Scanner<'a, S> {
 
     /// Whether the filter could turn out to need more of a block than is planned for it.
     pub fn may_need_more(&self) -> bool {
-        !self.filter_needs.text.is_empty() && !self.reads_whole.get()
+        self.members.iter().any(|it| !it.filter_needs.text.is_empty()) && !self.reads_whole.get()
     }
 
     /// Runs `work` on each block, on a thread for each of `states`. Gives the results, and the jobs that
@@ -158,17 +214,6 @@ impl<'a, S: Store> Scanner<'a, S> {
     pub fn read_whole_from_now(&self) {
         self.reads_whole.set(true);
     }
-}
-
-/// The visible rows of a block that pass the plan's filter.
-pub(super) fn matching_rows(
-    plan: &Plan,
-    visibility: &Visibility,
-    job: &Job,
-    block: &Block,
-) -> kerf_segment::Result<Mask> {
-    let rows = visibility.rows(block)?;
-    if job.all_pass || !rows.any() { Ok(rows) } else { plan.filter(block, rows) }
 }
 
 pub(super) fn blame(job: &Job, error: RunError) -> Error {

@@ -3,6 +3,8 @@
 
 use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs};
 
+use super::position::{Cursor, Order};
+
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Visibility {
     pub first_time: i64,
@@ -12,6 +14,15 @@ pub(super) struct Visibility {
 }
 
 impl Visibility {
+    /// Less the times that a walk has passed.
+    pub fn after(self, cursor: &Cursor) -> Self {
+        let time = cursor.order.time_at(cursor.last);
+        match cursor.order {
+            Order::Newest => Self { last_time: self.last_time.min(time), ..self },
+            Order::Oldest => Self { first_time: self.first_time.max(time), ..self },
+        }
+    }
+
     /// Whether any event within these bounds could be visible.
     pub fn reaches(&self, min_time: i64, max_time: i64, first_sequence: u64) -> bool {
         min_time.max(self.first_time) <= max_time.min(self.last_time)

@@ -11,12 +11,13 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use kerf_catalog::Store;
-use kerf_segment::{Block, BlockInfo, EventId, Mask, Needs, Pieces};
+use kerf_query::Projector;
+use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces};
 
 use super::position::{Cursor, Order, Place, Snapshot};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
-use super::scan::{Job, Scanner, matching_rows};
+use super::scan::{Job, Scanner};
 use crate::Result;
 
 /// Most searches are satisfied by the first few blocks, so those are read before the rest if that
@@ -61,12 +62,11 @@ impl Walk {
     pub fn new(
         mut candidates: Vec<Candidate>,
         order: Order,
-        last: Option<EventId>,
+        last: Option<Place>,
         limit: u64,
     ) -> Self {
-        let last = last.map(|id| order.place(id));
-        candidates.retain(|candidate| Some(order.places(&candidate.bounds).1) > last);
-        candidates.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
+        candidates.retain(|candidate| Some(order.places(candidate).1) > last);
+        candidates.sort_by_key(|candidate| Reverse(order.places(candidate).0));
         let (unfiltered, runs, trip, rebuild_trip) = Default::default();
         Self {
             order,
@@ -81,19 +81,20 @@ impl Walk {
     }
 
     /// The last event given, and how many more may be: all that a new walk needs to go on from here.
-    pub fn position(&self) -> (Option<EventId>, u64) {
-        (self.last.map(|place| self.order.id_at(place)), self.allowance)
+    pub fn position(&self) -> (Option<Place>, u64) {
+        (self.last, self.allowance)
     }
 
     /// Resumes after the last event given, if any comes after it.
     pub fn cursor(&self, snapshot: Snapshot) -> Option<Cursor> {
         let last = self.last.filter(|_| !self.runs.is_empty())?;
-        Some(Cursor { snapshot, order: self.order, last: self.order.id_at(last) })
+        Some(Cursor { snapshot, order: self.order, last })
     }
 
     pub async fn next_page<F: Form, S: Store>(
         &mut self,
         scanner: &Scanner<'_, S>,
+        projectors: &mut [Vec<Projector>],
     ) -> Result<Option<F::Page>> {
         if self.allowance == 0 {
             return Ok(None);
@@ -105,7 +106,7 @@ impl Walk {
         };
         // One more than the page, to know whether this is the last.
         while self.frontier().is_some_and(|frontier| self.matches_before(frontier) <= rows(self)) {
-            self.filter_more(scanner).await?;
+            self.filter_more(scanner, projectors).await?;
         }
         let ample_bytes =
             PAGE_BYTES * scanner.resources.threads.max(self.runs.len() / PAGE_RUNS) as u64;
@@ -115,7 +116,7 @@ impl Walk {
         }
         self.allowance -= picks.order.len() as u64;
         let trip = *self.rebuild_trip.get_or_insert_with(|| scanner.reader.next_trip());
-        let page = rebuild::<F, S>(scanner, picks, self.order, trip).await?;
+        let page = rebuild::<F, S>(scanner, projectors, picks, self.order, trip).await?;
         scanner.report(self.unread.len() + self.unfiltered.len() + self.runs.len());
         Ok(Some(page))
     }
@@ -123,7 +124,7 @@ impl Walk {
     /// The first place that a block still to be filtered could have.
     fn frontier(&self) -> Option<Place> {
         let next = self.unfiltered.front().map(|job| &job.candidate).or(self.unread.last());
-        next.map(|candidate| self.order.places(&candidate.bounds).0)
+        next.map(|candidate| self.order.places(candidate).0)
     }
 
     fn matches_before(&self, frontier: Place) -> usize {
@@ -147,7 +148,7 @@ impl Walk {
         let is_trial = self.trip.is_none() && trip + trips_after <= MAX_TRIPS && !is_few;
         self.trip = Some(trip + u32::from(is_trial));
         let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
-        let needs = Needs { ids: true, ..Needs::default() };
+        let needs = Needs { ids: true, ..scanner.plan.passing_needs() };
         let next = || {
             while let Some(candidate) = self.unread.pop_if(|_| !blocks.is_empty()) {
                 if let Some(job) = scanner.job(candidate, &needs)? {
@@ -161,7 +162,11 @@ impl Walk {
         Ok(())
     }
 
-    async fn filter_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
+    async fn filter_more<S: Store>(
+        &mut self,
+        scanner: &Scanner<'_, S>,
+        projectors: &mut [Vec<Projector>],
+    ) -> Result<()> {
         if self.unfiltered.is_empty() {
             self.read_more(scanner).await?;
         }
@@ -169,12 +174,13 @@ impl Walk {
         // While nothing has matched, there is no early stop to be ready for.
         let blocks = if self.runs.is_empty() && threads > 1 { threads * 4 } else { threads };
         let wave = self.unfiltered.drain(..blocks.min(self.unfiltered.len())).collect();
-        let (plan, visibility, order, last) =
-            (&scanner.plan, &scanner.visibility, self.order, self.last);
+        let (members, order, last) = (&scanner.members, self.order, self.last);
         let kept = self.allowance.saturating_add(1);
-        let find = |_: &mut (), job: &Job, block: &Block| {
-            let rows = matching_rows(plan, visibility, job, block)?;
-            let matches = first_matches(block, &rows, order, last, kept)?;
+        let find = |projectors: &mut Vec<Projector>, job: &Job, block: &Block| {
+            let member = job.candidate.segment.member;
+            let rows =
+                projectors[member].passing(block, members[member].matching_rows(job, block)?)?;
+            let matches = first_matches(block, member, &rows, order, last, kept)?;
             Ok((
                 rows.count() as u64,
                 Run {
@@ -185,13 +191,13 @@ impl Walk {
                 },
             ))
         };
-        let (runs, unfinished) = scanner.run(wave, &mut vec![(); threads], find)?;
+        let (runs, unfinished) = scanner.run(wave, projectors, find)?;
         if !unfinished.is_empty() {
             // The blocks in hand would likely fail one by one, so they are all read again together.
             scanner.read_whole_from_now();
             let jobs = unfinished.into_iter().chain(self.unfiltered.drain(..));
             self.unread.extend(jobs.map(|job| job.candidate));
-            self.unread.sort_by_key(|candidate| Reverse(order.places(&candidate.bounds).0));
+            self.unread.sort_by_key(|candidate| Reverse(order.places(candidate).0));
             self.trip = Some(scanner.reader.next_trip());
         }
         for (matched, mut run) in runs {
@@ -260,6 +266,7 @@ impl Walk {
 /// The first `kept` of `rows` that come after `last`, with the first of them last.
 fn first_matches(
     block: &Block,
+    member: usize,
     rows: &Mask,
     order: Order,
     last: Option<Place>,
@@ -267,7 +274,7 @@ fn first_matches(
 ) -> kerf_segment::Result<Vec<(Place, u32)>> {
     let mut rows = rows.clone();
     if last.is_none_or(|last| {
-        !(block.info().min_time()..=block.info().max_time()).contains(&order.id_at(last).time)
+        !(block.info().min_time()..=block.info().max_time()).contains(&order.time_at(last))
     }) && let Ok(kept) = usize::try_from(kept)
         && kept < rows.count()
     {
@@ -278,7 +285,7 @@ fn first_matches(
         };
         rows.and(&Mask::range(block.rows(), within));
     }
-    let places = block.ids(&rows)?.into_iter().map(|id| order.place(id));
+    let places = block.ids(&rows)?.into_iter().map(|id| order.place(id, member));
     let mut matches: Vec<_> = places
         .zip(rows.iter().map(|row| row as u32))
         .filter(|(place, _)| Some(*place) > last)

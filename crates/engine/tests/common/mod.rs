@@ -94,7 +94,7 @@ pub fn tidy(store: &impl Store, host: &TestHost, limits: Limits, pace: Pace) -> 
 
 pub const BY_HAND: Pace = Pace::ByHand { arrived_by: i64::MAX };
 
-pub const AMPLE: Resources = Resources { threads: 1, memory_bytes: 1 << 30 };
+pub const AMPLE: Resources = Resources { threads: 1, memory_bytes: 1 << 30, is_guarded: false };
 
 pub struct Answer {
     pub rows: Vec<Row>,
@@ -103,6 +103,7 @@ pub struct Answer {
     pub stats: Stats,
     pub cursor: Option<String>,
     pub snapshot: String,
+    pub warnings: Vec<String>,
 }
 
 impl Answer {
@@ -115,7 +116,11 @@ pub fn request(query: &str) -> SearchRequest {
     SearchRequest { query: query.into(), ..SearchRequest::default() }
 }
 
-pub fn search(store: &impl Store, request: SearchRequest, resources: Resources) -> Result<Answer> {
+pub fn search<'a, S: Store + 'a>(
+    store: impl Into<Scope<'a, S>>,
+    request: SearchRequest,
+    resources: Resources,
+) -> Result<Answer> {
     let mut search = block_on(Search::start(store, request, resources, &|_, _| {}))?;
     let (mut rows, mut raw) = (Vec::new(), Vec::new());
     while let Some(page) = block_on(search.next_page())? {
@@ -133,5 +138,6 @@ pub fn search(store: &impl Store, request: SearchRequest, resources: Resources) 
         stats: search.stats(),
         cursor: search.cursor(),
         snapshot: search.snapshot(),
+        warnings: search.warnings(),
     })
 }

@@ -106,7 +106,7 @@ impl Client {
     pub async fn search(&self, request: SearchRequest, memory_bytes: u64) -> Result<Answer> {
         let (world, began) = (&self.world, self.world.now());
         world.note(format_args!("{} starts {request:?}", self.store.owner));
-        let resources = Resources { threads: 1, memory_bytes };
+        let resources = Resources { threads: 1, memory_bytes, is_guarded: false };
         let mut search = Search::start(self.repository(), request, resources, &|_, _| {}).await?;
         let mut rows = Vec::new();
         while let Some(Page::Rows(page)) = search.next_page().await? {

@@ -46,7 +46,7 @@ pub struct Extent {
 pub struct FieldNames<'a> {
     /// Each name, and how many rows have the field.
     pub counts: BTreeMap<&'a str, u32>,
-    /// Whether there are others, which [`Block::rare_field_names`](crate::Block::rare_field_names)
+    /// Whether there are others, which [`Block::each_rare_field`](crate::Block::each_rare_field)
     /// gives.
     pub has_rare: bool,
 }
@@ -213,7 +213,7 @@ impl BlockInfo {
         FieldNames { counts, has_rare: self.rare_column().is_some() }
     }
 
-    /// What [`Block::rare_field_names`](crate::Block::rare_field_names) reads.
+    /// What [`Block::each_rare_field`](crate::Block::each_rare_field) reads.
     pub fn rare_field_extents(&self) -> Vec<Extent> {
         // Any name without a column is looked for among the rare fields, and this never has one.
         self.extents(&Needs { fields: vec![TIME_TEXT.into()], ..Needs::default() })

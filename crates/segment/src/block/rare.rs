@@ -1,11 +1,9 @@
 //! Rare fields share one column, so that a block with thousands of names has not thousands of
 //! columns. A row's value there is its rare fields' names and decoded values, each after its length.
 
-use std::collections::BTreeMap;
-
 use crate::codec::{Reader, put_text};
 use crate::error::Result;
-use crate::{Case, Field, Mask, Needle, Strings, TIME_TEXT};
+use crate::{Case, Field, Mask, Needle};
 
 pub(super) fn put(name: &str, value: &[u8], out: &mut Vec<u8>) {
     put_text(name.as_bytes(), out);
@@ -16,15 +14,6 @@ pub(super) fn put(name: &str, value: &[u8], out: &mut Vec<u8>) {
 pub(super) fn fields(list: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
     let mut reader = Reader::new(list);
     std::iter::from_fn(move || Some((reader.record().ok()?, reader.text().ok()?)))
-}
-
-/// How many of these lists have each field.
-pub(super) fn names(lists: &Strings) -> BTreeMap<String, u32> {
-    let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
-    for (name, _) in lists.iter().flat_map(fields).filter(|(name, _)| *name != TIME_TEXT) {
-        *counts.entry(name).or_default() += 1;
-    }
-    counts.into_iter().map(|(name, count)| (name.into(), count)).collect()
 }
 
 /// The field called `name`, out of the shared column.

@@ -1,6 +1,5 @@
 //! Reads a block's fields and rebuilds its events. Nothing is decompressed until it is asked for.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::info::BlockInfo;
@@ -140,12 +139,14 @@ impl Block {
         }
     }
 
-    /// The names that [`BlockInfo::field_names`] leaves out, and how many rows of `within` have each.
-    pub fn rare_field_names(&self, within: &Mask) -> Result<BTreeMap<String, u32>> {
-        match self.info.rare_column() {
-            Some((shared, _)) => Ok(rare::names(&self.column(shared)?.texts(within)?)),
-            None => Ok(BTreeMap::new()),
+    /// Gives `each` the name and value of every field of `within` that [`BlockInfo::field_names`] leaves out.
+    pub fn each_rare_field(&self, within: &Mask, mut each: impl FnMut(&str, &[u8])) -> Result<()> {
+        if let Some((shared, _)) = self.info.rare_column() {
+            let lists = self.column(shared)?.texts(within)?;
+            let fields = lists.iter().flat_map(rare::fields).filter(|(name, _)| *name != TIME_TEXT);
+            fields.for_each(|(name, value)| each(name, value));
         }
+        Ok(())
     }
 
     /// The bytes of each event of `within`, as they arrived.

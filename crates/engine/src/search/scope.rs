@@ -1,0 +1,111 @@
+//! Which repositories a search covers.
+
+use futures::future::LocalBoxFuture;
+
+use crate::{Error, Link, Repository, Result};
+
+/// Each takes reads of its own, and a part of every cursor.
+pub const MAX_REPOSITORIES: usize = 100;
+
+/// A repository that a host has opened by its name.
+pub struct Opened<S> {
+    /// Its `#repo`.
+    pub name: String,
+    /// Its objects.
+    pub store: S,
+    /// The way to its Digest, if it has one.
+    pub digest: Option<Box<dyn Link>>,
+}
+
+impl<S> Opened<S> {
+    /// The repository, as the jobs take it.
+    pub fn repository(&self) -> Repository<'_, S> {
+        Repository { store: &self.store, digest: self.digest.as_deref() }
+    }
+}
+
+/// The repositories that a host keeps side by side.
+pub trait Finder<S> {
+    /// The names of all of them.
+    fn names(&self) -> LocalBoxFuture<'_, Result<Vec<String>>>;
+
+    /// Touches nothing, so the repository need not exist.
+    fn open(&self, name: &str) -> Result<Opened<S>>;
+}
+
+/// Whether `text` is a list such as `a,b` or has a `*`, and so may name several repositories.
+pub fn is_pattern(text: &str) -> bool {
+    text.contains([',', '*'])
+}
+
+/// Opens the repositories that `pattern` names.
+pub async fn find<S>(finder: &dyn Finder<S>, pattern: &str) -> Result<Vec<Opened<S>>> {
+    let all = if pattern.contains('*') { finder.names().await? } else { Vec::new() };
+    let mut names = std::collections::BTreeSet::new();
+    for part in pattern.split(',').map(str::trim) {
+        if matches!(part, "" | "." | "..") || part.contains(['/', '\\']) {
+            return Err(Error::BadRequest(format!("`{part}` is not the name of a repository")));
+        }
+        let glob = wildmatch::WildMatchPattern::<'*', '\0'>::new(part);
+        let matches: Vec<&str> =
+            all.iter().map(String::as_str).filter(|name| glob.matches(name)).collect();
+        if part.contains('*') && matches.is_empty() {
+            return Err(Error::NoMatch(part.to_owned()));
+        }
+        names.extend(if part.contains('*') { matches } else { vec![part] });
+    }
+    if names.len() > MAX_REPOSITORIES {
+        let message = format!(
+            "that is {} repositories, and a search may span {MAX_REPOSITORIES}",
+            names.len()
+        );
+        return Err(Error::BadRequest(message));
+    }
+    names.into_iter().map(|name| finder.open(name)).collect()
+}
+
+/// The repositories of one search.
+pub struct Scope<'a, S> {
+    pub(super) members: Vec<(&'a str, Repository<'a, S>)>,
+    /// Whether they were named by a pattern. Every event then has a `#repo`.
+    pub(super) spans: bool,
+    /// For the subqueries that name other repositories.
+    pub(super) finder: Option<&'a dyn Finder<S>>,
+}
+
+impl<'a, S> Scope<'a, S> {
+    /// Repositories of different names, of which there must be some. They span if a pattern named them.
+    pub fn new(opened: &'a [Opened<S>], spans: bool, finder: Option<&'a dyn Finder<S>>) -> Self {
+        let mut members: Vec<_> =
+            opened.iter().map(|it| (it.name.as_str(), it.repository())).collect();
+        members.sort_by_key(|(name, _)| *name);
+        Self { members, spans, finder }
+    }
+
+    /// Says which repository failed, where that is not plain.
+    pub(super) fn blame(&self, name: &str, error: Error) -> Error {
+        if self.spans && error.missing_key().is_none() {
+            Error::In(name.to_owned(), Box::new(error))
+        } else {
+            error
+        }
+    }
+}
+
+impl<S> Clone for Scope<'_, S> {
+    fn clone(&self) -> Self {
+        Self { members: self.members.clone(), ..*self }
+    }
+}
+
+impl<'a, S> From<Repository<'a, S>> for Scope<'a, S> {
+    fn from(repository: Repository<'a, S>) -> Self {
+        Self { members: vec![("", repository)], spans: false, finder: None }
+    }
+}
+
+impl<'a, S> From<&'a S> for Scope<'a, S> {
+    fn from(store: &'a S) -> Self {
+        Repository::from(store).into()
+    }
+}
