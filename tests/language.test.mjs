@@ -1,7 +1,7 @@
 // The language on workerd: parameters, stored files and queries, several repositories, and the cost guard.
 
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -31,6 +31,14 @@ test("a search spans a list or a pattern, queues included, and nothing else take
   assert.match((await assertError(edge.post("db,gone/search", {}), 404, "no_repository")).message, /`gone`/);
   await assertError(edge.post("none-*/search", {}), 404, "no_repository");
   await assertError(edge.post("web-*/events", "line"), 400, "bad_request");
+});
+
+test("searches of many repositories have the long queues flushed, and do not wait for each other", async () => {
+  const names = Array.from({ length: 12 }, (_, n) => `fleet-${n}`);
+  await Promise.all(names.map((name) => edge.configure(name, {})));
+  for (let n = 0; n < 15; n++) await edge.ingest("fleet-0", randomBytes(45_000).toString("base64"));
+  assert.deepEqual(await Promise.all([1, 2, 3].map(() => edge.count("fleet-*"))), [15, 15, 15]);
+  assert.equal((await edge.info("fleet-0")).queue.events, 0);
 });
 
 test("lookup files and saved queries belong to their repository", async () => {

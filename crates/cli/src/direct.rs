@@ -205,9 +205,9 @@ impl<S: Store> Repository for Direct<S> {
         }
     }
 
-    fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport> {
+    fn check(&self, from: u64, progress: &Progress) -> Result<CheckReport> {
         let report = |done, total| progress.set(done, total);
-        self.run(kerf_engine::check(self.store(), from_segment, u64::MAX, &report))
+        self.run(kerf_engine::check(self.store(), from, u64::MAX, &report))
     }
 
     fn info(&self) -> Result<Info> {

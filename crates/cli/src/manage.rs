@@ -19,8 +19,8 @@ pub fn check(args: args::Repo) -> Result<()> {
     let progress = Progress::in_steps();
     let (mut segments, mut events, mut stored_bytes, mut problems) = (0, 0, 0, Vec::new());
     let mut next = Some(0);
-    while let Some(from_segment) = next {
-        let step = repository.check(from_segment, &progress)?;
+    while let Some(from) = next {
+        let step = repository.check(from, &progress)?;
         segments += step.segments;
         events += step.events;
         stored_bytes += step.stored_bytes;

@@ -69,8 +69,8 @@ pub trait Repository {
     /// Stores a lookup file or a saved query, or with `None` removes it.
     fn set_asset(&self, kind: AssetKind, name: &str, body: Option<Vec<u8>>) -> Result<()>;
 
-    /// Checks some segments, starting with number `from_segment`.
-    fn check(&self, from_segment: u64, progress: &Progress) -> Result<CheckReport>;
+    /// Checks some segments, from where the last step ended, or from 0.
+    fn check(&self, from: u64, progress: &Progress) -> Result<CheckReport>;
 
     fn info(&self) -> Result<Info>;
 

@@ -18,7 +18,7 @@ use crate::repository::open;
 use crate::route::RepositoryName;
 use crate::stub::{Stub, addressee};
 
-const BY_HAND: &str = "by-hand";
+/// The action of any other step is its `arrived_by`.
 const SCHEDULED: &str = "scheduled";
 /// For `head`, a page and a list of keys. A merge asks for more.
 const LEASE_BYTES: u64 = 4 * MIB;
@@ -41,10 +41,7 @@ impl DurableObject for Compactor {
 
     async fn fetch(&self, request: Request) -> worker::Result<Response> {
         let (repository, action) = addressee(&request)?;
-        let pace = match action.as_str() {
-            BY_HAND => Pace::ByHand { arrived_by: WorkerHost.now() },
-            _ => Pace::Scheduled,
-        };
+        let pace = action.parse().map_or(Pace::Scheduled, |arrived_by| Pace::ByHand { arrived_by });
         let reply = match self.step(&repository, pace).await {
             Ok(step) => Reply::json(&step),
             Err(error) => error.into_reply(),
@@ -85,11 +82,15 @@ fn log_failure(repository: &RepositoryName, message: &str) {
 pub async fn request_step(
     env: &Env,
     repository: &RepositoryName,
-    is_by_hand: bool,
+    pace: Pace,
 ) -> Result<(u16, bytes::Bytes), ApiError> {
-    let action = if is_by_hand { BY_HAND } else { SCHEDULED };
+    let action = if let Pace::ByHand { arrived_by } = pace {
+        arrived_by.to_string()
+    } else {
+        SCHEDULED.into()
+    };
     let exception =
-        match Stub::compactor(env, repository)?.post(action, Uint8Array::default()).await {
+        match Stub::compactor(env, repository)?.post(&action, Uint8Array::default()).await {
             Ok(reply) => return Ok(reply),
             Err(exception) => exception,
         };

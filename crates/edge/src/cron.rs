@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, future, stream};
 use kerf_catalog::Host;
-use kerf_engine::{SECOND, Step};
+use kerf_engine::{Pace, SECOND, Step};
 use worker::Env;
 
 use crate::compactor::request_step;
@@ -15,7 +15,7 @@ use crate::store::repositories;
 const TICK: i64 = 50 * SECOND;
 /// As many as may await their replies at once.
 const STEPS_IN_FLIGHT: usize = 6;
-/// A step is one subrequest, or three if it dies, of the 10,000 that an invocation may make.
+/// A step is one subrequest, or three if it dies, and 10,000 is the default limit of an invocation.
 const MAX_STEPS: usize = 3000;
 
 /// One tick.
@@ -37,7 +37,7 @@ pub async fn tick(env: &Env) -> Result<(), ApiError> {
 
 /// Gives the repository back if more is due. A failure has been logged and recorded where it arose.
 async fn step(env: &Env, repository: RepositoryName) -> Option<RepositoryName> {
-    let (_, reply) = request_step(env, &repository, false).await.ok()?;
+    let (_, reply) = request_step(env, &repository, Pace::Scheduled).await.ok()?;
     let step: Step = serde_json::from_slice(&reply).ok()?;
     (!step.done).then_some(repository)
 }

@@ -98,7 +98,7 @@ impl ApiError {
 
     /// Whether the same search might succeed with more memory.
     pub fn is_out_of_room(&self) -> bool {
-        self.code == "too_many_groups" && self.detail.is_none()
+        matches!(self.code, "too_many_groups" | "too_many_segments") && self.detail.is_none()
     }
 
     /// Whether an object is missing or broken, so that cached bytes may be too.
@@ -153,6 +153,7 @@ impl From<Error> for ApiError {
                 return Self { message: error.to_string(), ..Self::busy() };
             }
             (Error::Refused(RunError::TooManyBuckets { .. }), _) => (422, "too_many_buckets"),
+            (Error::TooWide, _) => (422, "too_many_segments"),
             (_, ErrorKind::Refused) => (422, "too_many_groups"),
             (_, ErrorKind::NoRepository) => (404, "no_repository"),
             (_, ErrorKind::KeyReused) => (422, "key_reused"),

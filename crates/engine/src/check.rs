@@ -1,9 +1,9 @@
 //! Verifies that every object in the catalog is present and that its checksums hold.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kerf_catalog::{Entry, Head, Store};
-use kerf_segment::Pieces;
+use kerf_catalog::{Entry, Head, Store, by_pack};
+use kerf_segment::{FilterLayout, Pieces};
 use serde::{Deserialize, Serialize};
 
 use crate::repository::{head, load};
@@ -22,7 +22,7 @@ pub struct CheckReport {
     pub total_segments: u64,
     /// The broken objects among those checked.
     pub problems: Vec<Problem>,
-    /// The segment that the next step starts from, if any is left.
+    /// Where the next step starts, if any is left.
     pub next: Option<u64>,
 }
 
@@ -35,13 +35,14 @@ pub struct Problem {
     pub message: String,
 }
 
-/// Checks segments from number `from_segment` on, with their pages and packs, one object in memory at
+/// Checks the segments whose first sequence number is `from` or more, which no merge changes for those
+/// that it leaves alone. Takes them with their pages and packs, one object in memory at
 /// a time, until `max_bytes` have been read. `progress` hears the segments done and their total.
 ///
 /// A broken object goes into the report; only an unreadable `head` is an error.
 pub async fn check(
     store: &impl Store,
-    from_segment: u64,
+    from: u64,
     max_bytes: u64,
     progress: &dyn Fn(u64, u64),
 ) -> Result<CheckReport> {
@@ -49,7 +50,7 @@ pub async fn check(
     loop {
         let mut step =
             Step { report: CheckReport::default(), missing: BTreeSet::new(), spent_bytes: 0 };
-        step.run(store, &seen, from_segment, max_bytes, progress).await;
+        step.run(store, &seen, from, max_bytes, progress).await;
         if step.missing.is_empty() {
             return Ok(step.report);
         }
@@ -77,6 +78,16 @@ async fn are_listed(store: &impl Store, head: &Head, mut keys: BTreeSet<String>)
     keys.is_empty()
 }
 
+/// Reads a segment afresh, and checks all its checksums.
+pub(crate) async fn verify_segment(store: &impl Store, entry: &Entry) -> Result<()> {
+    verify_bytes(load(store, entry.key()).await?, entry)
+}
+
+fn verify_bytes(object: bytes::Bytes, entry: &Entry) -> Result<()> {
+    kerf_segment::verify(object, &entry.meta)
+        .map_err(|source| Error::Segment { object: entry.key(), source })
+}
+
 struct Step {
     report: CheckReport,
     missing: BTreeSet<String>,
@@ -96,63 +107,61 @@ impl Step {
         for asset in head.assets.iter().filter(|_| from == 0) {
             self.load(store, asset.key(), |object| Ok(asset.verify(object)?)).await;
         }
-        let mut number = 0;
+        // By first sequence number. The first user of each pack comes with the filters of all its users.
+        let mut due: BTreeMap<u64, (Entry, Vec<FilterLayout>)> = BTreeMap::new();
+        let (mut earlier, most_due) =
+            (0, usize::try_from(max_bytes / store.read_cost_bytes().max(1)).unwrap_or(usize::MAX));
         for page in head.pages.iter().map(Some).chain([None]) {
             let entries = match page {
                 None => head.entries.clone(),
-                Some(page) if number + page.totals.segments <= from => Vec::new(),
-                Some(page) => {
-                    let decoded = self
-                        .load(store, page.name.page_key(), |object| Ok(page.decode(&object)?))
-                        .await;
-                    self.report.segments += decoded.as_ref().map_or(page.totals.segments, |_| 0);
-                    decoded.unwrap_or_default()
-                }
+                Some(page) if from > 0 => page.read(store).await.unwrap_or_default(),
+                Some(page) => self
+                    .load(store, page.name.page_key(), |object| Ok(page.decode(&object)?))
+                    .await
+                    .unwrap_or_default(),
             };
-            for (index, entry) in
-                entries.iter().enumerate().skip(from.saturating_sub(number) as usize)
-            {
-                if self.report.segments > 0 && self.spent_bytes >= max_bytes {
-                    self.report.next = Some(number + index as u64);
-                    return;
+            earlier += entries.iter().filter(|entry| entry.first_sequence < from).count() as u64;
+            for mut users in by_pack(&entries) {
+                users.sort_by_key(|user| user.first_sequence);
+                let mut filters: Vec<_> =
+                    users.iter().map(|user| user.meta.filters.clone()).collect();
+                for user in users {
+                    let own = (user.clone(), std::mem::take(&mut filters));
+                    due.extend((user.first_sequence >= from).then_some((user.first_sequence, own)));
                 }
-                self.verify(store, entry, entries.split_at(index)).await;
-                progress(number + index as u64 + 1, self.report.total_segments);
             }
-            number += page.map_or(0, |page| page.totals.segments);
+            while due.len() > most_due.saturating_add(2) {
+                due.pop_last();
+            }
+        }
+        self.spent_bytes = 0;
+        for (entry, filters) in due.into_values() {
+            if self.report.segments > 0 && self.spent_bytes >= max_bytes {
+                self.report.next = Some(entry.first_sequence);
+                return;
+            }
+            self.verify(store, &entry, &filters).await;
+            progress(earlier + self.report.segments, self.report.total_segments);
         }
     }
 
-    /// A pack is checked with the first segment that uses it, for all that do.
-    async fn verify(
-        &mut self,
-        store: &impl Store,
-        entry: &Entry,
-        (before, rest): (&[Entry], &[Entry]),
-    ) {
-        let blame = |object: String| move |source| Error::Segment { object, source };
-        self.load(store, entry.key(), |object| {
-            kerf_segment::verify(object, &entry.meta).map_err(blame(entry.key()))
-        })
-        .await;
-        if before.iter().all(|other| other.pack != entry.pack) {
-            for part in 0..entry.meta.filters.pack_parts().unwrap_or(0) {
-                let verify = |object| {
-                    let pieces = Pieces::whole(object);
-                    let mut users = rest.iter().filter(|other| other.pack == entry.pack);
-                    let verified =
-                        users.try_for_each(|user| user.meta.filters.verify(part, &pieces));
-                    verified
-                        .map_err(|error| match error {
-                            kerf_segment::Error::NotFetched => {
-                                kerf_segment::Error::Damaged("it is truncated")
-                            }
-                            error => error,
-                        })
-                        .map_err(blame(entry.filter_key(part)))
-                };
-                self.load(store, entry.filter_key(part), verify).await;
-            }
+    /// Checks a segment and, if `filters` has any, those in its pack.
+    async fn verify(&mut self, store: &impl Store, entry: &Entry, filters: &[FilterLayout]) {
+        self.load(store, entry.key(), |object| verify_bytes(object, entry)).await;
+        for part in 0..filters.first().and_then(FilterLayout::pack_parts).unwrap_or(0) {
+            let verify = |object| {
+                let pieces = Pieces::whole(object);
+                let source =
+                    match filters.iter().try_for_each(|filter| filter.verify(part, &pieces)) {
+                        Ok(()) => return Ok(()),
+                        Err(kerf_segment::Error::NotFetched) => {
+                            kerf_segment::Error::Damaged("it is truncated")
+                        }
+                        Err(error) => error,
+                    };
+                Err(Error::Segment { object: entry.filter_key(part), source })
+            };
+            self.load(store, entry.filter_key(part), verify).await;
         }
         self.report.segments += 1;
         self.report.events += entry.meta.events;

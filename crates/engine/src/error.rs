@@ -28,6 +28,11 @@ pub enum Error {
     /// The cost guard has refused a grouping.
     #[error("{0}")]
     TooManyGroups(Box<Refusal>),
+    /// The footers of the segments that a search cannot rule out do not fit its memory.
+    #[error(
+        "this search covers more segments than its memory can describe; narrow the time range or the filter."
+    )]
+    TooWide,
     /// No repository's name matches this pattern.
     #[error("no repository matches `{0}`.")]
     NoMatch(String),
@@ -95,7 +100,7 @@ impl Error {
                 ErrorKind::NewerVersion
             }
             Self::Segment { .. } | Self::Refused(RunError::Segment(_)) => ErrorKind::Damaged,
-            Self::Refused(_) | Self::TooManyGroups(_) => ErrorKind::Refused,
+            Self::Refused(_) | Self::TooManyGroups(_) | Self::TooWide => ErrorKind::Refused,
             Self::NoMatch(_) => ErrorKind::NoRepository,
             Self::NoAsset(..) => ErrorKind::NotFound,
             Self::In(_, error) => error.kind(),

@@ -26,7 +26,7 @@ pub use digest::wire::{Call, Link, NoReply, refusal};
 pub use error::{Error, ErrorKind, Result};
 pub use info::{Info, LastMaintenance, QueueInfo, info};
 pub use ingest::{Ingest, IngestOptions, IngestReport};
-pub use kerf_intake::Tag;
+pub use kerf_intake::{Record, Tag};
 pub use limits::Limits;
 pub use maintain::{Pace, Step, maintain, report_failure};
 pub use repository::Repository;

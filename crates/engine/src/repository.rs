@@ -57,8 +57,12 @@ impl<S: Store> Repository<'_, S> {
 
     /// Returns once all that was acknowledged is in the store.
     pub async fn flush(self) -> Result<()> {
+        self.flush_above(None).await
+    }
+
+    pub(crate) async fn flush_above(self, above_bytes: Option<u64>) -> Result<()> {
         match self.digest {
-            Some(digest) => call(digest, &Call::Flush).await.map(drop),
+            Some(digest) => call(digest, &Call::Flush { above_bytes }).await.map(drop),
             None => Ok(()),
         }
     }

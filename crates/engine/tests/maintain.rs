@@ -326,6 +326,46 @@ fn a_size_limit_keeps_the_newest_and_most_of_what_it_may() {
 }
 
 #[test]
+fn a_size_limit_drops_nothing_that_fits_once_compacted() {
+    for pace in [Pace::Scheduled, BY_HAND] {
+        let mut world = World::new(Limits { grace: 0, ..Limits::NATIVE }, 1);
+        (0..600).for_each(|_| world.ingest_now(2));
+        assert!(world.info().stored_bytes > 4 * 64_000);
+        world.set("retention_size", "64KB");
+        world.tidy(pace);
+        world.assert_holds(0..1200);
+    }
+}
+
+#[test]
+fn very_many_broken_segments_hold_up_no_other() {
+    let mut world = World::new(Limits { grace: 0, ..Limits::NATIVE }, 1);
+    (0..300).for_each(|_| world.ingest_now(1));
+    entries(&world.store)
+        .iter()
+        .step_by(2)
+        .for_each(|entry| block_on(world.store.delete(&entry.key())).unwrap());
+    world.tidy(BY_HAND);
+    assert_eq!(world.info().segments, 151);
+}
+
+#[test]
+fn a_check_in_steps_skips_nothing_while_compaction_reorders_the_catalog() {
+    let mut world = World::new(SMALL, 1);
+    (0..12).for_each(|_| world.ingest_now(3));
+    let key = entries(&world.store)[8].key();
+    block_on(world.store.delete(&key)).unwrap();
+    let (mut next, mut broken) = (Some(0), Vec::new());
+    while let Some(from) = next {
+        let report = block_on(check(&world.store, from, 1, &|_, _| {})).unwrap();
+        broken.extend(report.problems.into_iter().map(|problem| problem.object));
+        next = report.next;
+        world.tidy(BY_HAND);
+    }
+    assert_eq!(broken, [key]);
+}
+
+#[test]
 fn a_change_of_compression_reaches_every_segment() {
     let mut world = World::new(SMALL, 1);
     (0..30).for_each(|_| world.ingest_now(500));

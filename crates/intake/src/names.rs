@@ -1,5 +1,6 @@
 //! The names that Kerf gives, and how a log's own fields are kept from taking them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -16,10 +17,25 @@ const MAX_TAG_KEY_BYTES: usize = 128;
 const MAX_TAG_VALUE_BYTES: usize = 1024;
 
 /// Puts `_` before a name from a log that would pass for a tag or one of Kerf's own fields.
-pub fn make_unreserved(name: &mut String) {
+pub fn unreserved(name: &str) -> Cow<'_, str> {
     let reserved = ["@timestamp", "@rawstring", "@id", SOURCE, PART, TIME_TEXT];
-    if name.starts_with('#') || reserved.contains(&name.as_str()) {
-        name.insert(0, '_');
+    if name.starts_with('#') || reserved.contains(&name) {
+        format!("_{name}").into()
+    } else {
+        name.into()
+    }
+}
+
+/// Whether `#key` may be a tag with this value.
+pub fn check_tag(key: &str, value: &[u8]) -> Result<(), TagError> {
+    if key.is_empty() || !key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+        Err(TagError::Malformed)
+    } else if key.len() > MAX_TAG_KEY_BYTES || value.len() > MAX_TAG_VALUE_BYTES {
+        Err(TagError::TooLong)
+    } else if matches!(key, "type" | "repo") {
+        Err(TagError::Reserved)
+    } else {
+        Ok(())
     }
 }
 
@@ -39,8 +55,10 @@ pub enum TagError {
     /// The key or the value is over its limit.
     #[error("a tag's key may have {MAX_TAG_KEY_BYTES} bytes and its value {MAX_TAG_VALUE_BYTES}")]
     TooLong,
-    /// The key is `type`.
-    #[error("the tag `type` names the parser and cannot be set; choose another key")]
+    /// The key is `type` or `repo`.
+    #[error(
+        "the tags `type` and `repo` name the parser and the repository, and cannot be set; choose another key"
+    )]
     Reserved,
 }
 
@@ -68,16 +86,7 @@ impl FromStr for Tag {
     fn from_str(text: &str) -> Result<Self, TagError> {
         let (key, value) = text.split_once('=').ok_or(TagError::Malformed)?;
         let key = key.strip_prefix('#').unwrap_or(key);
-        if key.is_empty() || !key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
-            return Err(TagError::Malformed);
-        }
-        if key.len() > MAX_TAG_KEY_BYTES || value.len() > MAX_TAG_VALUE_BYTES {
-            return Err(TagError::TooLong);
-        }
-        let name = format!("#{key}");
-        if name == TYPE {
-            return Err(TagError::Reserved);
-        }
-        Ok(Self { name, value: value.to_owned() })
+        check_tag(key, value.as_bytes())?;
+        Ok(Self { name: format!("#{key}"), value: value.to_owned() })
     }
 }

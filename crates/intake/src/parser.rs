@@ -10,7 +10,7 @@ use crate::json::{self, Refusal};
 use crate::span::Span;
 use crate::text::{self, Pair};
 use crate::time::Stamp;
-use crate::{Frame, Framing, Tag, Tally, names};
+use crate::{Frame, Framing, Record, Tag, Tally, names};
 
 /// Parses events into one block after another.
 pub struct Parser {
@@ -93,6 +93,20 @@ impl Parser {
         }
         let time = stamp.map_or(self.arrival_nanos, |stamp| stamp.nanos);
         builder.push(NewEvent { raw, time, spans: &self.spans, added: &added[..count] });
+    }
+
+    /// Adds a shipper's event to the block.
+    pub fn push_record(&mut self, Record { raw, time, seen, fields }: Record) {
+        self.spans.clear();
+        let framing = Framing { stamp: crate::time::leading(raw), part: 0 };
+        let (format, stamp) = self.find_fields(Frame { raw, framing });
+        self.tally.events += 1;
+        self.tally.raw_bytes += raw.len() as u64;
+        let tags = self.tags.iter().map(|tag| (tag.name(), tag.value().as_bytes()));
+        let added = [(names::TYPE, format.as_bytes())].into_iter().chain(fields.iter()).chain(tags);
+        let added: Vec<_> = added.map(|(name, value)| (self.builder.name(name), value)).collect();
+        let time = time.or(stamp.map(|stamp| stamp.nanos)).or(seen).unwrap_or(self.arrival_nanos);
+        self.builder.push(NewEvent { raw, time, spans: &self.spans, added: &added });
     }
 
     /// Makes room for this many more bytes of events at once.

@@ -35,12 +35,14 @@ pub enum RunError {
     },
     /// A chart's span is too short for its time range.
     #[error(
-        "this chart would have {buckets} buckets, and the most is {MAX_BUCKETS}; \
+        "this chart would have {buckets} buckets, and the most is {most}; \
          lengthen the span or narrow the time range"
     )]
     TooManyBuckets {
-        /// How many buckets the range holds.
+        /// How many buckets the range holds; or, inside a grouping, how many all the groups so far do.
         buckets: u64,
+        /// How many it may.
+        most: u64,
     },
 }
 
@@ -138,6 +140,8 @@ pub(crate) struct Run {
     pub warnings: Vec<String>,
     /// What the steps after the first aggregate read.
     pub demand: Arc<Demand>,
+    /// The buckets that charts have given.
+    buckets: u64,
     /// How much each function's `limit` has left out, and of what.
     cuts: BTreeMap<(&'static str, &'static str), u64>,
 }
@@ -146,7 +150,7 @@ impl Run {
     pub fn new(context: &Context, warnings: &[String]) -> Self {
         let budget = Budget { limit_bytes: context.memory_bytes, held_bytes: 0 };
         let (demand, cuts) = Default::default();
-        Run { context: *context, budget, warnings: warnings.to_vec(), demand, cuts }
+        Run { context: *context, budget, warnings: warnings.to_vec(), demand, buckets: 0, cuts }
     }
 
     /// For work that holds nothing from one batch to the next.
@@ -162,6 +166,17 @@ impl Run {
         let mut inner = Run { demand: self.demand.clone(), ..Run::new(&self.context, &[]) };
         inner.budget.limit_bytes = self.budget.left_bytes();
         inner
+    }
+
+    /// Empty buckets take no memory, so only this bounds a chart in each of many groups.
+    pub fn count_buckets(&mut self, buckets: u64) -> Result<(), RunError> {
+        const MOST: u64 = 100 * MAX_BUCKETS;
+        self.buckets += buckets;
+        if self.buckets > MOST {
+            Err(RunError::TooManyBuckets { buckets: self.buckets, most: MOST })
+        } else {
+            Ok(())
+        }
     }
 
     pub fn note_cut(&mut self, function: &'static str, things: &'static str, count: u64) {

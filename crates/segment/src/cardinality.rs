@@ -95,7 +95,14 @@ impl Cardinality {
         self.most_sketched = self.most_sketched.max(other.most_sketched);
         self.all_sketched += other.all_sketched;
         if self.listed.len() > MAX_EXACT {
-            let listed = std::mem::take(&mut self.listed);
+            self.shrink();
+        }
+    }
+
+    /// Gives up exactness for a small, fixed size.
+    pub fn shrink(&mut self) {
+        let listed = std::mem::take(&mut self.listed);
+        if !listed.is_empty() {
             self.merge(&Self::sketched(Sketch::of(listed.iter().copied()), listed.len() as u64));
         }
     }

@@ -141,6 +141,11 @@ impl Footer {
         Ok(Self { blocks: records.into_iter().map(place).collect() })
     }
 
+    /// About the memory that it takes, with a copy of each block's bounds.
+    pub fn held_bytes(&self) -> u64 {
+        self.blocks.iter().map(|(.., directory)| directory.len() as u64 + 200).sum()
+    }
+
     /// The bounds of each block.
     pub fn bounds(&self) -> impl Iterator<Item = &BlockBounds> {
         self.blocks.iter().map(|(bounds, ..)| bounds)

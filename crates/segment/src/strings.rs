@@ -65,6 +65,12 @@ impl Strings {
         (0..self.len()).map(|index| self.get(index))
     }
 
+    /// Keeps the first `count` strings.
+    pub fn truncate(&mut self, count: usize) {
+        self.ends.truncate(count);
+        self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
+    }
+
     /// Removes every string and keeps the memory.
     pub fn clear(&mut self) {
         self.bytes.clear();

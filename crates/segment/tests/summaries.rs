@@ -101,7 +101,9 @@ fn every_field_is_named_with_its_count() {
         let info = stored.whole().unwrap().info().clone();
         let pieces = stored.pieces(info.rare_field_extents().into_iter().map(|it| it.range));
         let block = Block::new(info.into(), pieces);
-        let mut names = block.rare_field_names(&Mask::all(block.rows())).unwrap();
+        let mut names = BTreeMap::new();
+        let count = |name: &str, _: &[u8]| *names.entry(name.to_owned()).or_default() += 1;
+        block.each_rare_field(&Mask::all(block.rows()), count).unwrap();
         let FieldNames { counts, has_rare } = block.info().field_names();
         assert!(has_rare || names.is_empty(), "seed {seed}");
         let absent = block.info().cardinality("absent").unwrap();

@@ -5,6 +5,8 @@ mod pages;
 mod retry;
 mod upload;
 
+use std::cell::Cell;
+
 use kerf_catalog::AssetKind;
 use kerf_engine::{
     AssetInfo, CheckReport, Explanation, FieldList, Info, Pace, Resources, SearchRequest, Step, Tag,
@@ -22,12 +24,14 @@ use client::Client;
 
 pub struct Edge {
     client: Client,
+    /// As the first step of a compaction gave it, by the Worker's clock.
+    arrived_by: Cell<Option<i64>>,
 }
 
 impl Edge {
     /// The repository at `scheme://address`.
     pub fn new(scheme: &str, address: &str) -> Result<Self> {
-        Ok(Self { client: Client::new(scheme, address)? })
+        Ok(Self { client: Client::new(scheme, address)?, arrived_by: Cell::new(None) })
     }
 }
 
@@ -96,8 +100,8 @@ impl Repository for Edge {
         self.client.call(method, &asset_path(kind, name), body.unwrap_or_default()).map(drop)
     }
 
-    fn check(&self, from_segment: u64, _progress: &Progress) -> Result<CheckReport> {
-        let reply = self.client.ask("check", &serde_json::json!({ "from": from_segment }))?;
+    fn check(&self, from: u64, _progress: &Progress) -> Result<CheckReport> {
+        let reply = self.client.ask("check", &serde_json::json!({ "from": from }))?;
         self.client.decode(&reply.body)
     }
 
@@ -116,7 +120,10 @@ impl Repository for Edge {
                 "--scheduled is for a folder or S3; a Worker has its own schedule".into(),
             ));
         }
-        self.client.decode(&self.client.call(Method::POST, "/compact", "")?.body)
+        let reply = self
+            .client
+            .ask("compact", &serde_json::json!({ "arrived_by": self.arrived_by.get() }))?;
+        self.client.decode(&reply.body).inspect(|step: &Step| self.arrived_by.set(step.arrived_by))
     }
 
     fn adopt(&self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `GET R`, `PUT R` and `POST check`: a repository's state and settings.
 
-use kerf_engine::{configure, parse_setting};
+use kerf_catalog::Host;
+use kerf_engine::{Pace, configure, parse_setting};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -27,6 +28,22 @@ pub async fn put(handle: &Handle, body: Map<String, Value>) -> Result<Reply, Api
     let settings = body.into_iter().map(setting).collect::<Result<_, _>>()?;
     configure(handle.repository(), &WorkerHost, settings).await?;
     info(handle).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompactBody {
+    arrived_by: Option<i64>,
+}
+
+impl CompactBody {
+    pub fn pace(self) -> Pace {
+        Pace::ByHand {
+            arrived_by: self
+                .arrived_by
+                .map_or(WorkerHost.now(), |millis| millis.saturating_mul(1_000_000)),
+        }
+    }
 }
 
 #[derive(Deserialize)]

@@ -42,21 +42,28 @@ pub async fn run(
     env: &Env,
     target: String,
 ) -> Result<Reply, ApiError> {
-    // Before any lease is held, since the flush needs one of its own.
+    // Before any lease is held, since a flush needs one of its own.
     if matches!(action, Action::Flush | Action::Compact | Action::Check) {
         open(env, &RepositoryName::parse(&target)?)?.repository().flush().await?;
+    }
+    let mut searched = None;
+    if matches!(action, Action::Search | Action::Export | Action::Explain | Action::Fields) {
+        let found = searched.insert(Searched::find(env, &target).await?);
+        found.scope().shorten_tails(Room::Usual.resources()).await?;
     }
     let lease_bytes = match action {
         Action::Ingest => ingest::lease_bytes(framing.max_decoded_bytes(), query_bytes as u64),
         Action::Info | Action::Configure | Action::Flush => INFO_LEASE_BYTES,
         Action::Compact => {
-            socket.discard_rest().await;
-            let (status, json) = request_step(env, &RepositoryName::parse(&target)?, true).await?;
+            let body = async move { Body::new(socket, framing).json().await };
+            let pace =
+                manage::CompactBody::pace(run_leased(&WorkerHost, INFO_LEASE_BYTES, body).await?);
+            let (status, json) = request_step(env, &RepositoryName::parse(&target)?, pace).await?;
             return Ok(Reply::relayed(status, &json));
         }
         _ => Room::Usual.lease_bytes(),
     };
-    let first = attempt(action, request, socket, framing, env.clone(), target);
+    let first = attempt(action, request, socket, framing, env.clone(), target, searched);
     match run_leased(&WorkerHost, lease_bytes, first).await? {
         Attempt::Done(reply) => Ok(reply),
         // The first lease has been given up by now, so two such searches cannot wait for each other.
@@ -80,16 +87,17 @@ async fn attempt(
     framing: Framing,
     env: Env,
     target: String,
+    searched: Option<Searched>,
 ) -> Result<Attempt, ApiError> {
     // Only now, under the lease: the buffers of a queue of waiting requests would not fit.
     let body = Body::new(socket, framing);
     let one = || open(&env, &RepositoryName::parse(&target)?);
-    let several = || Searched::find(&env, &target);
+    let several = || searched.ok_or_else(|| ApiError::internal("a search has no repositories"));
     // Boxed, so that a request that is still waiting for its lease holds no room for their state.
     let reply = match action {
         Action::Ingest => Box::pin(ingest::ingest(&one()?, &request, body)).await,
         Action::Search => {
-            let (searched, body): (_, SearchBody) = (several().await?, body.json().await?);
+            let (searched, body): (_, SearchBody) = (several()?, body.json().await?);
             match Box::pin(search::search(&searched, body.clone(), Room::Usual)).await {
                 Err(error) if error.is_out_of_room() => {
                     return Ok(Attempt::OutOfRoom(searched, body.into()));
@@ -97,10 +105,10 @@ async fn attempt(
                 reply => reply,
             }
         }
-        Action::Export => Box::pin(search::export(&several().await?, body.json().await?)).await,
-        Action::Explain => Box::pin(search::explain(&several().await?, body.json().await?)).await,
+        Action::Export => Box::pin(search::export(&several()?, body.json().await?)).await,
+        Action::Explain => Box::pin(search::explain(&several()?, body.json().await?)).await,
         Action::Fields => {
-            Box::pin(search::fields(&several().await?, path_and_query(&request.url()).1)).await
+            Box::pin(search::fields(&several()?, path_and_query(&request.url()).1)).await
         }
         Action::Asset(kind, action) => Box::pin(assets::run(&one()?, kind, action, body)).await,
         Action::Check => Box::pin(manage::check(&one()?, body.json().await?)).await,

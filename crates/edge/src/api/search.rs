@@ -32,7 +32,8 @@ impl Room {
         if self == Self::Usual { 40 * MIB } else { 76 * MIB }
     }
 
-    fn resources(self) -> Resources {
+    /// What the engine is told.
+    pub fn resources(self) -> Resources {
         Resources {
             threads: 1,
             is_guarded: true,

@@ -80,9 +80,12 @@ impl<T> Ledger<T> {
         self.claims.retain(|claim| claim.ticket != ticket);
     }
 
-    /// Ends the oldest claim that has shown no life since `time`, and gives its owner.
-    pub fn remove_idle_since(&mut self, time: i64) -> Option<T> {
-        let position = self.claims.iter().position(|claim| claim.renewed_at < time)?;
+    /// Ends the oldest claim that has shown no life since `time`, and gives its owner. One of no bytes
+    /// may be waiting its turn at a Digest, and frees nothing, so it is given until `empty_time`.
+    pub fn remove_idle_since(&mut self, time: i64, empty_time: i64) -> Option<T> {
+        let position = self.claims.iter().position(|claim| {
+            claim.renewed_at < if claim.bytes == 0 { empty_time } else { time }
+        })?;
         Some(self.claims.remove(position).owner)
     }
 
@@ -138,9 +141,10 @@ mod tests {
         let mut ledger = Ledger::new(100);
         let [busy, idle] = ["busy", "idle"].map(|owner| ledger.enqueue(50, 0, owner));
         assert_eq!((ledger.try_grant(busy), ledger.try_grant(idle)), (Ok(()), Ok(())));
+        ledger.enqueue(0, 0, "waiting at a Digest");
         ledger.renew(busy, 20);
-        assert_eq!(ledger.remove_idle_since(10), Some("idle"));
-        assert_eq!(ledger.remove_idle_since(10), None);
+        assert_eq!(ledger.remove_idle_since(10, 0), Some("idle"));
+        assert_eq!(ledger.remove_idle_since(10, 0), None);
         assert_eq!(ledger.free_bytes(), 50);
     }
 }

@@ -119,7 +119,9 @@ fn try_grant(ticket: Ticket, now: i64) -> Result<(), usize> {
         ledger.renew(ticket, now);
         loop {
             let Err(waiting_ahead) = ledger.try_grant(ticket) else { return Ok(()) };
-            let lapsed = ledger.remove_idle_since(now - LAPSE_NANOS).ok_or(waiting_ahead)?;
+            let lapsed = ledger
+                .remove_idle_since(now - LAPSE_NANOS, now - 20 * LAPSE_NANOS)
+                .ok_or(waiting_ahead)?;
             if let Some(job) = lapsed.upgrade() {
                 job.cancel();
             }

@@ -58,13 +58,14 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
         out(&wire::success());
         match call {
             Call::Append(upload) => out(&encode(&self.append(upload).await?)),
-            Call::Tail(request) => {
-                if request.with_bodies && request.max_bytes < self.backlog(&self.state()?)?.bytes {
+            Call::Tail(request) => self.tail(&request, out)?,
+            Call::Flush { above_bytes } => {
+                if above_bytes.is_none_or(|most| {
+                    self.state().and_then(|it| self.backlog(&it)).is_ok_and(|it| it.bytes > most)
+                }) {
                     self.flush().await?;
                 }
-                self.tail(&request, out)?;
             }
-            Call::Flush => self.flush().await?,
             Call::Sync => self.sync(&mut *self.turn.lock().await, false).await?,
             Call::Commit(change, receipt) => self.commit_for_caller(change, receipt).await?,
         }
@@ -115,7 +116,11 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
 
     fn tail(&self, request: &TailRequest, out: &mut dyn FnMut(&[u8])) -> Result<()> {
         let state = self.state()?;
-        let end_position = self.backlog(&state)?.end_position;
+        let Backlog { end_position, bytes, .. } = self.backlog(&state)?;
+        if request.with_bodies && bytes > request.max_bytes {
+            let message = "too much waits in the queues of these repositories to search them all at once. Try again.";
+            return Err(Error::Digest(ErrorKind::Busy, message.into()));
+        }
         let State { claim, first_position, health, .. } = state;
         out(&encode(&Tail { claim, first_position, end_position, health, items: Bytes::new() }));
         if end_position == first_position {

@@ -18,7 +18,7 @@ pub struct TailRequest {
     pub(crate) times: RangeInclusive<i64>,
     /// Their mini-segments too, and not only their entries.
     pub(crate) with_bodies: bool,
-    /// With more mini-segments than this, the Digest flushes first.
+    /// With more mini-segments than this, the Digest says that it is busy.
     pub(crate) max_bytes: u64,
 }
 

@@ -38,7 +38,10 @@ pub enum Call {
     /// Give what is not in the store yet.
     Tail(TailRequest),
     /// Move all of the queue into the store.
-    Flush,
+    Flush {
+        /// But only if its mini-segments come to more than this.
+        above_bytes: Option<u64>,
+    },
     /// Read `head` again.
     Sync,
     /// Commit this, unless `head` has this receipt.

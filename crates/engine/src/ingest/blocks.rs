@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use kerf_intake::{Frame, Parser, Tag, Tally};
+use kerf_intake::{Frame, Parser, Record, Tag, Tally};
 use kerf_segment::{BLOCK_ROWS, EncodedBlock, Novelty};
 
 use super::run::Run;
@@ -28,6 +28,10 @@ impl Encoder {
 
     fn push(&mut self, frame: Frame, source: Option<&str>) {
         self.parser.push(frame, source);
+        self.flush_if_full();
+    }
+
+    fn flush_if_full(&mut self) {
         let held_bytes = self.parser.held_bytes();
         if self.parser.rows() >= BLOCK_ROWS || held_bytes >= self.block_bytes {
             self.flush();
@@ -97,6 +101,12 @@ impl Blocks {
                 self.novelty.reset();
             }
         }
+    }
+
+    /// Adds a shipper's event, on the caller's thread.
+    pub fn push_record(&mut self, record: Record) {
+        self.own.parser.push_record(record);
+        self.own.flush_if_full();
     }
 
     /// Finishes every block, full or not.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use kerf_catalog::{Change, Host, Name, Object, Staged, Store};
-use kerf_intake::{Framer, Parser, Tag, Tally};
+use kerf_intake::{Framer, Parser, Record, Tag, Tally};
 use kerf_segment::{EncodedBlock, SegmentWriter};
 use serde::Serialize;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
@@ -115,16 +115,22 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         for piece in bytes.chunks(PIECE_BYTES) {
             self.keyed.iter_mut().for_each(|(_, request)| request.update(piece));
             self.framer.push(piece, |frame| self.blocks.push(frame, &self.source))?;
-            self.collect_blocks().await?;
+            self.stage().await?;
         }
         Ok(())
+    }
+
+    /// Takes an event that a shipper has framed. Call [`stage`](Self::stage) after each few megabytes.
+    pub fn add(&mut self, record: Record) {
+        self.keyed.iter_mut().for_each(|(_, request)| request.update(record.raw));
+        self.blocks.push_record(record);
     }
 
     /// Ends the stream, so that no event spans two files. The next write starts another.
     pub async fn end_stream(&mut self) -> Result<()> {
         let framer = std::mem::replace(&mut self.framer, Framer::new(self.limits.event_bytes));
         self.tally.hole_bytes += framer.finish(|frame| self.blocks.push(frame, &self.source))?;
-        self.collect_blocks().await
+        self.stage().await
     }
 
     /// Sets the `@source` of a stream that is about to start.
@@ -196,7 +202,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     async fn stage_rest(&mut self) -> Result<Bytes> {
         self.end_stream().await?;
         self.blocks.flush();
-        self.collect_blocks().await?;
+        self.stage().await?;
         let most = self.limits.mini_segment_bytes;
         let is_mini = self.repository.digest.is_some()
             && self.staged.is_empty()
@@ -211,7 +217,8 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         }
     }
 
-    async fn collect_blocks(&mut self) -> Result<()> {
+    /// Uploads the segments that have filled.
+    pub async fn stage(&mut self) -> Result<()> {
         while let Some((block, tally)) = self.blocks.pop() {
             self.tally.add(&tally);
             if fills(&mut self.segment, block, self.limits.segment_bytes) {

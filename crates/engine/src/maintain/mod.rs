@@ -16,20 +16,22 @@ mod windows;
 use std::collections::BTreeSet;
 
 use kerf_catalog::{
-    CatalogError, Change, Head, Host, Outcome, Settings, Store, StoreError, Totals,
+    CatalogError, Change, Entry, Head, Host, Outcome, Settings, Store, StoreError, Totals,
 };
 use serde::{Deserialize, Serialize};
 
 use self::shelf::{Action, Edit};
 pub(crate) use self::windows::Windows;
+use crate::check::verify_segment;
 use crate::repository::head;
 use crate::view::Misses;
 use crate::{Error, ErrorKind, Limits, Problem, Repository, Result};
 
 /// A step ends after this many jobs, or once it has merged half of what one merge may.
 const MAX_JOBS: u32 = 6;
-/// Or when it has met this many broken objects.
-const MAX_PROBLEMS: usize = 20;
+/// After this many have failed on broken objects, it does only what retention needs; after twice as many, it ends.
+const MAX_FAILED_JOBS: u32 = 20;
+const MAX_REPORTED_PROBLEMS: usize = 100;
 /// Under a size limit, segments are at most this share of it, so that the oldest can go alone.
 const SEGMENTS_IN_SIZE_LIMIT: u64 = 8;
 
@@ -50,6 +52,8 @@ pub enum Pace {
 pub struct Step {
     /// Whether nothing more is due.
     pub done: bool,
+    /// Of a step by hand: the last arrival that it would take, in epoch milliseconds.
+    pub arrived_by: Option<i64>,
     /// The segments that it merged or rewrote.
     pub compacted_segments: u64,
     /// The bytes of their events.
@@ -71,6 +75,8 @@ struct Rules<'a> {
     now: i64,
     /// The keys of the objects that this step has found broken.
     broken: &'a BTreeSet<String>,
+    /// Whether so many of its jobs have failed on those that it tries no more merges.
+    is_discouraged: bool,
 }
 
 /// Does one bounded step, and records how it went for [`info`](crate::info) to show.
@@ -80,8 +86,20 @@ pub async fn maintain<S: Store>(
     limits: Limits,
     pace: Pace,
 ) -> Result<Step> {
-    let mut run =
-        Run { repository, host, limits, pace, step: Step::default(), jobs: 0, stored_bytes: 0 };
+    let mut run = Run {
+        repository,
+        host,
+        limits,
+        pace,
+        step: Step::default(),
+        jobs: 0,
+        failed_jobs: 0,
+        failed_inputs: Vec::new(),
+        stored_bytes: 0,
+    };
+    if let Pace::ByHand { arrived_by } = pace {
+        run.step.arrived_by = Some(arrived_by / 1_000_000);
+    }
     let outcome = run.until_spent().await;
     let error = match &outcome {
         Ok(()) => run.step.problems.first().map(|problem| problem.message.clone()),
@@ -109,6 +127,9 @@ struct Run<'a, S, H> {
     pace: Pace,
     step: Step,
     jobs: u32,
+    failed_jobs: u32,
+    /// The inputs of the last merge, if it failed.
+    failed_inputs: Vec<Entry>,
     /// What its merges have read.
     stored_bytes: u64,
 }
@@ -116,7 +137,7 @@ struct Run<'a, S, H> {
 impl<S: Store, H: Host> Run<'_, S, H> {
     async fn until_spent(&mut self) -> Result<()> {
         let (mut broken, mut misses) = (BTreeSet::new(), Misses::default());
-        while self.step.problems.len() < MAX_PROBLEMS {
+        while self.failed_jobs < 2 * MAX_FAILED_JOBS {
             let head = head(self.repository.store).await?;
             if head.has_digest && self.repository.digest.is_none() {
                 return Err(CatalogError::HasDigest.into());
@@ -129,17 +150,22 @@ impl<S: Store, H: Host> Run<'_, S, H> {
                 Err(error) => error,
             };
             let Err(error) = misses.excuse(error) else { continue };
-            match broken_key(&error) {
-                Some(key) if broken.insert(key.to_owned()) => {
-                    self.step
-                        .problems
-                        .push(Problem { object: key.to_owned(), message: error.to_string() });
-                    // Or a few broken objects, met again by every step, would use up each.
-                    self.jobs = self.jobs.saturating_sub(2);
+            let Some(key) = broken_key(&error) else { return Err(error) };
+            let mut found = vec![Problem { object: key.to_owned(), message: error.to_string() }];
+            // All at once, or each broken input would cost another try of the whole merge.
+            for entry in std::mem::take(&mut self.failed_inputs) {
+                if let Err(error) = verify_segment(self.repository.store, &entry).await {
+                    found.extend(
+                        broken_key(&error)
+                            .map(|_| Problem { object: entry.key(), message: error.to_string() }),
+                    );
                 }
-                Some(_) => {}
-                None => return Err(error),
             }
+            found.retain(|problem| broken.insert(problem.object.clone()));
+            self.step.problems.extend(found);
+            self.step.problems.truncate(MAX_REPORTED_PROBLEMS);
+            // Or a few broken objects, met again by every step, would use up each.
+            (self.jobs, self.failed_jobs) = (self.jobs.saturating_sub(2), self.failed_jobs + 1);
         }
         self.step.done = true;
         Ok(())
@@ -149,8 +175,16 @@ impl<S: Store, H: Host> Run<'_, S, H> {
     async fn next_job(&mut self, head: &Head, broken: &BTreeSet<String>) -> Result<bool> {
         let Self { repository, host, pace, .. } = *self;
         let (settings, now) = (&head.settings, host.now());
-        let limits = within_size_limit(self.limits, settings);
-        let rules = Rules { settings, limits, windows: Windows::of(settings), pace, now, broken };
+        let limits = within_size_limit(self.limits, head);
+        let rules = Rules {
+            settings,
+            limits,
+            windows: Windows::of(settings),
+            pace,
+            now,
+            broken,
+            is_discouraged: self.failed_jobs >= MAX_FAILED_JOBS,
+        };
 
         let retired = rules.due_purge(head);
         let is_collecting = !retired.is_empty() || rules.is_sweep_due(head);
@@ -164,6 +198,7 @@ impl<S: Store, H: Host> Run<'_, S, H> {
             return Ok(false);
         }
         self.jobs += 1;
+        self.failed_inputs.clear();
         if let Some(edit) = edit {
             self.apply(edit, &rules).await?;
         } else if retired.is_empty() {
@@ -178,10 +213,13 @@ impl<S: Store, H: Host> Run<'_, S, H> {
     }
 
     async fn apply(&mut self, edit: Edit, rules: &Rules<'_>) -> Result<()> {
-        let (replacement, kept_events) =
-            edit.prepare(self.repository.store, self.host, rules).await?;
-        let inputs = Totals::of(&edit.inputs);
-        let is_merge = matches!(edit.action, Action::Compact(_));
+        let (inputs, is_merge) =
+            (Totals::of(&edit.inputs), matches!(edit.action, Action::Compact(_)));
+        let prepared = edit.prepare(self.repository.store, self.host, rules).await;
+        if prepared.is_err() && is_merge {
+            self.failed_inputs = edit.inputs;
+        }
+        let (replacement, kept_events) = prepared?;
         self.stored_bytes += if is_merge { inputs.stored_bytes } else { 0 };
         self.repository.commit(self.host, Change::Replace(replacement)).await?;
         self.step.expired_events += inputs.events.saturating_sub(kept_events);
@@ -193,11 +231,15 @@ impl<S: Store, H: Host> Run<'_, S, H> {
     }
 }
 
-fn within_size_limit(limits: Limits, settings: &Settings) -> Limits {
-    let share = settings.retention_bytes.map_or(u64::MAX, |most| most / SEGMENTS_IN_SIZE_LIMIT);
+fn within_size_limit(limits: Limits, head: &Head) -> Limits {
+    let Some(most) = head.settings.retention_bytes else { return limits };
+    // A block is bounded before it is compressed. Tiny segments understate the ratio.
+    let Totals { raw_bytes, stored_bytes, .. } = head.totals();
+    let ratio = (raw_bytes / stored_bytes.max(1)).max(retention::USUAL_RATIO / 2);
+    let share = most / SEGMENTS_IN_SIZE_LIMIT;
     Limits {
         segment_bytes: limits.segment_bytes.min(share),
-        block_bytes: (limits.block_bytes as u64).min(share.saturating_mul(2)) as usize,
+        block_bytes: (limits.block_bytes as u64).min(share.saturating_mul(ratio)) as usize,
         ..limits
     }
 }

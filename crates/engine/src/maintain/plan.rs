@@ -18,9 +18,13 @@ impl Rules<'_> {
             choice.map(|(action, inputs)| Edit::new(page, entries, action, &inputs))
         };
         let excess_bytes = self.excess_bytes(head);
-        // Compaction may bring the size down by itself, so it goes first unless it is far behind.
-        let is_far_over =
-            self.settings.retention_bytes.is_some_and(|most| excess_bytes > most.saturating_mul(3));
+        // Compaction may bring the size down by itself, so it goes first unless it is far behind. A lone
+        // `kerf compact` always catches up.
+        let is_far_over = self.pace == Pace::Scheduled
+            && self
+                .settings
+                .retention_bytes
+                .is_some_and(|most| excess_bytes > most.saturating_mul(3));
         if let Some(edit) = edit(None, &head.entries, self.expiry(&head.entries)) {
             return Ok(Some(edit));
         }
@@ -29,11 +33,17 @@ impl Rules<'_> {
         {
             return Ok(Some(edit));
         }
-        if !is_far_over && let Some(edit) = edit(None, &head.entries, self.upkeep(&head.entries)) {
+        if !is_far_over
+            && !self.is_discouraged
+            && let Some(edit) = edit(None, &head.entries, self.upkeep(&head.entries))
+        {
             return Ok(Some(edit));
         }
         if excess_bytes > 0 {
             return self.shrink(store, head, excess_bytes).await;
+        }
+        if self.is_discouraged {
+            return Ok(None);
         }
         let is_stale = |page: &PageEntry| {
             page.has_sparse_pack || page.compression != Some(self.settings.compression)
@@ -113,7 +123,7 @@ impl Rules<'_> {
             None => head.entries.clone(),
         };
         let mut oldest = self.oldest(&entries, excess_bytes, until);
-        let freed_bytes: u64 = oldest.iter().map(|entry| entry.stored_bytes()).sum();
+        let freed_bytes: u64 = oldest.iter().map(|entry| self.counted_bytes(entry)).sum();
         Ok(Some(
             match oldest.pop_if(|last| freed_bytes >= excess_bytes && self.is_too_coarse(last)) {
                 Some(last) if oldest.is_empty() => Edit::new(page, &entries, WHOLE, &[last]),

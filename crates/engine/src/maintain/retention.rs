@@ -5,6 +5,9 @@ use kerf_catalog::{Entry, Head};
 use super::Rules;
 use super::tiers::MAX_REWRITES;
 
+/// How many times smaller compaction usually makes events.
+pub(super) const USUAL_RATIO: u64 = 20;
+
 impl Rules<'_> {
     /// Events whose time and arrival are both before this have expired.
     pub fn cutoff(&self) -> i64 {
@@ -22,11 +25,23 @@ impl Rules<'_> {
         entries.iter().find(|entry| entry.oldest() < overdue && self.can_rewrite(entry))
     }
 
+    /// What a segment counts for against the size limit. One that is still to be compacted may shrink
+    /// a hundredfold, and nothing should be dropped on account of bytes that are about to go.
+    pub fn counted_bytes(&self, entry: &Entry) -> u64 {
+        let will_shrink = entry.meta.compression.is_none() && self.can_rewrite(entry);
+        entry.stored_bytes().min(if will_shrink {
+            entry.meta.raw_bytes / USUAL_RATIO
+        } else {
+            u64::MAX
+        })
+    }
+
     /// By how many bytes the repository is over its size.
     pub fn excess_bytes(&self, head: &Head) -> u64 {
-        self.settings
-            .retention_bytes
-            .map_or(0, |most| head.totals().stored_bytes.saturating_sub(most))
+        let paged = head.pages.iter().map(|page| page.totals.stored_bytes);
+        let bytes =
+            || paged.chain(head.entries.iter().map(|entry| self.counted_bytes(entry))).sum::<u64>();
+        self.settings.retention_bytes.map_or(0, |most| bytes().saturating_sub(most))
     }
 
     /// The oldest of `entries`, until they make up `excess_bytes` or are younger than `until`.
@@ -41,7 +56,7 @@ impl Rules<'_> {
         oldest.sort_by_key(|entry| (entry.oldest(), entry.meta.max_time, entry.first_sequence));
         oldest.retain(|entry| {
             let is_needed = excess_bytes > 0;
-            excess_bytes = excess_bytes.saturating_sub(entry.stored_bytes());
+            excess_bytes = excess_bytes.saturating_sub(self.counted_bytes(entry));
             is_needed
         });
         oldest

@@ -25,7 +25,7 @@ const KEPT_VALUES: usize = 200;
 const MAX_VALUE_BYTES: usize = 512;
 /// What a field takes at least, and what each of its values does beside its bytes.
 const FIELD_BYTES: u64 = 1200;
-const VALUE_BYTES: u64 = 80;
+const VALUE_BYTES: u64 = 100;
 
 /// The fields of some events.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -220,6 +220,9 @@ impl Census {
             {
                 self.room_bytes -= bytes;
                 tally.values.insert(value.to_vec(), count);
+            } else {
+                // Only the hashes of the values that are kept have been charged for.
+                tally.distinct.shrink();
             }
         }
     }

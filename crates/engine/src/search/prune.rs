@@ -131,6 +131,7 @@ pub(super) async fn blocks_of<S: Store>(
         None => scanner.reader.read(member, &key, entry.meta.footer_range(), trip).await?,
     };
     let footer = Footer::read(&footer, &entry.meta, first_sequence).map_err(blame)?;
+    scanner.hold_footer(footer.held_bytes())?;
     let segment = Arc::new(Segment { member, key, first_sequence, queued, footer });
     let visibility = scanner.members[member].visibility;
     let is_reached = |(_, bounds): &(usize, &BlockBounds)| {

@@ -20,6 +20,8 @@ const SMALL_WAVE_BYTES: u64 = 192 << 10;
 const THREAD_WAVE_BYTES: u64 = 2 << 20;
 /// What a block's description holds in memory, for each field that its events have on average.
 const INFO_BYTES_A_FIELD: u64 = 256;
+/// The room for footers in the smallest of searches.
+const MIN_FOOTER_ROOM_BYTES: u64 = 1 << 20;
 
 /// A block to work on.
 pub(super) struct Job {
@@ -97,6 +99,8 @@ pub(super) struct Scanner<'a, S> {
     progress: &'a dyn Fn(u64, u64),
     /// Whether the last blocks mostly needed more than was planned, so the next should be read whole.
     reads_whole: Cell<bool>,
+    /// What the footers that have been read hold.
+    footer_bytes: Cell<u64>,
 }
 
 impl<'a, S: Store> Scanner<'a, S> {
@@ -118,6 +122,17 @@ impl<'a, S: Store> Scanner<'a, S> {
             max_groups,
             progress,
             reads_whole: false.into(),
+            footer_bytes: 0.into(),
+        }
+    }
+
+    /// Counts a footer, which is held for the whole search. Up to as much as the scan has is set aside for them.
+    pub fn hold_footer(&self, bytes: u64) -> Result<()> {
+        self.footer_bytes.set(self.footer_bytes.get() + bytes);
+        if self.footer_bytes.get() > self.resources.memory_bytes.max(MIN_FOOTER_ROOM_BYTES) {
+            Err(Error::TooWide)
+        } else {
+            Ok(())
         }
     }
 

@@ -1,8 +1,10 @@
 //! Which repositories a search covers.
 
 use futures::future::LocalBoxFuture;
+use futures::{StreamExt, TryStreamExt, stream};
+use kerf_catalog::Store;
 
-use crate::{Error, Link, Repository, Result};
+use crate::{Error, Link, READS_IN_FLIGHT, Repository, Resources, Result};
 
 /// Each takes reads of its own, and a part of every cursor.
 pub const MAX_REPOSITORIES: usize = 100;
@@ -80,6 +82,28 @@ impl<'a, S> Scope<'a, S> {
             opened.iter().map(|it| (it.name.as_str(), it.repository())).collect();
         members.sort_by_key(|(name, _)| *name);
         Self { members, spans, finder }
+    }
+
+    /// The tails are all held at once, so each may have only this much.
+    pub(super) fn tail_bytes(&self, resources: Resources) -> u64 {
+        match self.members.len() as u64 {
+            0 | 1 => u64::MAX,
+            count => resources.memory_bytes / 3 / count,
+        }
+    }
+
+    /// Has each Digest flush whose tail is near its share of a search. Call it before reserving the search's
+    /// memory, since a flush reserves its own.
+    pub async fn shorten_tails(&self, resources: Resources) -> Result<()>
+    where
+        S: Store,
+    {
+        let most = Some(self.tail_bytes(resources) / 2);
+        let flush = async |&(name, it): &(&str, Repository<'_, S>)| {
+            it.flush_above(most).await.map_err(|error| self.blame(name, error))
+        };
+        let several = self.members.iter().filter(|_| self.members.len() > 1);
+        stream::iter(several).map(flush).buffer_unordered(READS_IN_FLIGHT).try_collect().await
     }
 
     /// Says which repository failed, where that is not plain.

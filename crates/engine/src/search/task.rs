@@ -92,12 +92,7 @@ impl<'a, S: Store> Task<'a, S> {
         let is_labelled =
             scope.spans || plan.stored_fields().iter().any(|name| &**name == REPOSITORY);
         let times = visibility.first_time..=visibility.last_time;
-        // The tails are all held at once, so a Digest with more than its share flushes first.
-        let max_bytes = if scope.members.len() > 1 {
-            self.resources.memory_bytes / 3 / scope.members.len() as u64
-        } else {
-            u64::MAX
-        };
+        let max_bytes = scope.tail_bytes(self.resources);
         let open = async |&(name, repository): &(&'a str, crate::Repository<'a, S>)| {
             let plan = if is_labelled && !name.is_empty() {
                 plan.in_repository(name)
@@ -159,8 +154,12 @@ impl<'a, S: Store> Task<'a, S> {
             segments.push(seen.segments);
         }
         let whole_bytes = self.resources.memory_bytes;
+        let footers =
+            segments.iter().flatten().map(|listed: &Listed| listed.entry.meta.footer_range());
+        let held_bytes = cost.bytes
+            + footers.map(|range| range.end.saturating_sub(range.start) * 2).sum::<u64>();
         let resources = Resources {
-            memory_bytes: whole_bytes.saturating_sub(cost.bytes).max(whole_bytes / 2),
+            memory_bytes: whole_bytes.saturating_sub(held_bytes).max(whole_bytes / 2),
             ..self.resources
         };
         let context = self.context(&segments, resources);

@@ -72,6 +72,11 @@ impl Scanner {
         best.map(|(_, stamp)| stamp)
     }
 
+    /// The values of the line just scanned, each with its flattened name after `prefix`.
+    pub fn named_values(&self, prefix: &str) -> impl Iterator<Item = (String, Span)> {
+        self.values.iter().map(move |&(path, value)| (self.paths.flattened(prefix, path), value))
+    }
+
     /// Forgets the name ids of a block that has been finished.
     pub fn forget_names(&mut self) {
         self.paths = Paths::default();
@@ -168,7 +173,7 @@ impl Scanner {
 
 #[inline(always)]
 fn skip_space(line: &[u8], mut at: usize) -> usize {
-    while let Some(b' ' | b'\t' | b'\r') = line.get(at) {
+    while let Some(b' ' | b'\t' | b'\r' | b'\n') = line.get(at) {
         at += 1;
     }
     at

@@ -109,11 +109,16 @@ impl Paths {
 
     #[cold]
     fn register(&mut self, path: PathId, builder: &mut BlockBuilder) -> NameId {
-        let mut flattened = Vec::with_capacity(self.name_bytes(path));
-        self.flatten(path, &mut flattened);
-        let mut name = String::from_utf8_lossy(&flattened).into_owned();
-        names::make_unreserved(&mut name);
-        *self.paths[path as usize].name.insert(builder.name(&name))
+        let name = builder.name(&names::unreserved(&self.flattened("", path)));
+        *self.paths[path as usize].name.insert(name)
+    }
+
+    /// The path's name, after `prefix`.
+    pub fn flattened(&self, prefix: &str, path: PathId) -> String {
+        let mut name = Vec::with_capacity(prefix.len() + self.name_bytes(path));
+        name.extend(prefix.bytes());
+        self.flatten(path, &mut name);
+        String::from_utf8_lossy(&name).into_owned()
     }
 
     fn flatten(&self, path: PathId, name: &mut Vec<u8>) {

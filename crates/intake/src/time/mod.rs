@@ -71,6 +71,11 @@ pub fn in_value(value: &[u8]) -> Option<Stamp> {
     calendar::iso(value).or_else(|| epoch::whole(value)).or_else(|| common_log(value))
 }
 
+/// The nanoseconds since the epoch that a shipper's time field holds, in any spelling. No zone means UTC.
+pub fn nanos_of(value: &[u8]) -> Option<i64> {
+    in_value(value).map(|stamp| stamp.nanos)
+}
+
 /// The run of digits at the start of `text`, and what follows it.
 fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())

@@ -68,7 +68,7 @@ impl Bucketing {
         let count =
             if context.last_time < context.first_time { 0 } else { buckets.index(last) as u64 };
         if count > MAX_BUCKETS {
-            return Err(RunError::TooManyBuckets { buckets: count });
+            return Err(RunError::TooManyBuckets { buckets: count, most: MAX_BUCKETS });
         }
         buckets.count = count as u32;
         Ok(buckets)

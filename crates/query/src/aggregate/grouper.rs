@@ -125,6 +125,11 @@ impl Grouper {
         nesting.merge(theirs, parents, |id| ids[id as usize], budget)
     }
 
+    /// The group around `group`.
+    pub fn parent(&self, group: u32) -> u32 {
+        self.nesting.as_ref().map_or(WHOLE, |nesting| nesting.sides(group).0)
+    }
+
     /// The groups inside `parent`.
     pub fn children(&self, parent: u32) -> impl Iterator<Item = u32> {
         let all = 1..self.count() as u32;

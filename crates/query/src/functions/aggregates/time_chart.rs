@@ -194,6 +194,7 @@ impl Accumulator for Chart {
 
     fn rows(&self, parent: u32, run: &mut Run, emit: Emit) -> Result<(), RunError> {
         let buckets = self.bucketing.over(&run.context)?;
+        run.count_buckets(buckets.count.into())?;
         let kept = self.kept_series(parent, run)?;
         for bucket in 1..=buckets.count {
             for &id in &kept {

@@ -1,5 +1,6 @@
 //! `top`
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::mem;
 
@@ -49,6 +50,7 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Aggregate> {
         tolerated_percent,
         shed: measure.start(),
         shortfall: None,
+        rests: OnceCell::new(),
         held_bytes: 0,
     }))
 }
@@ -80,6 +82,7 @@ struct Top {
     /// Once values have been forgotten, the most that any value can have lost by it.
     shortfall: Option<f64>,
     held_bytes: u64,
+    rests: OnceCell<Box<dyn Accumulator>>,
 }
 
 /// What a new group takes for each key, beside its text.
@@ -109,6 +112,32 @@ impl Top {
         add(&mut self.groups, run)?;
         self.held_bytes = (self.held_bytes + run.budget.held_bytes()).saturating_sub(before);
         Ok(())
+    }
+
+    /// For each parent, the measure of the values past the limit. A merge passes over every group, so one
+    /// serves all parents.
+    fn rests(&self, run: &mut Run) -> Result<&dyn Accumulator, RunError> {
+        if let Some(rests) = self.rests.get() {
+            return Ok(&**rests);
+        }
+        let grouper = &self.groups.grouper;
+        let parent = |group| if group == LEFT_OUT { LEFT_OUT } else { grouper.parent(group) };
+        let mut parents: Vec<u32> = (0..grouper.count() as u32).map(parent).collect();
+        let count = parents.iter().fold(WHOLE, |most, &parent| most.max(parent)) + 1;
+        for parent in WHOLE..count {
+            self.groups.each_kept(parent, run, |group, _| {
+                parents[group as usize] = LEFT_OUT;
+                Ok(())
+            })?;
+        }
+        let mut rests = self.measure.start();
+        rests.merge(
+            &*self.groups.inner,
+            &Groups { ids: Some(parents), count: count as usize },
+            run,
+        )?;
+        rests.merge(&*self.shed, &Groups::UNGROUPED, run)?;
+        Ok(&**self.rests.get_or_init(|| rests))
     }
 
     fn keep_largest(&mut self, count: usize, run: &mut Run) -> Result<(), RunError> {
@@ -187,24 +216,15 @@ impl Accumulator for Top {
                 emit(cells, run)
             })
         };
-        let mut others = self.rest.as_ref().map(|_| {
-            let mut others = vec![LEFT_OUT; grouper.count()];
-            grouper.children(parent).for_each(|group| others[group as usize] = WHOLE);
-            others
-        });
         let mut largest = None;
         self.groups.each_kept(parent, run, |group, run| {
             largest = largest.or(inner.rank(group));
-            others.iter_mut().for_each(|others| others[group as usize] = LEFT_OUT);
             row(grouper.cells(group), &**inner, group, run)
         })?;
-        if let (Some(keys), Some(others)) = (&self.rest, others)
-            && others.contains(&WHOLE)
+        if let Some(keys) = &self.rest
+            && grouper.children(parent).nth(self.groups.limit).is_some()
         {
-            let mut merged = self.measure.start();
-            merged.merge(&**inner, &merging(others), run)?;
-            merged.merge(&*self.shed, &Groups::UNGROUPED, run)?;
-            row(keys.clone(), &*merged, WHOLE, run)?;
+            row(keys.clone(), self.rests(run)?, parent, run)?;
         }
         let tolerated = largest.unwrap_or(0.0) * self.tolerated_percent / 100.0;
         if let Some(shortfall) = self.shortfall.filter(|&shortfall| shortfall >= tolerated) {
