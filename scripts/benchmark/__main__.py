@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark import acknowledge, edge, memory, needles, reads, speed, storage
+from benchmark import acknowledge, edge, functions, memory, needles, reads, speed, storage
 from benchmark.cli import Cli
 from benchmark.clickhouse import ClickHouse
 from benchmark.dataset import Dataset
@@ -37,7 +37,8 @@ def run(options: Options, stack: ExitStack) -> None:
 
     clickhouse = stack.enter_context(closing(ClickHouse(logs)))
     duckdb = stack.enter_context(closing(DuckDB(logs)))
-    hosts: list[Host] = [Cli(programs / "kerf", scratch / "cli")]
+    cli = Cli(programs / "kerf", scratch / "cli")
+    hosts: list[Host] = [cli]
     worker = None
     if options.edge:
         worker = stack.enter_context(
@@ -60,6 +61,10 @@ def run(options: Options, stack: ExitStack) -> None:
     memory_rows = memory.measure(worker, dataset, picked) if worker and "memory" in only else []
     wait_rows = acknowledge.measure(worker, logs) if worker and "acknowledge" in only else []
     size_rows = storage.measure_kinds(hosts, dataset, compacted) if "size" in only else []
+    function_timings = (
+        functions.measure(clickhouse, cli, options.runs) if "functions" in only else []
+    )
+    list_rows = functions.measure_lists(cli, options.runs) if function_timings else []
 
     events = duckdb.rows("SELECT count(*) AS events FROM logs")[0]["events"]
     print(
@@ -69,7 +74,9 @@ def run(options: Options, stack: ExitStack) -> None:
     )
     if timings:
         speed.report(timings, hosts, options.runs)
-    storage.report_ingest({clickhouse.name: clickhouse.load, duckdb.name: duckdb.load, **loads}, compacted)
+    storage.report_ingest(
+        {clickhouse.name: clickhouse.load, duckdb.name: duckdb.load, **loads}, compacted
+    )
     if wait_rows:
         acknowledge.report(wait_rows)
     if size_rows:
@@ -78,6 +85,8 @@ def run(options: Options, stack: ExitStack) -> None:
         reads.report(read_rows, hosts)
     if memory_rows:
         memory.report(memory_rows)
+    if function_timings:
+        functions.report(function_timings, list_rows, options.runs)
 
 
 def _pin_to_one_core() -> None:

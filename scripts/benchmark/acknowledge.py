@@ -20,7 +20,12 @@ def measure(edge: Edge, logs: Path) -> list[list[str]]:
     waits = [edge.send_whole("batches", batch) * 1000 for batch in batches if batch]
     empty = [edge.empty_request() * 1000 for _ in waits]
     return [
-        [f"a batch of {BATCH_EVENTS} events", MEDIAN_MS.judge(median(waits)), _tail(waits), str(MEDIAN_MS)],
+        [
+            f"a batch of {BATCH_EVENTS} events",
+            MEDIAN_MS.judge(median(waits)),
+            _tail(waits),
+            str(MEDIAN_MS),
+        ],
         ["an empty request", f"{median(empty):.1f}", _tail(empty), ""],
     ]
 

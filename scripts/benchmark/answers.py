@@ -1,6 +1,7 @@
 """When an answer agrees with the exact one. Every engine names its columns as Kerf does."""
 
 from collections.abc import Callable
+from math import isclose
 from typing import Any
 
 from benchmark.engine import BenchError, Rows
@@ -68,3 +69,30 @@ def near_percentiles(exact: Rows, rows: Rows) -> bool:
 def near_count(exact: Rows, rows: Rows) -> bool:
     count: int = exact[0]["_count"]
     return len(rows) == 1 and abs(rows[0]["_count"] - count) <= DISTINCT_ERROR * count
+
+
+def same_columns(error: float) -> Agrees:
+    """The same rows in any order, in the exact answer's columns other than `_`.
+
+    Numbers may differ by the share `error`, and Kerf gives a stored one as text.
+    """
+
+    def cell(value: Any) -> tuple[str, float]:
+        try:
+            return "", float(value)
+        except (TypeError, ValueError):
+            return str(value), 0
+
+    def agrees(exact: Rows, rows: Rows) -> bool:
+        columns = [column for row in exact[:1] for column in row if column != "_"]
+
+        def cells(table: Rows) -> list[tuple[str, float]]:
+            ordered = sorted([cell(row.get(column)) for column in columns] for row in table)
+            return [each for row in ordered for each in row]
+
+        return len(exact) == len(rows) > 0 and all(
+            text == other_text and isclose(number, other, rel_tol=error)
+            for (text, number), (other_text, other) in zip(cells(exact), cells(rows), strict=True)
+        )
+
+    return agrees

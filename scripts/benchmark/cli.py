@@ -58,8 +58,9 @@ class Cli:
 
 
 def _rows(output: bytes) -> Rows:
-    """A line that is no row is a warning or an error, and no query here should draw one."""
+    """A line that is no row is a warning or an error. Only a query's own `limit` may draw one."""
+    lines = (line for line in output.splitlines() if not line.endswith(b"to keep to its limit"))
     try:
-        return [json.loads(line) for line in output.splitlines()]
+        return [json.loads(line) for line in lines]
     except json.JSONDecodeError as error:
         raise BenchError(f"kerf search printed: {error.doc}") from error

@@ -1,6 +1,7 @@
 """ClickHouse, in this process, with the schema and indexes that suit these queries."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 from time import perf_counter
@@ -41,6 +42,19 @@ FROM file({path:String}, JSONEachRow, $$
     http Tuple(method String, path String, status UInt16, duration_ms Float32, bytes UInt32)$$)
 """
 
+# For the functions that read a whole line, or a text that `logs` keeps in a type of its own.
+LINES = """
+CREATE OR REPLACE TABLE unfinished_lines (
+    raw String CODEC(ZSTD), timestamp String CODEC(ZSTD), trace_id String CODEC(ZSTD)
+) ENGINE = MergeTree ORDER BY ()
+"""
+
+INSERT_LINES = """
+INSERT INTO unfinished_lines
+SELECT line, simpleJSONExtractString(line, 'timestamp'), simpleJSONExtractString(line, 'trace_id')
+FROM file({path:String}, LineAsString)
+"""
+
 SETTINGS = """
 SET max_threads = 1, max_insert_threads = 1, input_format_parallel_parsing = 0,
     output_format_parallel_formatting = 0, date_time_input_format = 'best_effort',
@@ -52,6 +66,7 @@ class ClickHouse:
     name = "ClickHouse"
 
     def __init__(self, logs: Path) -> None:
+        self._logs = logs
         self._folder = logs.with_suffix(".clickhouse")
         self.load = load_once(logs.with_suffix(".clickhouse.json"), lambda: self._load(logs))
         self._session = self._connect()
@@ -77,6 +92,17 @@ class ClickHouse:
                 "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = 'logs'"
             )
             return Load(logs.stat().st_size, int(stored.bytes()), seconds)
+
+    def load_lines(self) -> None:
+        """Makes the table `lines`, unless an earlier run did."""
+        if self.run("EXISTS lines")[1][0]["result"]:
+            return
+        say("Loading ClickHouse with whole lines")
+        self._session.query(LINES)
+        self._session.query(INSERT_LINES, params={"path": str(self._logs)})
+        self._session.query("OPTIMIZE TABLE unfinished_lines FINAL")
+        self._session.query("RENAME TABLE unfinished_lines TO lines")
+        os.sync()
 
     def run(self, text: str) -> tuple[float, Rows]:
         start = perf_counter()

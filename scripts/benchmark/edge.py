@@ -74,7 +74,9 @@ class Edge:
         headers |= {"Idempotency-Key": key} if key else {}
         return self._send("POST", f"/api/v1/repositories/{route}", body, headers)
 
-    def _send(self, method: str, route: str, body: bytes, headers: dict[str, str]) -> tuple[float, Any]:
+    def _send(
+        self, method: str, route: str, body: bytes, headers: dict[str, str]
+    ) -> tuple[float, Any]:
         if perf_counter() - self._last_reply > IDLE_SECONDS:
             self._connection.close()
             self._connection.connect()

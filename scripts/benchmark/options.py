@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchmark.queries import NAMES
 
-PARTS = (*NAMES, "reads", "size", "memory", "acknowledge")
+USUAL_PARTS = (*NAMES, "reads", "size", "memory", "acknowledge")
+PARTS = (*USUAL_PARTS, "functions")
 # Less than this may hold no rare word, and hours without events.
 FEWEST_BYTES = 10_000_000
 
@@ -37,8 +38,9 @@ def parse() -> Options:
         "--only",
         metavar="NAMES",
         type=_parts,
-        default=list(PARTS),
-        help=f"some of these, with commas: queries (all twelve), {', '.join(PARTS)}",
+        default=list(USUAL_PARTS),
+        help=f"some of these, with commas: queries (all twelve), {', '.join(PARTS)} "
+        "(all but functions)",
     )
     add("--keep", metavar="DIR", type=Path, help="keep the logs and the peers' databases for reuse")
     add("--no-edge", dest="edge", action="store_false", help="leave out the Worker")

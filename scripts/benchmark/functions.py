@@ -1,0 +1,86 @@
+"""Times each function of the query language in the CLI, beside the same work in ClickHouse."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from benchmark import answers
+from benchmark.clickhouse import ClickHouse
+from benchmark.engine import BenchError, Engine, Rows, say
+from benchmark.function_cases import Case, cases, long_lists
+from benchmark.report import Target, section
+
+REFERENCE = Path(__file__).resolve().parents[2] / "docs" / "functions.md"
+TARGET = Target(2, "{:.2f}")
+# A query is not run again once it has taken this long in all.
+PATIENCE_SECONDS = 0.6
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Median seconds."""
+
+    function: str
+    clickhouse: float
+    cli: float
+
+    @property
+    def ratio(self) -> float:
+        return self.cli / self.clickhouse
+
+
+def measure(clickhouse: ClickHouse, cli: Engine, runs: int) -> list[Timing]:
+    documented = set(re.findall(r"^\| `([\w:]+)` \|", REFERENCE.read_text(), re.MULTILINE))
+    if unpaired := documented ^ {case.name for case in cases()}:
+        raise BenchError(f"each function needs one case, and these differ: {sorted(unpaired)}")
+    clickhouse.load_lines()
+    return [_measure(case, clickhouse, cli, runs) for case in cases()]
+
+
+def measure_lists(cli: Engine, runs: int) -> list[list[str]]:
+    return [[title, _millis(_timed(cli, query, runs)[0])] for title, query in long_lists()]
+
+
+def _measure(case: Case, clickhouse: Engine, cli: Engine, runs: int) -> Timing:
+    say(f"Timing {case.name}: {case.kerf[:100]}")
+    spellings = [_timed(clickhouse, sql, runs) for sql in case.clickhouse]
+    exact = spellings[0][1]
+    seconds, rows = _timed(cli, case.kerf, runs)
+    answers.require(case.agrees, exact, rows, cli.name, case.kerf)
+    return Timing(case.name, min(s for s, rows in spellings if case.agrees(exact, rows)), seconds)
+
+
+def _timed(engine: Engine, text: str, runs: int) -> tuple[float, Rows]:
+    """The first run warms the caches, and counts only if it is so slow that it is the only one."""
+    first, rows = engine.run(text)
+    later: list[float] = []
+    while len(later) < runs and first + sum(later) < PATIENCE_SECONDS:
+        later.append(engine.run(text)[0])
+    return median(later or [first]), rows
+
+
+def _millis(seconds: float) -> str:
+    return f"{seconds * 1000:.1f}"
+
+
+def report(timings: Sequence[Timing], list_rows: list[list[str]], runs: int) -> None:
+    worst = max(timings, key=lambda timing: timing.ratio)
+    section(
+        "Long filters",
+        ["filter", "CLI"],
+        list_rows,
+        "Milliseconds to count the events that pass.",
+    )
+    section(
+        "Functions",
+        ["function", ClickHouse.name, "CLI", f"CLI ÷ ClickHouse, {TARGET}"],
+        [
+            [t.function, _millis(t.clickhouse), _millis(t.cli), TARGET.judge(t.ratio)]
+            for t in timings
+        ],
+        f"Milliseconds on one core, median of up to {runs}. All answers agree. "
+        f"Worst: {worst.function}, {TARGET.judge(worst.ratio)}. "
+        f"Geometric mean: {geometric_mean(timing.ratio for timing in timings):.2f}.",
+    )
