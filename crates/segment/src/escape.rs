@@ -1,5 +1,7 @@
 //! JSON's backslash escapes. Values are stored as spelled and decoded when read.
 
+use crate::Strings;
+
 /// Appends the text that `spelled`, the inside of a JSON string, stands for.
 ///
 /// Half a surrogate pair reads as U+FFFD. An unknown escape stays as it is.
@@ -11,6 +13,23 @@ pub fn unescape_json(spelled: &[u8], out: &mut Vec<u8>) {
         copied = at + len;
     }
     out.extend_from_slice(&spelled[copied..]);
+}
+
+/// [`unescape_json`] of each text. Few have an escape, so those between them are copied together.
+pub(crate) fn unescape_all(spelled: &Strings) -> Strings {
+    let mut texts = Strings::with_capacity(spelled.len(), spelled.byte_len());
+    let mut start = 0;
+    loop {
+        let (ends, rest) = (&spelled.ends[texts.len()..], &spelled.bytes[start..]);
+        let escape = start + memchr::memchr(b'\\', rest).unwrap_or(rest.len());
+        let plain = &ends[..ends.iter().take_while(|&&end| end <= escape).count()];
+        let (plain_end, moved) = (plain.last().copied().unwrap_or(start), texts.byte_len());
+        texts.ends.extend(plain.iter().map(|end| end - start + moved));
+        texts.bytes.extend_from_slice(&spelled.bytes[start..plain_end]);
+        let Some(&end) = ends.get(plain.len()) else { return texts };
+        texts.push_with(|out| unescape_json(&spelled.bytes[plain_end..end], out));
+        start = end;
+    }
 }
 
 /// Each escape in `spelled`: where it starts, its length, and what it stands for.

@@ -13,9 +13,20 @@ pub struct EventId {
     pub sequence: u64,
 }
 
+impl EventId {
+    /// Appends its text.
+    pub fn write(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(itoa::Buffer::new().format(self.time).as_bytes());
+        out.push(b'_');
+        out.extend_from_slice(itoa::Buffer::new().format(self.sequence).as_bytes());
+    }
+}
+
 impl fmt::Display for EventId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}_{}", self.time, self.sequence)
+        let mut text = Vec::new();
+        self.write(&mut text);
+        f.write_str(&String::from_utf8_lossy(&text))
     }
 }
 

@@ -50,7 +50,7 @@ impl Mask {
     }
 
     /// For each code, this mask's bit at that code.
-    pub(crate) fn gather(&self, codes: &[u32]) -> Self {
+    pub fn gather(&self, codes: &[u32]) -> Self {
         let mut set = self.iter();
         match (set.next(), set.next()) {
             (None, _) => Self::none(codes.len()),
@@ -110,6 +110,22 @@ impl Mask {
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
         let words = self.words.iter().enumerate();
         words.flat_map(|(index, &word)| Bits(word).map(move |bit| index * 64 + bit))
+    }
+
+    /// For each row, 1 if it is set and 0 if not.
+    pub fn flags(&self) -> Vec<u32> {
+        let mut flags = Vec::with_capacity(self.words.len() * 64);
+        for half in self.words.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]) {
+            flags.extend(std::array::from_fn::<_, 32, _>(|bit| u32::from(half & (1 << bit) != 0)));
+        }
+        flags.truncate(self.len);
+        flags
+    }
+
+    /// Visits each set row with the next of `values`, which has one for each. Quicker than a `zip`.
+    #[inline]
+    pub fn each_with<T: Copy>(&self, values: &[T], mut visit: impl FnMut(usize, T)) {
+        self.iter().enumerate().for_each(|(at, row)| visit(row, values[at]));
     }
 
     pub(crate) fn rows(&self) -> Vec<u32> {

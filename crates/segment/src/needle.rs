@@ -44,6 +44,14 @@ impl Needle {
         }
     }
 
+    /// Which of `texts` hold the needle.
+    pub fn is_in_each(&self, texts: &Strings) -> Mask {
+        if self.case == Case::Any && has_odd_letter(&texts.bytes) {
+            return texts.passing(|text| self.is_in(text));
+        }
+        self.among(texts)
+    }
+
     /// The bytes looked for: in lower case, if case does not matter.
     pub(crate) fn bytes(&self) -> &[u8] {
         self.finder.needle()

@@ -28,12 +28,49 @@ impl Strings {
 
     /// Appends the string that `write` adds to the buffer.
     #[inline]
-    pub(crate) fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         write(&mut self.bytes);
         self.ends.push(self.bytes.len());
     }
 
+    /// Appends one of the strings of `other`.
+    #[inline]
+    pub fn push_from(&mut self, other: &Self, index: usize) {
+        self.push_with(|out| other.write(index, out));
+    }
+
+    /// Appends a part of `source`. A short one is quickest if [`SHORT_BYTES`] more follow it there.
+    #[inline(always)]
+    pub fn push_part(&mut self, source: &[u8], part: Range<usize>) {
+        append(&mut self.bytes, source, part);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// Adds the string at `index` to `out`.
+    #[inline(always)]
+    pub fn write(&self, index: usize, out: &mut Vec<u8>) {
+        append(out, &self.bytes, self.range(index));
+    }
+
+    /// Appends all the strings of `other`.
+    pub fn push_all(&mut self, other: &Self) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&other.bytes);
+        self.ends.extend(other.ends.iter().map(|end| start + end));
+    }
+
+    /// The same strings with each byte changed.
+    pub fn map_bytes(&self, change: impl Fn(&u8) -> u8) -> Self {
+        Self { bytes: self.bytes.iter().map(change).collect(), ends: self.ends.clone() }
+    }
+
+    /// Whether every string is ASCII.
+    pub fn is_ascii(&self) -> bool {
+        self.bytes.is_ascii()
+    }
+
     /// The number of strings.
+    #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -79,21 +116,30 @@ impl Strings {
     pub(crate) fn gather(&self, picks: &[u32]) -> Self {
         let mean_bytes = self.byte_len() / self.len().max(1);
         let mut picked = Self::with_capacity(picks.len(), picks.len() * mean_bytes.min(64));
-        for &pick in picks {
-            picked.push_with(|out| append(out, &self.bytes, self.range(pick as usize)));
-        }
+        picks.iter().for_each(|&pick| picked.push_from(self, pick as usize));
         picked
     }
 }
 
-const SHORT_BYTES: usize = 32;
+/// Texts up to this long are copied without a call.
+pub const SHORT_BYTES: usize = 32;
 
 /// Appends `source[range]`. A short text is copied at a fixed length and then cut back, which is a few
 /// instructions where a general copy is a call, and in WASM a call out of the module.
 #[inline(always)]
 pub(crate) fn append(out: &mut Vec<u8>, source: &[u8], range: Range<usize>) {
-    match source[range.start..].first_chunk::<SHORT_BYTES>() {
-        Some(chunk) if range.len() <= SHORT_BYTES => {
+    append_within::<SHORT_BYTES>(out, source, range);
+}
+
+/// As [`append`], where texts of up to `SHORT` bytes are usual.
+#[inline(always)]
+pub(crate) fn append_within<const SHORT: usize>(
+    out: &mut Vec<u8>,
+    source: &[u8],
+    range: Range<usize>,
+) {
+    match source[range.start..].first_chunk::<SHORT>() {
+        Some(chunk) if range.len() <= SHORT => {
             let len = out.len() + range.len();
             out.extend_from_slice(chunk);
             out.truncate(len);

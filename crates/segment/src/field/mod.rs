@@ -9,7 +9,7 @@ use std::sync::Arc;
 use self::numeric::{comparing, numbers, parse_numbers};
 use crate::alphabet::Alphabet;
 use crate::error::Result;
-use crate::escape::unescape_json;
+use crate::escape::{unescape_all, unescape_json};
 use crate::number::{Number, Numbers, gather};
 use crate::stream::Stream;
 use crate::stream::spelling::Spelling;
@@ -266,9 +266,7 @@ impl Field {
         if !self.has_escapes() || memchr::memchr(b'\\', &spelled.bytes).is_none() {
             return spelled;
         }
-        let mut texts = Strings::with_capacity(spelled.len(), spelled.byte_len());
-        spelled.iter().for_each(|text| texts.push_with(|out| unescape_json(text, out)));
-        texts
+        unescape_all(&spelled)
     }
 }
 

@@ -6,8 +6,11 @@ use hashbrown::HashSet;
 
 use super::patterns::{Columns, Patterns, Slot};
 use crate::error::Result;
-use crate::strings::append;
+use crate::strings::{SHORT_BYTES, append, append_within};
 use crate::{Mask, Strings};
+
+/// Few stretches of a template between two slots are longer.
+const LITERAL_BYTES: usize = 96;
 
 /// A template's text before a slot, and which list of texts fills that slot, if one follows.
 struct Step {
@@ -102,15 +105,23 @@ impl Patterns {
         }
 
         let bytes = literal_bytes + lists.iter().map(Strings::byte_len).sum::<usize>();
-        let mut texts = Strings::with_capacity(picks.len(), bytes);
+        let mut texts = Strings::with_capacity(picks.len(), bytes + LITERAL_BYTES);
         let mut lists: Vec<_> =
             lists.iter().map(|list| (&list.bytes[..], list.ends.iter(), 0)).collect();
         let template_text = &self.text[..];
+        let has_long_literals = steps.iter().any(|step| step.literal.len() > SHORT_BYTES);
         for &pick in picks {
             texts.push_with(|text| {
                 let text_start = text.len();
                 for step in &steps[plans[ids[pick as usize] as usize].clone()] {
-                    append(text, template_text, step.literal.clone());
+                    match has_long_literals {
+                        true => append_within::<LITERAL_BYTES>(
+                            text,
+                            template_text,
+                            step.literal.clone(),
+                        ),
+                        false => append(text, template_text, step.literal.clone()),
+                    }
                     let slot_start = text.len();
                     if let Some((bytes, ends, start)) = step.list.map(|list| &mut lists[list])
                         && let Some(&end) = ends.next()

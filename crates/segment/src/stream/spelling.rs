@@ -224,8 +224,35 @@ fn read_time(clock: Clock, text: &[u8], mark: &mut u8) -> Option<(i64, u8)> {
     Some((seconds.checked_mul(power_of_ten(len))?.checked_add(fraction.mantissa)?, len))
 }
 
+/// The epoch milliseconds of a text such as `2026-03-04T05:06:07.089Z`.
+pub fn utc_millis(text: &[u8]) -> Option<i64> {
+    let (mantissa, fraction) = read_time(Clock::Iso, text.strip_suffix(b"Z")?, &mut 0)?;
+    match fraction.checked_sub(3) {
+        None | Some(0) => Some(mantissa * power_of_ten(3 - fraction)),
+        Some(finer) => Some(mantissa.div_euclid(power_of_ten(finer))),
+    }
+}
+
+/// The eight digits of `value`, one a byte and the first in the lowest. Each step halves every lane at once.
+#[inline]
+fn eight_digits(value: u64) -> u64 {
+    let fours = (value / 10_000) | ((value % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
+    let twos = hundreds | ((fours - hundreds * 100) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | ((twos - tens * 10) << 8)
+}
+
 #[inline]
 fn write_padded(value: u64, width: u8, out: &mut Vec<u8>) {
+    if value < 100_000_000 && width <= 8 {
+        // Lengths vary from row to row, so a branch on them would often be mispredicted.
+        let digits = eight_digits(value);
+        let zeros = (digits.trailing_zeros() / 8).min(8 - u32::from(width.max(1)));
+        out.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
+        out.truncate(out.len() - zeros as usize);
+        return;
+    }
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value).as_bytes();
     if digits.len() < usize::from(width) {
@@ -259,6 +286,18 @@ mod tests {
         assert_eq!(fit(&["1970-01-01T00:00:01Z", "1969-12-31T23:59:59.25Z"]), Some(vec![100, -75]));
         assert_eq!(fit(&["1970-01-01 00:01:00,000"]), Some(vec![60_000]));
         assert_eq!(fit(&["02/Jan/1970:00:00:00 +0100"]), Some(vec![86_400]));
+    }
+
+    #[test]
+    fn writes_digits_as_the_standard_library_does() {
+        let edges = (0..10).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
+        for value in (0..10_000).map(|four| four * 10_001).chain(edges) {
+            for width in 0..10 {
+                let mut text = Vec::new();
+                write_padded(value, width, &mut text);
+                assert_eq!(text, format!("{value:00$}", usize::from(width)).into_bytes());
+            }
+        }
     }
 
     #[test]
