@@ -16,6 +16,12 @@ const ALLOCATION_BYTES: usize = 16;
 static EVENT_NAMES: LazyLock<[Arc<str>; 3]> =
     LazyLock::new(|| [TIMESTAMP, ID, RAWSTRING].map(Arc::from));
 
+/// [`String::from_utf8_lossy`], but many times quicker for a text that is valid.
+#[inline]
+pub(crate) fn lossy(text: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed)
+}
+
 /// One cell of a row. A field from an event is text, whatever it looks like; what a query computes is a number.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
@@ -37,6 +43,7 @@ impl Value {
     }
 
     /// A computed number, whole where it can be. An overflow gives no value.
+    #[inline]
     pub(crate) fn float(number: f64) -> Option<Value> {
         const EXACT_UP_TO: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
         if number.abs() <= EXACT_UP_TO && (number as i64) as f64 == number {

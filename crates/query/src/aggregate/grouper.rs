@@ -168,7 +168,18 @@ impl Grouper {
                 }
             }
         }
-        best.sort_unstable_by(order);
+        if budget.left_bytes() >= (best.len() * size_of::<(u64, f64, u32)>()) as u64 {
+            // Most groups tie with many others, and comparing their keys spells both each time.
+            let mut text = Vec::new();
+            let mut keyed: Vec<_> =
+                best.iter().map(|&own| (self.key_start(own.1, &mut text), own)).collect();
+            keyed.sort_unstable_by(|(x, a), (y, b)| {
+                b.0.total_cmp(&a.0).then(x.cmp(y)).then_with(|| order(a, b))
+            });
+            best.iter_mut().zip(keyed).for_each(|(own, (_, sorted))| *own = sorted);
+        } else {
+            best.sort_unstable_by(order);
+        }
         best.truncate(limit);
         Ok(best)
     }
@@ -178,6 +189,13 @@ impl Grouper {
         let combination = self.nesting.as_ref().map_or(group, |nesting| nesting.sides(group).1);
         let through = self.joins[at..].iter().rfold(combination, |id, join| join.sides(id).0);
         at.checked_sub(1).map_or(through, |join| self.joins[join].sides(through).1)
+    }
+
+    /// The first bytes of a group's first key, as a number that sorts as they do.
+    fn key_start(&self, group: u32, scratch: &mut Vec<u8>) -> u64 {
+        self.keys[0].1.text(self.key_id(group, 0), scratch).map_or(u64::MAX, |text| {
+            u64::from_be_bytes(std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)))
+        })
     }
 
     /// Text order, with a missing key last.

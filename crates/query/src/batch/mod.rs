@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kerf_segment::{Block, EventId, Mask, Result};
+use kerf_segment::{Block, EventId, Mask, Result, Strings};
 
 use crate::row::{Row, Value};
 use crate::run::{OverBudget, Run, RunError};
@@ -24,6 +24,8 @@ pub(crate) use vector::*;
 
 /// More than this for one batch gains no speed.
 const AMPLE_BYTES: u64 = 64 << 20;
+/// What a field that a step sets takes beside its name and its values.
+pub(crate) const FIELD_BYTES: u64 = 256;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Base<'a> {
@@ -78,15 +80,11 @@ impl Base<'_> {
                 Vector::integers(rows.clone(), millis)
             }
             (Base::Block(block, _), ID) => {
-                Vector::of_texts(rows, block.ids(rows)?.iter().map(|id| Some(id.to_string())))
+                let mut texts = Strings::new();
+                block.ids(rows)?.iter().for_each(|id| texts.push_with(|out| id.write(out)));
+                Vector::of_each(rows.clone(), texts)
             }
-            (Base::Block(block, _), RAWSTRING) => {
-                let entries = Rc::new(block.raw(rows)?);
-                Vector::of_codes(
-                    rows,
-                    Coded { codes: (0..entries.len() as u32).collect(), entries },
-                )
-            }
+            (Base::Block(block, _), RAWSTRING) => Vector::of_each(rows.clone(), block.raw(rows)?),
             (Base::Block(_, Some(repository)), REPOSITORY) => {
                 Vector::constant(rows, repository.as_bytes())
             }
@@ -244,7 +242,7 @@ impl<'a> Batch<'a> {
     /// Makes each row a copy of the one that `picks` names for it. Only `rows` will be read.
     pub fn gather(&mut self, picks: Vec<u32>, rows: &Mask) -> std::result::Result<(), RunError> {
         self.charge(picks.len() as u64 * 12)?;
-        self.shown = Mask::from_values(&picks, |&row| self.shown.get(row as usize));
+        self.shown = self.shown.gather(&picks);
         for overlay in std::mem::take(&mut self.overlays) {
             self.replace(&overlay.column, overlay.vector.gathered(&picks, rows)?)?;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kerf_segment::{Event, Mask, Result};
+use kerf_segment::{Event, Mask, Needs, Result};
 
 use super::{Base, Batch, Column, ID, RAWSTRING, REPOSITORY, TIMESTAMP, both};
 use crate::row::{Row, Value};
@@ -34,20 +34,22 @@ impl Base<'_> {
     }
 
     pub(super) fn add_names(self, rows: &Mask, names: &mut BTreeSet<Arc<str>>) -> Result<()> {
-        let mut add = |name: &Arc<str>| {
+        let mut add = |name: &str| {
             if !names.contains(name) {
-                names.insert(name.clone());
+                names.insert(name.into());
             }
         };
         match self {
             _ if !rows.any() => {}
             Base::Rows(table) => rows.iter().flat_map(|row| &table[row].0).for_each(|c| add(&c.0)),
             Base::Block(block, repository) => {
-                let events = block.events(rows)?;
-                events.iter().flat_map(|event| &event.fields).for_each(|field| add(&field.0));
+                // The caller goes on to read these fields, and cannot start again once it has taken some in.
+                block.require(&Needs { everything: true, ..Needs::default() })?;
+                block.info().field_names().counts.into_keys().for_each(&mut add);
+                block.each_rare_field(rows, |name, _| add(name))?;
                 let own =
                     [TIMESTAMP, ID, RAWSTRING].into_iter().chain(repository.map(|_| REPOSITORY));
-                own.for_each(|name| add(&name.into()));
+                own.for_each(add);
             }
         }
         Ok(())

@@ -1,9 +1,10 @@
 //! One field's values over a batch, whether they are stored or computed.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::rc::Rc;
 
-use kerf_segment::{Field, Keys, Mask, Number, Numbers, Result, Strings};
+use kerf_segment::{Field, Keys, Mask, Needle, Number, Numbers, Result, Strings};
 
 use crate::row::Value;
 
@@ -18,19 +19,45 @@ pub(crate) struct Coded {
 }
 
 impl Coded {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, at: usize) -> Option<&[u8]> {
         let code = self.codes[at];
         (code != MISSING).then(|| self.entries.get(code as usize))
     }
 
+    /// Whether to work on all entries at once, used or not, is no more than to work on each row's.
+    fn is_dense(&self) -> bool {
+        self.entries.len() <= self.codes.len()
+    }
+
+    /// The same texts, none of which is missing, with no more entries than rows.
+    fn dense(self) -> Coded {
+        if self.is_dense() {
+            return self;
+        }
+        let (mut moved, mut entries) = (vec![MISSING; self.entries.len()], Strings::new());
+        let mut codes = self.codes;
+        for code in &mut codes {
+            let known = &mut moved[*code as usize];
+            if *known == MISSING {
+                *known = entries.len() as u32;
+                entries.push_from(&self.entries, *code as usize);
+            }
+            *code = *known;
+        }
+        Coded { codes, entries: entries.into() }
+    }
+
+    /// For each row, none of which is missing, the one of `values` that belongs to its entry.
+    pub fn by_row<T: Copy>(&self, values: &[T]) -> Vec<T> {
+        self.codes.iter().map(|&code| values[code as usize]).collect()
+    }
+
     /// Writes each integer, and only once where they lie close together.
     fn of_integers(values: &[i64], write: impl Fn(i64, &mut Vec<u8>)) -> Coded {
-        let (mut entries, mut text) = (Strings::new(), Vec::new());
+        let mut entries = Strings::with_capacity(values.len(), 0);
         let mut add = |value| {
-            text.clear();
-            write(value, &mut text);
-            entries.push(&text);
+            entries.push_with(|out| write(value, out));
             entries.len() as u32 - 1
         };
         let min = values.iter().copied().min().unwrap_or(0);
@@ -58,12 +85,8 @@ impl Coded {
             };
             return Coded::of_integers(mantissas, write);
         }
-        let (mut entries, mut text) = (Strings::new(), Vec::new());
-        for number in each_number(numbers) {
-            text.clear();
-            write_number(number, &mut text);
-            entries.push(&text);
-        }
+        let mut entries = Strings::new();
+        each_number(numbers).for_each(|number| entries.push_with(|out| write_number(number, out)));
         Coded { codes: (0..entries.len() as u32).collect(), entries: entries.into() }
     }
 }
@@ -160,8 +183,7 @@ impl Vector {
 
     /// `true` for the rows of `holds`, and `false` for the others of `rows`.
     pub fn booleans(rows: &Mask, holds: &Mask) -> Vector {
-        let mut codes = vec![0; rows.count()];
-        rows.compress(holds).iter().for_each(|at| codes[at] = 1);
+        let codes = rows.compress(holds).flags();
         let entries = Rc::new(["false", "true"].into_iter().collect());
         Vector::Texts(Rc::new((rows.clone(), Coded { codes, entries })))
     }
@@ -172,9 +194,37 @@ impl Vector {
 
     /// From a number or none for each of `rows`.
     pub fn of_numbers(rows: &Mask, numbers: impl Iterator<Item = Option<Number>>) -> Vector {
-        let mut held = Vec::with_capacity(rows.count());
-        let has: Vec<bool> = numbers.map(|number| number.map(|n| held.push(n)).is_some()).collect();
-        Vector::Numbers(Rc::new((rows.expand(&Mask::from_values(&has, |&has| has)), packed(held))))
+        let (mut wholes, mut others) = (Vec::with_capacity(rows.count()), Vec::new());
+        let (mut lacking, mut at) = (Mask::none(rows.count()), 0);
+        numbers.for_each(|number| {
+            match number {
+                None => lacking.set(at),
+                Some(Number::Scaled { mantissa, scale: 0 }) if others.is_empty() => {
+                    wholes.push(mantissa)
+                }
+                Some(number) => {
+                    if others.is_empty() {
+                        others.reserve(lacking.len());
+                        others.extend(
+                            wholes.iter().map(|&mantissa| Number::Scaled { mantissa, scale: 0 }),
+                        );
+                    }
+                    others.push(number);
+                }
+            }
+            at += 1;
+        });
+        let rows = without(rows, &rows.expand(&lacking));
+        if others.is_empty() {
+            return Vector::integers(rows, wholes);
+        }
+        Vector::Numbers(Rc::new((rows, Numbers::Mixed(others))))
+    }
+
+    /// From a text for each of `rows`.
+    pub fn of_each(rows: Mask, texts: Strings) -> Vector {
+        let codes = (0..texts.len() as u32).collect();
+        Vector::Texts(Rc::new((rows, Coded { codes, entries: texts.into() })))
     }
 
     /// From a code or [`MISSING`] for each of `rows`.
@@ -213,21 +263,18 @@ impl Vector {
         }
         let (mut codes, mut entries) = (vec![MISSING; all.count()], Strings::new());
         for (rows, vector) in &parts {
-            let own = vector.coded(rows)?;
-            let mut moved = vec![MISSING; own.entries.len()];
-            for (at, &code) in all.compress(rows).iter().zip(&own.codes) {
-                if moved[code as usize] == MISSING {
-                    moved[code as usize] = entries.len() as u32;
-                    entries.push(own.entries.get(code as usize));
-                }
-                codes[at] = moved[code as usize];
-            }
+            let (own, first) = (vector.coded(rows)?.dense(), entries.len() as u32);
+            all.compress(rows).each_with(&own.codes, |at, code| codes[at] = first + code);
+            entries.push_all(&own.entries);
         }
         Ok(Vector::Texts(Rc::new((all, Coded { codes, entries: entries.into() }))))
     }
 
     /// A vector in which each of `rows` has the value of the row that `picks` names for it.
     pub fn gathered(&self, picks: &[u32], rows: &Mask) -> Result<Vector> {
+        if !self.present().any() {
+            return Ok(Vector::none(rows.len()));
+        }
         let sources = picked_rows(picks, rows, self.present().len());
         let held = both(&sources, self.present());
         let mut places = vec![MISSING; held.len()];
@@ -281,10 +328,17 @@ impl Vector {
         if coded.codes.len() < rows.count() {
             let mut spread = vec![MISSING; rows.count()];
             let places = rows.compress(self.present());
-            places.iter().zip(coded.codes).for_each(|(at, code)| spread[at] = code);
+            places.each_with(&coded.codes, |at, code| spread[at] = code);
             coded.codes = spread;
         }
         Ok(coded)
+    }
+
+    /// Those of `rows` that have a value, and their texts, with no more entries than rows.
+    pub fn texts(&self, rows: &Mask) -> Result<(Mask, Coded)> {
+        let rows = both(rows, self.present());
+        let coded = self.coded(&rows)?.dense();
+        Ok((rows, coded))
     }
 
     /// The value of each of `rows` that has one, in the form that is quickest to group by.
@@ -318,32 +372,49 @@ impl Vector {
             Vector::Numbers(held) => {
                 Ok((both(&held.0, rows), picked_numbers(&held.1, &held.0.compress(rows))))
             }
-            Vector::Texts(_) => {
-                let rows = both(rows, self.present());
-                let parsed = self.each_entry(&rows, Number::parse)?;
-                let numeric = rows.expand(&Mask::from_values(&parsed, Option::is_some));
-                Ok((numeric, packed(parsed.into_iter().flatten().collect())))
+            Vector::Texts(_) => self.read_as(rows, Number::parse)?.numbers(rows),
+        }
+    }
+
+    /// The same, without a copy where they are all that it holds.
+    pub fn borrowed_numbers(&self, rows: &Mask) -> Result<(Mask, Cow<'_, Numbers>)> {
+        match self {
+            Vector::Numbers(held) if !without(&held.0, rows).any() => {
+                Ok((held.0.clone(), Cow::Borrowed(&held.1)))
+            }
+            _ => self.numbers(rows).map(|(rows, numbers)| (rows, Cow::Owned(numbers))),
+        }
+    }
+
+    /// The numbers that `read` finds in the values of `rows`. It is asked once for an entry.
+    pub fn read_as(&self, rows: &Mask, read: impl Fn(&[u8]) -> Option<Number>) -> Result<Vector> {
+        let (rows, coded) = self.texts(rows)?;
+        let numbers: Vec<_> = coded.entries.iter().map(read).collect();
+        Ok(Vector::of_numbers(&rows, coded.codes.iter().map(|&code| numbers[code as usize])))
+    }
+
+    /// The rows of `rows` whose value passes `test`.
+    pub fn matching(&self, rows: &Mask, test: &impl Fn(&[u8]) -> bool) -> Result<Mask> {
+        match self {
+            Vector::Stored(field) => field.matching(rows, test),
+            _ => {
+                self.rows_among(rows, |texts| Mask::from_fn(texts.len(), |at| test(texts.get(at))))
             }
         }
     }
 
-    /// The rows of `rows` whose value passes `test`.
-    pub fn matching(&self, rows: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
-        if let Vector::Stored(field) = self {
-            return field.matching(rows, test);
+    /// The rows of `rows` whose value holds `needle`.
+    pub fn containing(&self, needle: &Needle, rows: &Mask) -> Result<Mask> {
+        match self {
+            Vector::Stored(field) => field.containing(needle, rows),
+            _ => self.rows_among(rows, |texts| needle.is_in_each(texts)),
         }
-        let rows = both(rows, self.present());
-        Ok(rows.expand(&Mask::from_values(&self.each_entry(&rows, test)?, |&passes| passes)))
     }
 
-    /// What `read` makes of the value of each of `rows`, all of which have one. It is asked once for an entry.
-    fn each_entry<T: Copy>(&self, rows: &Mask, read: impl Fn(&[u8]) -> T) -> Result<Vec<T>> {
-        let Coded { codes, entries } = self.coded(rows)?;
-        let mut known = vec![None; entries.len()];
-        let each = |&code: &u32| {
-            *known[code as usize].get_or_insert_with(|| read(entries.get(code as usize)))
-        };
-        Ok(codes.iter().map(each).collect())
+    /// The rows of `rows` whose entry `choose` keeps.
+    fn rows_among(&self, rows: &Mask, choose: impl FnOnce(&Strings) -> Mask) -> Result<Mask> {
+        let (rows, coded) = self.texts(rows)?;
+        Ok(rows.expand(&choose(&coded.entries).gather(&coded.codes)))
     }
 }
 

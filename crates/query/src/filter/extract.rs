@@ -2,10 +2,11 @@
 
 use regex_automata::meta::Regex;
 use regex_automata::util::captures::Captures;
+use regex_syntax::hir::{HirKind, Literal};
 
 use super::matcher::{Matcher, Required};
 use super::{Filter, Test, literals, regex};
-use crate::batch::{Column, Kind};
+use crate::batch::{Column, Kind, RAWSTRING};
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::syntax::{self, Spanned, Text};
@@ -16,6 +17,8 @@ pub(crate) struct Extractor {
     pub regex: Regex,
     /// The number and name of each named group.
     pub names: Vec<(usize, Text)>,
+    /// The byte, if the regex matches that and nothing else.
+    pub only_byte: Option<u8>,
     required: Required,
 }
 
@@ -28,7 +31,16 @@ impl Extractor {
             let node = names.get(name?[1..].parse::<usize>().ok()?)?.clone();
             Some((group, Spanned { node, span: written.body.span }))
         });
-        Ok(Extractor { names: groups.collect(), required: literals::required(&hir), regex })
+        let only_byte = match hir.kind() {
+            HirKind::Literal(Literal(text)) if text.len() == 1 => Some(text[0]),
+            _ => None,
+        };
+        Ok(Extractor {
+            names: groups.collect(),
+            only_byte,
+            required: literals::required(&hir),
+            regex,
+        })
     }
 
     /// A step that makes a row for each of the first `repeats` matches. A strict one drops a row with none.
@@ -39,11 +51,18 @@ impl Extractor {
         repeats: usize,
         scope: &mut Scope,
     ) -> Checked<Transform> {
-        let Extractor { regex, names, required } = self;
+        let Extractor { regex, names, required, .. } = self;
         let mut steps = Vec::new();
         if is_strict {
-            let test = Test::Match(Matcher::holding(required));
-            steps.push(scope.filtered(Filter::Field(column.clone(), test)));
+            let is_raw =
+                scope.is_early && column.kind == Kind::Stored && &*column.name == RAWSTRING;
+            // Free text passes a few more events, but need not rebuild them to be sure.
+            let narrowing = match is_raw && required.sure_bytes() > 0 {
+                true => Filter::FreeText(Matcher::holding(required)),
+                false if is_raw => Filter::constant(true),
+                false => Filter::Field(column.clone(), Test::Match(Matcher::holding(required))),
+            };
+            steps.push(scope.filtered(narrowing));
         }
         let (mut outputs, mut groups) = (Vec::new(), Vec::new());
         for (group, name) in &names {

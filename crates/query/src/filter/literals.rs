@@ -1,7 +1,7 @@
 //! The substrings that every match of a regex holds.
 
 use kerf_segment::Case;
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::{Class, Hir, HirKind, Look, literal};
 
 use super::matcher::Required;
 
@@ -68,6 +68,20 @@ pub(super) fn required(hir: &Hir) -> Required {
     }
     run.finish(&mut found);
     Required::best_of(found)
+}
+
+/// For a regex that matches only at the start of a text, which bytes that text can start with.
+pub(super) fn first_bytes(hir: &Hir) -> Option<Box<[bool; 256]>> {
+    if !hir.properties().look_set_prefix().contains(Look::Start) {
+        return None;
+    }
+    let mut can_start = Box::new([false; 256]);
+    for prefix in
+        literal::Extractor::new().limit_class(64).limit_literal_len(1).extract(hir).literals()?
+    {
+        can_start[usize::from(*prefix.as_bytes().first()?)] = true;
+    }
+    Some(can_start)
 }
 
 /// Characters that follow one another in every match.

@@ -47,7 +47,7 @@ impl Required {
     }
 
     /// The length of the longest substring that every match is sure to be tested for.
-    fn sure_bytes(&self) -> usize {
+    pub(super) fn sure_bytes(&self) -> usize {
         match self {
             Required::Needle { bytes, .. } => *bytes,
             Required::All(parts) => parts.iter().map(Self::sure_bytes).max().unwrap_or(0),
@@ -113,6 +113,8 @@ pub(super) enum Check {
         regex: Regex,
         /// Whether it has `^`, `$`, `\b` or the like.
         is_anchored: bool,
+        /// For each byte, whether a text that matches can start with it.
+        first_bytes: Option<Box<[bool; 256]>>,
     },
     Patterns {
         patterns: Arc<Patterns>,
@@ -213,8 +215,10 @@ impl Matcher {
             Check::Custom(accepts) => accepts(text),
             // Where a search from an inner literal gives up, as a UUID's dashes make it, `is_match` falls
             // back to the slowest engine, and this to the lazy DFA.
-            Check::Regex { regex, .. } => {
-                regex.search_half(&Input::new(text).earliest(true)).is_some()
+            Check::Regex { regex, first_bytes, .. } => {
+                let first = first_bytes.as_ref().zip(text.first());
+                first.is_none_or(|(can_start, &byte)| can_start[usize::from(byte)])
+                    && regex.search_half(&Input::new(text).earliest(true)).is_some()
             }
             Check::Wildcard { prefix, inner, suffix } => {
                 let middle = text.strip_prefix(&prefix[..]);

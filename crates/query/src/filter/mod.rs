@@ -198,10 +198,14 @@ impl Test {
             (Test::Compare(comparison, bound), Vector::Stored(field)) => {
                 field.comparing(&within, *bound, &|order| comparison.holds(order))
             }
-            (Test::Match(matcher), Vector::Stored(field)) => matcher.rows(
+            (Test::Equal(value), _) => vector.matching(&within, &|text| {
+                // Most texts differ in length or at once, which is quicker to see than a call is to make.
+                text.len() == value.len() && text.iter().zip(value).all(|(a, b)| a == b)
+            }),
+            (Test::Match(matcher), _) => matcher.rows(
                 within,
-                &|needle, within| field.containing(needle, within),
-                |within, accept| field.matching(within, accept),
+                &|needle, within| vector.containing(needle, within),
+                |within, accept| vector.matching(within, &accept),
             ),
             (Test::Compare(comparison, bound), Vector::Numbers(_)) => {
                 let (numeric, numbers) = vector.numbers(&within)?;

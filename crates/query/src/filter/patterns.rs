@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 use memchr::memmem;
 
 /// The automaton grows with its literals, and a longer one would rule out little more.
 const LITERAL_BYTES: usize = 16;
+const DFA_BYTES: usize = 2 << 20;
 
 /// Patterns for whole texts, in which `*` matches any run. They are numbered from 0.
 pub(crate) struct Patterns {
@@ -45,6 +46,17 @@ pub(crate) fn is_wildcard_match(pattern: &[u8], text: &[u8]) -> bool {
     })
 }
 
+/// A DFA, which is several times quicker, if its table is sure to be small.
+fn automaton(literals: &[&[u8]]) -> Option<AhoCorasick> {
+    let mut bytes = literals.concat();
+    let states = bytes.len();
+    bytes.sort_unstable();
+    bytes.dedup();
+    let row_bytes = 4 * (2 * bytes.len() + 1).next_power_of_two();
+    let kind = (states.saturating_mul(row_bytes) <= DFA_BYTES).then_some(AhoCorasickKind::DFA);
+    AhoCorasick::builder().kind(kind).build(literals).ok()
+}
+
 impl Patterns {
     pub fn new<'a>(patterns: impl Iterator<Item = &'a [u8]>, ignores_case: bool) -> Self {
         let (mut exact, mut starred, mut only_stars) =
@@ -63,7 +75,8 @@ impl Patterns {
             let longest = pattern.split('*').max_by_key(|part| part.len()).unwrap_or_default();
             &longest.as_bytes()[longest.len().saturating_sub(LITERAL_BYTES)..]
         });
-        let literals = (!starred.is_empty()).then(|| AhoCorasick::new(literals).ok()).flatten();
+        let literals =
+            (!starred.is_empty()).then(|| automaton(&literals.collect::<Vec<_>>())).flatten();
         Patterns { ignores_case, exact, starred, literals, only_stars }
     }
 

@@ -37,7 +37,7 @@ pub(crate) fn compile(written: &syntax::Regex, scope: &mut Scope) -> Checked<Mat
     Ok(Matcher {
         pattern: None,
         required: literals::required(&hir),
-        check: Check::Regex { regex, is_anchored },
+        check: Check::Regex { regex, is_anchored, first_bytes: literals::first_bytes(&hir) },
     })
 }
 

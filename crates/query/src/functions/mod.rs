@@ -3,6 +3,7 @@
 
 mod aggregates;
 mod arguments;
+mod bytes;
 pub(crate) mod catalog;
 mod fields;
 mod filters;

@@ -1,5 +1,6 @@
 //! Operators on numbers. Whole numbers are exact while they fit 64 bits; all others are floats.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use kerf_segment::{Mask, Number, Numbers, Result};
@@ -73,7 +74,13 @@ pub(crate) fn map(
     function: impl Fn(Number) -> Option<Number>,
 ) -> Result<Vector> {
     let (numeric, numbers) = vector.numbers(rows)?;
-    Ok(Vector::of_numbers(&numeric, each_number(&numbers).map(function)))
+    Ok(match numbers {
+        Numbers::Scaled { mantissas, scale } => {
+            let numbers = mantissas.into_iter().map(|mantissa| Number::Scaled { mantissa, scale });
+            Vector::of_numbers(&numeric, numbers.map(function))
+        }
+        Numbers::Mixed(numbers) => Vector::of_numbers(&numeric, numbers.into_iter().map(function)),
+    })
 }
 
 pub(super) fn apply(
@@ -82,16 +89,22 @@ pub(super) fn apply(
     right: &Vector,
     rows: &Mask,
 ) -> Result<Vector> {
-    let (left_rows, mut a) = left.numbers(rows)?;
-    let (numeric, b) = right.numbers(&left_rows)?;
+    let (left_rows, mut a) = left.borrowed_numbers(rows)?;
+    let (numeric, b) = right.borrowed_numbers(&left_rows)?;
     if numeric != left_rows {
-        a = picked_numbers(&a, &left_rows.compress(&numeric));
+        a = Cow::Owned(picked_numbers(&a, &left_rows.compress(&numeric)));
     }
     let pairs = || each_number(&a).zip(each_number(&b));
     let holding = |holds: &dyn Fn(Ordering) -> bool| {
         let accepted = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(holds);
-        let flags: Vec<bool> =
-            pairs().map(|(a, b)| accepted[(compare(a, b) as i8 + 1) as usize]).collect();
+        let accepts = |order: Ordering| accepted[(order as i8 + 1) as usize];
+        let flags: Vec<bool> = match (&*a, &*b) {
+            (
+                Numbers::Scaled { mantissas: a, scale: s },
+                Numbers::Scaled { mantissas: b, scale: t },
+            ) if s == t => a.iter().zip(b).map(|(a, b)| accepts(a.cmp(b))).collect(),
+            _ => pairs().map(|(a, b)| accepts(compare(a, b))).collect(),
+        };
         numeric.expand(&Mask::from_values(&flags, |&holds| holds))
     };
     Ok(match operator {

@@ -1,18 +1,17 @@
 //! Running a function of some texts once for each distinct input, and spreading what it gives over the rows.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
-use kerf_segment::{Mask, Number, Strings};
+use kerf_segment::{Mask, Strings};
 
 use super::Transform;
-use crate::batch::{Batch, Coded, Column, Demand, MISSING, Vector, is_intrinsic, write_number};
+use super::arithmetic::integer;
+use crate::batch::{Batch, Coded, Column, Demand, FIELD_BYTES, MISSING, Vector, is_intrinsic};
 use crate::run::RunError;
-
-/// What an output takes beside its values.
-const OUTPUT_BYTES: u64 = 256;
 
 /// A step that sets `outputs` from the values of `inputs`.
 pub(crate) fn derive(
@@ -58,8 +57,10 @@ impl Cases {
         let (mut cases, mut firsts) = (vec![0; count], vec![0; count.min(1)]);
         for input in &inputs {
             let width = input.entries.len() + 1;
-            if firsts.len() as u64 * width as u64 > 4 * count as u64 + 256 {
-                // So many combinations are possible that few rows are likely to share one.
+            // With so many combinations possible, few rows are likely to share one.
+            if input.entries.len() == count
+                || firsts.len() as u64 * width as u64 > 4 * count as u64 + 256
+            {
                 cases = (0..count as u32).collect();
                 firsts.clone_from(&cases);
                 break;
@@ -86,11 +87,13 @@ impl Cases {
         mut function: impl FnMut(&[Option<&[u8]>], &mut Sink),
     ) -> Result<Mask, RunError> {
         let mut sink = Sink::new(outputs, batch);
-        let (mut starts, mut cuts) = (vec![0], Vec::new());
-        let mut values = Vec::with_capacity(self.inputs.len());
+        let (mut starts, mut cuts) = (Vec::with_capacity(self.firsts.len() + 1), Vec::new());
+        starts.push(0);
+        let mut values = vec![None; self.inputs.len()];
         for (case, &row) in self.firsts.iter().enumerate() {
-            values.clear();
-            values.extend(self.inputs.iter().map(|input| input.get(row as usize)));
+            for (value, input) in values.iter_mut().zip(&self.inputs) {
+                *value = input.get(row as usize);
+            }
             function(&values, &mut sink);
             if !std::mem::take(&mut sink.is_rejected) {
                 sink.variant += 1;
@@ -112,14 +115,13 @@ impl Cases {
         }
         let keeps_existing = self.keeps_existing;
         let (rows, variants) = self.spread(&starts, batch)?;
-        for Output { column, entries, owners, .. } in outputs {
-            if !batch.demand.wants(&column.name) {
-                continue;
-            }
-            let mut by_variant = vec![MISSING; variant_count as usize + 1];
-            owners.iter().zip(0..).for_each(|(&owner, code)| by_variant[owner as usize] = code);
-            let codes = variants.iter().map(|&variant| by_variant[variant as usize]).collect();
-            let mut vector = Vector::of_codes(&rows, Coded { codes, entries: entries.into() });
+        let is_by_row = variants.iter().copied().eq(0..variant_count);
+        for output in outputs.into_iter().filter(|output| output.is_wanted) {
+            let column = output.column.clone();
+            let mut vector = match is_by_row && output.owners.is_sorted_by(|a, b| a < b) {
+                true => output.by_row(&rows),
+                false => output.by_variant(&rows, &variants, variant_count),
+            };
             if keeps_existing {
                 let existing = batch.named(&column.name, &rows)?;
                 batch.assign(&column, vector, &rows)?;
@@ -154,9 +156,40 @@ impl Cases {
 struct Output {
     column: Column,
     is_wanted: bool,
+    /// Its values are all texts or all integers.
     entries: Strings,
-    /// The variant that each entry belongs to.
+    integers: Vec<i64>,
+    /// The variant that each value belongs to.
     owners: Vec<u32>,
+}
+
+impl Output {
+    /// Where each of `rows` is a variant of its own, with at most one value. It costs what the values do.
+    fn by_row(self, rows: &Mask) -> Vector {
+        let mut holders = Mask::none(rows.count());
+        self.owners.iter().for_each(|&owner| holders.set(owner as usize));
+        match self.integers.is_empty() {
+            true => Vector::of_each(rows.expand(&holders), self.entries),
+            false => Vector::integers(rows.expand(&holders), self.integers),
+        }
+    }
+
+    /// `variants` has one, out of `count`, for each of `rows`. A variant's last value wins.
+    fn by_variant(self, rows: &Mask, variants: &[u32], count: u32) -> Vector {
+        let mut places = vec![MISSING; count as usize + 1];
+        self.owners.iter().zip(0..).for_each(|(&owner, at)| places[owner as usize] = at);
+        let codes = variants.iter().map(|&variant| places[variant as usize]);
+        if self.integers.is_empty() {
+            return Vector::of_codes(
+                rows,
+                Coded { codes: codes.collect(), entries: self.entries.into() },
+            );
+        }
+        Vector::of_numbers(
+            rows,
+            codes.map(|at| self.integers.get(at as usize).copied().map(integer)),
+        )
+    }
 }
 
 /// Takes what a function makes of one case: usually one row, which is a *variant*; or none, or several.
@@ -191,17 +224,19 @@ impl<'a> Sink<'a> {
     }
 
     fn add(&mut self, column: Column) {
-        self.spent_bytes += OUTPUT_BYTES + column.name.len() as u64;
+        self.spent_bytes += FIELD_BYTES + column.name.len() as u64;
         let is_wanted = self.demand.wants(&column.name);
         self.outputs.push(Output {
             column,
             is_wanted,
             entries: Strings::new(),
+            integers: Vec::new(),
             owners: Vec::new(),
         });
     }
 
     /// Whether memory has run out, so that nothing more will be kept.
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.spent_bytes > self.room_bytes
     }
@@ -212,6 +247,7 @@ impl<'a> Sink<'a> {
     }
 
     /// Whether there is room to join `values`, with `extra` bytes beside each. If not, memory has run out.
+    #[inline]
     pub fn can_join(&mut self, values: &[Option<&[u8]>], extra: usize) -> bool {
         let bytes: u64 = values.iter().flatten().map(|value| (value.len() + extra) as u64).sum();
         if bytes > self.room_bytes() as u64 {
@@ -220,14 +256,29 @@ impl<'a> Sink<'a> {
         !self.is_full()
     }
 
-    #[inline]
+    /// The output, if it is wanted and there is room for a value of `bytes`, which must then be added.
+    #[inline(always)]
+    fn admit(&mut self, slot: usize, bytes: usize) -> Option<&mut Output> {
+        let output = Some(&mut self.outputs[slot]).filter(|output| output.is_wanted)?;
+        self.spent_bytes += bytes as u64 + 12;
+        (self.spent_bytes <= self.room_bytes).then(|| {
+            output.owners.push(self.variant);
+            output
+        })
+    }
+
+    #[inline(always)]
     pub fn put(&mut self, slot: usize, value: &[u8]) {
-        if self.outputs[slot].is_wanted {
-            self.spent_bytes += value.len() as u64 + 12;
-            if !self.is_full() {
-                self.outputs[slot].entries.push(value);
-                self.outputs[slot].owners.push(self.variant);
-            }
+        if let Some(output) = self.admit(slot, value.len()) {
+            output.entries.push(value);
+        }
+    }
+
+    /// Puts a part of a text, as [`Strings::push_part`] does.
+    #[inline(always)]
+    pub fn put_part(&mut self, slot: usize, text: &[u8], part: Range<usize>) {
+        if let Some(output) = self.admit(slot, part.len()) {
+            output.entries.push_part(text, part);
         }
     }
 
@@ -245,11 +296,12 @@ impl<'a> Sink<'a> {
         self.scratch = text;
     }
 
-    pub fn put_integer(&mut self, slot: usize, mantissa: i64) {
-        self.write(slot, |out| {
-            write_number(Number::Scaled { mantissa, scale: 0 }, out);
-            Some(())
-        });
+    /// For a slot that takes no text.
+    #[inline]
+    pub fn put_integer(&mut self, slot: usize, value: i64) {
+        if let Some(output) = self.admit(slot, 0) {
+            output.integers.push(value);
+        }
     }
 
     /// The slot of a field that the data names, if some step reads it and it may be set.
@@ -264,12 +316,6 @@ impl<'a> Sink<'a> {
         self.slots.insert(column.name.clone(), self.outputs.len());
         self.add(column);
         Some(self.outputs.len() - 1)
-    }
-
-    pub fn put_named(&mut self, name: &str, value: &[u8]) {
-        if let Some(slot) = self.slot(name) {
-            self.put(slot, value);
-        }
     }
 
     /// Whether this row has been given a value for `slot`.

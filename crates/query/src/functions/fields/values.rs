@@ -1,14 +1,17 @@
 //! `eval`, `if`, `coalesce` and `default`
 
-use kerf_segment::Number;
+use std::collections::BTreeMap;
+
+use kerf_segment::{Mask, Number};
 
 use super::{Arguments, Build, Function};
-use crate::batch::{Kind, Vector, both, without};
+use crate::batch::{Column, FIELD_BYTES, Kind, Vector, both, is_intrinsic, without};
 use crate::compile::{self, Scope};
 use crate::error::Checked;
 use crate::functions::elements;
+use crate::row::lossy;
 use crate::syntax::{Call, ExprKind, Text};
-use crate::transform::{Cases, Expression, Transform, truth};
+use crate::transform::{Expression, Transform, truth};
 
 pub(super) const EVAL: Function = Function {
     name: "eval",
@@ -57,12 +60,32 @@ fn set_field(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     }
     let target = arguments.expression("target", scope)?;
     scope.fields.open("");
-    Ok(Transform::new(move |batch, rows| {
-        let vectors = [target.evaluate(batch, &rows)?, value.evaluate(batch, &rows)?];
-        Cases::of(batch, &vectors, rows)?.derive(batch, &[], |values, sink| {
-            if let [Some(name), Some(value)] = values {
-                sink.put_named(&String::from_utf8_lossy(name), value);
+    Ok(Transform::setting(move |batch, rows| {
+        let value = value.evaluate(batch, rows)?;
+        let (named, names) = target.evaluate(batch, rows)?.texts(&both(rows, value.present()))?;
+        // The rows that set each field that is wanted, and for each entry its place among those.
+        let (mut fields, mut places) = (Vec::new(), BTreeMap::new());
+        let mut place_of = |name| {
+            let name = lossy(name);
+            if !batch.demand.wants(&name) || is_intrinsic(&name) {
+                return None;
             }
+            Some(*places.entry(name).or_insert_with_key(|name| {
+                fields.push((Column::text(name), Vec::new()));
+                fields.len() - 1
+            }))
+        };
+        let by_entry: Vec<_> = names.entries.iter().map(&mut place_of).collect();
+        named.each_with(&names.codes, |row, code| {
+            if let Some(place) = by_entry[code as usize] {
+                fields[place].1.push(row);
+            }
+        });
+        fields.into_iter().filter(|(_, own)| !own.is_empty()).try_for_each(|(column, own)| {
+            let mut setting = Mask::none(rows.len());
+            own.into_iter().for_each(|row| setting.set(row));
+            batch.charge(FIELD_BYTES + column.name.len() as u64)?;
+            batch.assign(&column, Vector::joined(rows.len(), &[(setting, value.clone())])?, rows)
         })
     }))
 }
@@ -105,9 +128,13 @@ fn first_of(choices: Vec<Expression>, skips_empty: bool) -> Expression {
     Expression::new(Expression::kind_of(&choices), move |batch, rows| {
         let (mut open, mut parts) = (rows.clone(), Vec::new());
         for (at, choice) in choices.iter().enumerate() {
-            let vector = choice.evaluate(batch, &open)?;
+            let mut vector = choice.evaluate(batch, &open)?;
             let mut taken = both(&open, vector.present());
             if skips_empty && choice.kind == Kind::Text {
+                if matches!(vector, Vector::Stored(_)) && (at > 0 || taken != open) {
+                    // Both the test and the joining need the texts, so they are spelled once.
+                    vector = Vector::of_codes(&taken, vector.coded(&taken)?);
+                }
                 taken.and_not(&vector.matching(&taken, &<[u8]>::is_empty)?);
             }
             if at == 0 && taken == open {

@@ -7,7 +7,8 @@ use crate::batch::Kind;
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::functions::arguments::expected;
-use crate::transform::{Cases, Transform};
+use crate::functions::bytes::each_place;
+use crate::transform::{Cases, Sink, Transform};
 
 pub(super) const PARSE_CSV: Function = Function {
     name: "parseCsv",
@@ -22,6 +23,12 @@ pub(super) const PARSE_CSV: Function = Function {
     ],
     build: Build::Transform(build),
 };
+
+/// Whether the cells are just what lies between the delimiters.
+fn is_plain(line: &[u8]) -> bool {
+    let has_byte_order_mark = line.starts_with("\u{feff}".as_bytes());
+    !line.is_empty() && !has_byte_order_mark && memchr::memchr3(b'"', b'\n', b'\r', line).is_none()
+}
 
 fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     let delimiter = arguments.text("delimiter")?;
@@ -40,6 +47,19 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
             (ReaderBuilder::new().delimiter(delimiter).build(), Vec::new());
         Cases::read(batch, &input, rows)?.derive(batch, &outputs, |values, sink| {
             let mut rest = values[0].unwrap_or_default();
+            let put = |sink: &mut Sink, slot, value: &[u8]| {
+                if slot < outputs.len() && !(excludes_empty && value.is_empty()) {
+                    sink.put(slot, value);
+                }
+            };
+            if !trims && is_plain(rest) {
+                let (mut slot, mut start) = (0, 0);
+                each_place(delimiter, rest, |at| {
+                    put(sink, slot, &rest[start..at]);
+                    (slot, start) = (slot + 1, at + 1);
+                });
+                return put(sink, slot, &rest[start..]);
+            }
             reader.reset();
             cell.resize(cell.len().max(rest.len() + 1), 0);
             for slot in 0..outputs.len() {
@@ -56,10 +76,7 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
                     outcome = reader.read_field(&[], &mut cell[length..]).0;
                 }
                 let ReadFieldResult::Field { record_end } = outcome else { break };
-                let value = if trims { cell[..length].trim_ascii() } else { &cell[..length] };
-                if !(excludes_empty && value.is_empty()) {
-                    sink.put(slot, value);
-                }
+                put(sink, slot, if trims { cell[..length].trim_ascii() } else { &cell[..length] });
                 if record_end {
                     break;
                 }

@@ -1,18 +1,17 @@
 //! `parseJson`
 
-use std::fmt::{self, Write};
-
 use kerf_segment::unescape_json;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 
+use super::json_leaves::each_leaf;
 use super::{Arguments, Build, Function};
 use crate::compile::Scope;
 use crate::error::Checked;
+use crate::row::lossy;
 use crate::transform::{Cases, Sink, Transform};
 
-/// What lies deeper is kept as JSON text.
-const MAX_DEPTH: usize = 32;
+/// How many of a text's first paths are remembered for the next text, and the longest that is.
+const RECENT_PATHS: usize = 256;
+const RECENT_PATH_BYTES: usize = 256;
 
 pub(super) const PARSE_JSON: Function = Function {
     name: "parseJson",
@@ -55,29 +54,36 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     let input = [arguments.column("field", scope)?];
     scope.fields.open(&options.prefix);
     Ok(Transform::new(move |batch, rows| {
-        let mut buffers = Buffers::default();
+        let (mut path, mut unescaped, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        // Texts of one kind have the same paths in the same order, so most need not be looked up.
+        let mut recent: Vec<Option<(Vec<u8>, Option<usize>)>> = vec![None; RECENT_PATHS];
         Cases::read(batch, &input, rows)?.derive(batch, &[], |values, sink| {
-            let text = String::from_utf8_lossy(values[0].unwrap_or_default().trim_ascii());
+            let text = values[0].unwrap_or_default().trim_ascii();
+            let repaired = (!text.is_ascii()).then(|| lossy(text));
+            let text = repaired.as_deref().map_or(text, str::as_bytes);
+            let mut recent = recent.iter_mut();
+            found.clear();
+            let whole = each_leaf(text, &mut path, |path, place| {
+                let slot = match recent.next() {
+                    Some(Some((own, slot))) if own == path => *slot,
+                    Some(other) if path.len() <= RECENT_PATH_BYTES => {
+                        let (own, slot) = other.get_or_insert_default();
+                        path.clone_into(own);
+                        *slot = options.slot(&lossy(path), sink);
+                        *slot
+                    }
+                    _ => options.slot(&lossy(path), sink),
+                };
+                found.extend(slot.map(|slot| (slot, place)));
+            });
             // A text that breaks off halfway must set nothing.
-            if text.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(&text).is_ok() {
-                Walk { options: &options, buffers: &mut buffers, sink, depth: 0 }.value(&text);
+            for (slot, place) in found.drain(..).filter(|_| whole.is_some()) {
+                if let Some(value) = options.value(&text[place], &mut unescaped) {
+                    sink.put(slot, value);
+                }
             }
         })
     }))
-}
-
-#[derive(Default)]
-struct Buffers {
-    path: String,
-    name: String,
-    text: Vec<u8>,
-}
-
-struct Walk<'a, 'b> {
-    options: &'a Options,
-    buffers: &'a mut Buffers,
-    sink: &'a mut Sink<'b>,
-    depth: usize,
 }
 
 /// Whether `path` starts with `pattern`, in which `[*]` is any index.
@@ -93,79 +99,38 @@ fn starts_with(path: &str, pattern: &str) -> bool {
         .is_some()
 }
 
-fn unquoted<'a>(json: &'a str, buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    let inside = &json.as_bytes()[1..json.len() - 1];
-    if !inside.contains(&b'\\') {
-        return inside;
-    }
-    buffer.clear();
-    unescape_json(inside, buffer);
-    buffer
-}
-
-impl Walk<'_, '_> {
-    fn value(&mut self, json: &str) {
-        if json.starts_with(['{', '[']) && self.depth < MAX_DEPTH {
-            self.depth += 1;
-            // The whole text has been found valid.
-            let _ = serde_json::Deserializer::from_str(json).deserialize_any(&mut *self);
-            self.depth -= 1;
-            return;
-        }
-        let (options, Buffers { path, name, text }) = (self.options, &mut *self.buffers);
+impl Options {
+    /// Where the value at `path` goes, if anywhere.
+    fn slot(&self, path: &str, sink: &mut Sink) -> Option<usize> {
         let is_under =
             |patterns: &[String]| patterns.iter().any(|pattern| starts_with(path, pattern));
-        if is_under(&options.exclude) && !is_under(&options.include) {
-            return;
+        if is_under(&self.exclude) && !is_under(&self.include) {
+            return None;
         }
-        name.clone_from(&options.prefix);
-        name.push_str(
-            options
-                .removed_prefixes
-                .iter()
-                .find_map(|prefix| path.strip_prefix(prefix))
-                .unwrap_or(path),
-        );
-        let Some(slot) = self.sink.slot(name) else { return };
+        let name = self
+            .removed_prefixes
+            .iter()
+            .find_map(|prefix| path.strip_prefix(prefix))
+            .unwrap_or(path);
+        if self.prefix.is_empty() {
+            sink.slot(name)
+        } else {
+            sink.slot(&[&self.prefix, name].concat())
+        }
+    }
+
+    /// What a field is set to for the value that `json` spells.
+    fn value<'a>(&self, json: &'a [u8], unescaped: &'a mut Vec<u8>) -> Option<&'a [u8]> {
         let value = match json {
-            "null" => options.null,
-            _ if json.starts_with('"') => Some(unquoted(json, text)),
-            _ => Some(json.as_bytes()),
+            b"null" => self.null?,
+            [b'"', inside @ .., _] if inside.contains(&b'\\') => {
+                unescaped.clear();
+                unescape_json(inside, unescaped);
+                unescaped
+            }
+            [b'"', inside @ .., _] => inside,
+            _ => json,
         };
-        if let Some(value) = value.filter(|value| !(options.excludes_empty && value.is_empty())) {
-            self.sink.put(slot, value);
-        }
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Walk<'_, '_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object or an array")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let length = self.buffers.path.len();
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let Buffers { path, text, .. } = &mut *self.buffers;
-            path.extend((self.depth > 1).then_some('.'));
-            path.push_str(&String::from_utf8_lossy(unquoted(key.get(), text)));
-            self.value(value.get());
-            self.buffers.path.truncate(length);
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
-        let (length, mut index) = (self.buffers.path.len(), 0);
-        while let Some(value) = elements.next_element::<&RawValue>()? {
-            // Writing to a string cannot fail.
-            let _ = write!(self.buffers.path, "[{index}]");
-            self.value(value.get());
-            self.buffers.path.truncate(length);
-            index += 1;
-        }
-        Ok(())
+        (!(self.excludes_empty && value.is_empty())).then_some(value)
     }
 }

@@ -2,6 +2,7 @@
 
 mod csv;
 mod json;
+mod json_leaves;
 mod pairs;
 mod url;
 

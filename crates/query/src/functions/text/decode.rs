@@ -15,6 +15,10 @@ pub(super) const URL_DECODE: Function = Function {
     parameters: &["field!", "as=_urldecode"],
     build: Build::Transform(|arguments, scope| {
         each_text(arguments, Kind::Text, scope, |text, out| {
+            if memchr::memchr2(b'%', b'+', text).is_none() {
+                out.extend_from_slice(text);
+                return Some(());
+            }
             for (at, part) in text.split(|&byte| byte == b'+').enumerate() {
                 out.extend((at > 0).then_some(b' ').into_iter().chain(percent_decode(part)));
             }

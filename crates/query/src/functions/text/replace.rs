@@ -1,19 +1,21 @@
 //! `replace` and `splitString`
 
-use std::fmt::Write;
+use std::ops::Range;
 
+use kerf_segment::SHORT_BYTES;
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_automata::util::iter::Searcher;
 
 use super::{Arguments, Build, Function};
-use crate::batch::Kind;
+use crate::batch::{Kind, element};
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::filter::Extractor;
 use crate::functions::arguments::expected;
+use crate::functions::bytes::each_place;
 use crate::syntax::Text;
-use crate::transform::{Cases, Transform, derive};
+use crate::transform::{Cases, Transform};
 
 pub(super) const REPLACE: Function = Function {
     name: "replace",
@@ -132,44 +134,69 @@ fn is_boundary(text: &[u8], at: usize) -> bool {
     text.get(at).is_none_or(|byte| byte & 0xC0 != 0x80)
 }
 
-/// What lies between the matches. An empty match at either end makes no piece.
-fn cut<'a>(regex: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-    let is_inside = |at| at > 0 && at < text.len() && is_boundary(text, at);
-    let cuts =
-        regex.find_iter(text).filter(move |found| !found.is_empty() || is_inside(found.start()));
-    let mut start = 0;
-    let cuts = cuts.map(|found| found.range()).chain(std::iter::once(text.len()..text.len()));
-    cuts.map(move |cut| &text[std::mem::replace(&mut start, cut.end)..cut.start])
+enum Separator {
+    /// Searching for it takes a fraction of the time that a regex needs to start.
+    Byte(u8),
+    Regex(Regex),
+}
+
+impl Separator {
+    /// Lists what lies between the matches. An empty match at either end makes no piece.
+    fn cut(&self, text: &[u8], pieces: &mut Vec<Range<u32>>) {
+        pieces.clear();
+        let mut start = 0;
+        let mut at_match = |found: Range<usize>| {
+            pieces.push(std::mem::replace(&mut start, found.end) as u32..found.start as u32)
+        };
+        match self {
+            Separator::Byte(byte) => each_place(*byte, text, |at| at_match(at..at + 1)),
+            Separator::Regex(regex) => {
+                let is_inside = |at| at > 0 && at < text.len() && is_boundary(text, at);
+                let cuts = regex
+                    .find_iter(text)
+                    .filter(|found| !found.is_empty() || is_inside(found.start()));
+                cuts.for_each(|found| at_match(found.range()));
+            }
+        }
+        at_match(text.len()..text.len());
+    }
 }
 
 fn split_string(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
-    let regex = Extractor::new(&arguments.regex("by")?, scope)?.regex;
+    let extractor = Extractor::new(&arguments.regex("by")?, scope)?;
+    let separator = extractor.only_byte.map_or(Separator::Regex(extractor.regex), Separator::Byte);
     let input = vec![arguments.column("field", scope)?];
     if let Some(index) = arguments.optional_text("index")? {
         let index: isize = index.node.parse().map_err(|_| expected("a whole number", &index))?;
-        return Ok(derive(input, arguments.target(Kind::Text, scope)?, move |values, sink| {
-            let piece = values[0].and_then(|text| {
-                let from_end = || cut(&regex, text).count().checked_add_signed(index);
-                cut(&regex, text).nth(usize::try_from(index).ok().or_else(from_end)?)
-            });
-            piece.inspect(|piece| sink.put(0, piece));
+        let output = arguments.target(Kind::Text, scope)?;
+        return Ok(Transform::new(move |batch, rows| {
+            let mut pieces = Vec::new();
+            Cases::read(batch, &input, rows)?.derive(batch, &output, |values, sink| {
+                let Some(text) = values[0] else { return };
+                separator.cut(text, &mut pieces);
+                let at = usize::try_from(index).ok().or(pieces.len().checked_add_signed(index));
+                if let Some(piece) = at.and_then(|at| pieces.get(at)) {
+                    sink.put(0, &text[piece.start as usize..piece.end as usize]);
+                }
+            })
         }));
     }
     let array = arguments.string("as")?;
     scope.fields.open(&format!("{array}["));
     Ok(Transform::new(move |batch, rows| {
-        let (mut slots, mut name) = (Vec::new(), String::new());
+        let (mut slots, mut pieces, mut padded) = (Vec::new(), Vec::new(), Vec::new());
         Cases::read(batch, &input, rows)?.derive(batch, &[], |values, sink| {
-            for (index, piece) in
-                values[0].into_iter().flat_map(|text| cut(&regex, text)).enumerate()
-            {
-                if index == slots.len() {
-                    name.clear();
-                    slots.push(
-                        write!(name, "{array}[{index}]").ok().and_then(|()| sink.slot(&name)),
-                    );
+            let Some(text) = values[0] else { return };
+            separator.cut(text, &mut pieces);
+            for index in slots.len()..pieces.len() {
+                slots.push(sink.slot(&element(&array, index)));
+            }
+            text.clone_into(&mut padded);
+            padded.extend_from_slice(&[0; SHORT_BYTES]);
+            for (slot, piece) in slots.iter().zip(&pieces) {
+                if let Some(slot) = *slot {
+                    sink.put_part(slot, &padded, piece.start as usize..piece.end as usize);
                 }
-                slots[index].inspect(|&slot| sink.put(slot, piece));
             }
         })
     }))

@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
-use super::{Arguments, Build, Function, each_text};
-use crate::batch::{Column, Kind, is_intrinsic};
+use kerf_segment::{Mask, Strings};
+
+use super::{Arguments, Build, Function};
+use crate::batch::{Coded, Column, Kind, Vector, is_intrinsic};
 use crate::compile::Scope;
 use crate::error::Checked;
+use crate::row::lossy;
 use crate::syntax::Spanned;
-use crate::transform::{Cases, Transform, derive};
+use crate::transform::{Expression, Transform, derive};
 
 pub(super) const LOWER: Function = Function {
     name: "lower",
     help: "gives a field's text in lower case",
     example: "lower(level)",
     parameters: &["field!", "locale", "type", "as=_lower"],
-    build: Build::Transform(|arguments, scope| {
-        let casing = Casing::of(arguments, arguments.either("locale", "type")?)?;
-        each_text(arguments, Kind::Text, scope, move |text, out| casing.write(false, text, out))
+    build: Build::Value(|arguments, scope| {
+        Casing::of(arguments, arguments.either("locale", "type")?)?
+            .of_field(false, arguments, scope)
     }),
 };
 
@@ -25,9 +28,8 @@ pub(super) const UPPER: Function = Function {
     help: "gives a field's text in upper case",
     example: "upper(service)",
     parameters: &["field!", "locale", "as=_upper"],
-    build: Build::Transform(|arguments, scope| {
-        let casing = Casing::of(arguments, "locale")?;
-        each_text(arguments, Kind::Text, scope, move |text, out| casing.write(true, text, out))
+    build: Build::Value(|arguments, scope| {
+        Casing::of(arguments, "locale")?.of_field(true, arguments, scope)
     }),
 };
 
@@ -44,16 +46,17 @@ pub(super) const LENGTH: Function = Function {
     help: "counts the characters in a field",
     example: "length(url)",
     parameters: &["field!", "as=_length"],
-    build: Build::Transform(|arguments, scope| {
-        each_text(arguments, Kind::Number, scope, |text, out| {
-            let length = if text.is_ascii() {
-                text.len()
-            } else {
-                String::from_utf8_lossy(text).chars().count()
+    build: Build::Value(|arguments, scope| {
+        let column = arguments.column("field", scope)?;
+        Ok(Expression::new(Kind::Number, move |batch, rows| {
+            let (rows, coded) = batch.vector(&column, rows)?.texts(rows)?;
+            let texts = coded.entries.iter();
+            let lengths: Vec<i64> = match coded.entries.is_ascii() {
+                true => texts.map(|text| text.len() as i64).collect(),
+                false => texts.map(|text| lossy(text).chars().count() as i64).collect(),
             };
-            out.extend_from_slice(itoa::Buffer::new().format(length).as_bytes());
-            Some(())
-        })
+            Ok(Vector::integers(rows, coded.by_row(&lengths)))
+        }))
     }),
 };
 
@@ -87,15 +90,45 @@ impl Casing {
         Ok(Casing { is_turkic: matches!(locale.split(['_', '-']).next(), Some("tr" | "az")) })
     }
 
-    fn write(self, is_upper: bool, text: &[u8], out: &mut Vec<u8>) -> Option<()> {
-        if text.is_ascii() && !self.is_turkic {
-            out.extend_from_slice(text);
-            if is_upper {
-                out.make_ascii_uppercase()
-            } else {
-                out.make_ascii_lowercase()
+    fn of_field(
+        self,
+        is_upper: bool,
+        arguments: &Arguments,
+        scope: &mut Scope,
+    ) -> Checked<Expression> {
+        let column = arguments.column("field", scope)?;
+        Ok(Expression::new(Kind::Text, move |batch, rows| {
+            Ok(self.of_vector(is_upper, &batch.vector(&column, rows)?, rows)?)
+        }))
+    }
+
+    fn of_vector(
+        self,
+        is_upper: bool,
+        vector: &Vector,
+        rows: &Mask,
+    ) -> kerf_segment::Result<Vector> {
+        let (rows, Coded { codes, entries }) = vector.texts(rows)?;
+        let entries = match (entries.is_ascii() && !self.is_turkic, is_upper) {
+            (true, true) => entries.map_bytes(u8::to_ascii_uppercase),
+            (true, false) => entries.map_bytes(u8::to_ascii_lowercase),
+            (false, _) => {
+                let mut changed = Strings::new();
+                entries
+                    .iter()
+                    .for_each(|text| changed.push_with(|out| self.write(is_upper, text, out)));
+                changed
             }
-            return Some(());
+        };
+        Ok(Vector::of_codes(&rows, Coded { codes, entries: entries.into() }))
+    }
+
+    fn write(self, is_upper: bool, text: &[u8], out: &mut Vec<u8>) {
+        if text.is_ascii() && !self.is_turkic {
+            return match is_upper {
+                true => out.extend(text.iter().map(u8::to_ascii_uppercase)),
+                false => out.extend(text.iter().map(u8::to_ascii_lowercase)),
+            };
         }
         for chunk in text.utf8_chunks() {
             let text = match (is_upper, self.is_turkic) {
@@ -106,7 +139,6 @@ impl Casing {
             };
             out.extend(text.as_bytes().iter().chain(chunk.invalid()));
         }
-        Some(())
     }
 
     fn lower_name(self, name: &str) -> String {
@@ -144,16 +176,13 @@ fn lowercase(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
         };
         let names: Vec<Arc<str>> = listed.clone().map_or_else(all, Ok)?;
         for name in names {
-            let cases = Cases::of(batch, &[batch.named(&name, rows)?], rows.clone())?;
+            let new = Column::text(&new_name(&name));
+            let mut vector = batch.named(&name, rows)?;
+            if include != "fields" && batch.demand.wants(&new.name) {
+                vector = casing.of_vector(false, &vector, rows)?;
+            }
             batch.remove(&name)?;
-            cases.derive(
-                batch,
-                &[Column::text(&new_name(&name))],
-                |values, sink| match values[0] {
-                    Some(text) if include == "fields" => sink.put(0, text),
-                    text => sink.write(0, |out| casing.write(false, text?, out)),
-                },
-            )?;
+            batch.assign(&new, vector, rows)?;
         }
         Ok(())
     }))

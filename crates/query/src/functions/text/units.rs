@@ -1,14 +1,14 @@
 //! `unit:convert`, and the `unit` of a chart.
 
 use super::{Arguments, Build, Function, each_text};
-use crate::batch::{Kind, write_number};
+use crate::batch::{Kind, Vector, both, without, write_number};
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::functions::arguments::expected;
 use crate::syntax::Text;
 use crate::time::parse_span_millis;
-use crate::transform::Transform;
-use crate::transform::arithmetic::float;
+use crate::transform::arithmetic::{float, map};
+use crate::transform::{Expression, Transform};
 use kerf_segment::Number;
 
 pub(super) const CONVERT: Function = Function {
@@ -26,31 +26,63 @@ fn factor(unit: &str, is_binary: bool) -> f64 {
     power.map_or(1.0, |power| base.powi(power as i32 + 1))
 }
 
+struct Conversion {
+    from: String,
+    to: String,
+    unit: String,
+    is_binary: bool,
+}
+
+impl Conversion {
+    /// What converts a number that was written with the unit `own`.
+    fn of_unit(&self, own: &str) -> impl Fn(Number) -> Option<Number> + use<> {
+        let from = factor(if self.from.is_empty() { own } else { &self.from }, self.is_binary);
+        let to = factor(&self.to, self.is_binary);
+        move |number| float(number.to_f64() * from / to)
+    }
+
+    /// The converted number, and the unit that it was written with.
+    fn of_text<'a>(&self, text: &'a [u8]) -> Option<(Number, &'a str)> {
+        let text = str::from_utf8(text).ok()?;
+        let (digits, own) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+        // `unit` keeps a unit that starts like a prefix, such as `Pa`, from being read as one.
+        let own =
+            if self.unit.is_empty() { own } else { own.strip_suffix(&self.unit).unwrap_or(own) };
+        Some((self.of_unit(own)(Number::parse(digits.trim().as_bytes())?)?, own))
+    }
+
+    fn write_with_unit(&self, text: &[u8], out: &mut Vec<u8>) -> Option<()> {
+        let (number, own) = self.of_text(text)?;
+        write_number(number, out);
+        let base = if factor(own, false) > 1.0 { own[1..].trim_start_matches('i') } else { own };
+        let base = if self.unit.is_empty() { base } else { &self.unit };
+        out.extend(self.to.strip_suffix(base).unwrap_or(&self.to).bytes().chain(base.bytes()));
+        Some(())
+    }
+}
+
 fn convert(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     let (is_binary, keeps_unit) = (arguments.flag("binary")?, arguments.flag("keepUnit")?);
     let (from, to, unit) =
         (arguments.string("from")?, arguments.string("to")?, arguments.string("unit")?);
-    each_text(
-        arguments,
-        if keeps_unit { Kind::Text } else { Kind::Number },
-        scope,
-        move |text, out| {
-            let text = str::from_utf8(text).ok()?;
-            let digits = text.trim_end_matches(char::is_alphabetic);
-            // `unit` keeps a unit that starts like a prefix, such as `Pa`, from being read as one.
-            let own = text[digits.len()..].strip_suffix(&unit).unwrap_or(&text[digits.len()..]);
-            let from = if from.is_empty() { own } else { &from };
-            let number = Number::parse(digits.trim().as_bytes())?.to_f64();
-            write_number(float(number * factor(from, is_binary) / factor(&to, is_binary))?, out);
-            if keeps_unit {
-                let base =
-                    if factor(own, false) > 1.0 { own[1..].trim_start_matches('i') } else { own };
-                let base = if unit.is_empty() { base } else { &unit };
-                out.extend(to.strip_suffix(base).unwrap_or(&to).bytes().chain(base.bytes()));
-            }
-            Some(())
-        },
-    )
+    let conversion = Conversion { from, to, unit, is_binary };
+    if keeps_unit {
+        return each_text(arguments, Kind::Text, scope, move |text, out| {
+            conversion.write_with_unit(text, out)
+        });
+    }
+    let column = arguments.column("field", scope)?;
+    let converted = Expression::new(Kind::Number, move |batch, rows| {
+        let vector = batch.vector(&column, rows)?;
+        let bare = map(&vector, rows, conversion.of_unit(""))?;
+        let others = without(&both(rows, vector.present()), bare.present());
+        if !others.any() {
+            return Ok(bare);
+        }
+        let with_units = vector.read_as(&others, |text| Some(conversion.of_text(text)?.0))?;
+        Ok(Vector::joined(rows.len(), &[(rows.clone(), bare), (others, with_units)])?)
+    });
+    converted.assigned_to(&arguments.target_name()?, scope)
 }
 
 /// A change of unit such as `B/span to kB/day`, or `1/s` for a rate of what each bucket holds.

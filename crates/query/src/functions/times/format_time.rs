@@ -1,14 +1,14 @@
 //! `formatTime`, `now`, and the functions that give one part of a time.
 
 use std::io::Write;
+use std::rc::Rc;
 
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use kerf_segment::Number;
 
 use super::{Arguments, Build, Function};
-use crate::batch::{Kind, TIMESTAMP};
+use crate::batch::{Coded, Kind, MISSING, TIMESTAMP, Vector, each_number};
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::functions::arguments::expected;
@@ -18,6 +18,9 @@ use crate::transform::{Cases, Expression, Transform};
 
 /// Up to this, a time of unknown unit is in seconds: the year 5138, or in milliseconds 1973.
 const MAX_SECONDS: f64 = 1e11;
+const DAY_SECONDS: i64 = 86_400;
+const DAY_NAMES: [&str; 7] =
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 pub(super) const FORMAT_TIME: Function = Function {
     name: "formatTime",
@@ -42,7 +45,9 @@ pub(super) const HOUR: Function = Function {
     help: "gives the hour of a time in epoch milliseconds, from 0 to 23",
     example: "time:hour(timezone=\"+02:00\") | groupBy(_hour)",
     parameters: &["field=@timestamp", "timezone=UTC", "as=_hour"],
-    build: Build::Value(|arguments, scope| part(arguments, scope, |time| time.hour())),
+    build: Build::Value(|arguments, scope| {
+        part(arguments, scope, |seconds| seconds.rem_euclid(DAY_SECONDS) / 3600)
+    }),
 };
 
 pub(super) const DAY_OF_WEEK: Function = Function {
@@ -50,9 +55,7 @@ pub(super) const DAY_OF_WEEK: Function = Function {
     help: "gives the day of the week, from 1 for Monday to 7",
     example: "time:dayOfWeek() | groupBy(_dayOfWeek)",
     parameters: &["field=@timestamp", "timezone=UTC", "as=_dayOfWeek"],
-    build: Build::Value(|arguments, scope| {
-        part(arguments, scope, |time| time.weekday().to_monday_one_offset())
-    }),
+    build: Build::Value(day_of_week),
 };
 
 pub(super) const DAY_OF_WEEK_NAME: Function = Function {
@@ -60,16 +63,36 @@ pub(super) const DAY_OF_WEEK_NAME: Function = Function {
     help: "gives the English name of the day of the week",
     example: "time:dayOfWeekName() | groupBy(_dayOfWeekName)",
     parameters: &["field=@timestamp", "timezone=UTC", "as=_dayOfWeekName"],
-    build: Build::Transform(|arguments, scope| {
-        written("%A".into(), "milliseconds", arguments, scope)
+    build: Build::Value(|arguments, scope| {
+        let day = day_of_week(arguments, scope)?;
+        Ok(Expression::new(Kind::Text, move |batch, rows| {
+            let (rows, days) = day.evaluate(batch, rows)?.numbers(rows)?;
+            let codes =
+                each_number(&days).map(|day| whole(day).map_or(MISSING, |day| day as u32 - 1));
+            let entries = Rc::new(DAY_NAMES.into_iter().collect());
+            Ok(Vector::of_codes(&rows, Coded { codes: codes.collect(), entries }))
+        }))
     }),
 };
 
-fn part(arguments: &Arguments, scope: &mut Scope, part: fn(DateTime) -> i8) -> Checked<Expression> {
+fn day_of_week(arguments: &Arguments, scope: &mut Scope) -> Checked<Expression> {
+    // The epoch was a Thursday.
+    part(arguments, scope, |seconds| (seconds.div_euclid(DAY_SECONDS) + 3).rem_euclid(7) + 1)
+}
+
+/// `part` is given the seconds since the epoch on the local clock.
+fn part(
+    arguments: &Arguments,
+    scope: &mut Scope,
+    part: impl Fn(i64) -> i64 + Send + Sync + 'static,
+) -> Checked<Expression> {
     let zone = arguments.zone("timezone")?.unwrap_or(TimeZone::UTC);
     let field = Expression::field(arguments.column("field", scope)?);
+    let fixed = zone.to_fixed_offset().ok();
     Ok(field.map(move |number| {
-        Some(integer(part(zone.to_datetime(moment(number, "milliseconds")?)).into()))
+        let time = moment(number, "milliseconds")?;
+        let offset = fixed.unwrap_or_else(|| zone.to_offset(time)).seconds();
+        Some(integer(part(time.as_millisecond().div_euclid(1000) + i64::from(offset))))
     }))
 }
 
@@ -135,6 +158,7 @@ fn written(
 }
 
 /// `unit` is `seconds`, `milliseconds` or `auto`.
+#[inline(always)]
 pub(crate) fn moment(number: Number, unit: &str) -> Option<Timestamp> {
     let is_seconds = unit == "seconds" || unit == "auto" && number.to_f64().abs() <= MAX_SECONDS;
     let factor = if is_seconds { 1000 } else { 1 };

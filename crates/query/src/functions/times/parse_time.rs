@@ -7,7 +7,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::fmt::strtime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
-use kerf_segment::Number;
+use kerf_segment::{Number, utc_millis};
 use regex_automata::meta::Regex;
 
 use super::format_time::moment;
@@ -16,6 +16,7 @@ use crate::batch::Kind;
 use crate::compile::Scope;
 use crate::error::Checked;
 use crate::functions::arguments::expected;
+use crate::row::lossy;
 use crate::syntax::{Spanned, Text};
 use crate::time::parse_zone;
 use crate::transform::arithmetic::whole;
@@ -52,7 +53,7 @@ pub(super) const FIND_TIMESTAMP: Function = Function {
     ],
     build: Build::Transform(|arguments, scope| {
         let year = this_year(scope);
-        step(arguments, scope, move |text| find(text, year))
+        of_bytes(arguments, scope, move |text| find(text, year))
     }),
 };
 
@@ -70,7 +71,7 @@ fn this_year(scope: &Scope) -> i16 {
 fn parse_timestamp(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     let is_case_sensitive = arguments.flag("caseSensitive")?;
     let Some(format) = arguments.optional_text("format")? else {
-        return step(arguments, scope, iso);
+        return of_bytes(arguments, scope, iso);
     };
     let epoch =
         |unit| move |text: &str| moment(Number::parse(text.as_bytes())?, unit).map(Reading::Moment);
@@ -105,6 +106,14 @@ fn step(
     scope: &mut Scope,
     read: impl Fn(&str) -> Option<Reading> + Send + Sync + 'static,
 ) -> Checked<Transform> {
+    of_bytes(arguments, scope, move |text| read(lossy(text).trim()))
+}
+
+fn of_bytes(
+    arguments: &Arguments,
+    scope: &mut Scope,
+    read: impl Fn(&[u8]) -> Option<Reading> + Send + Sync + 'static,
+) -> Checked<Transform> {
     // Few events have a zone, so its absence is no cause for a warning.
     let zone_field = scope.fields.column(&arguments.string("timezoneField")?);
     scope.read(&zone_field);
@@ -118,13 +127,13 @@ fn step(
     }
     let complaint = format!("{} found no time in {}", arguments.function_name(), inputs[0].name);
     Ok(Transform::new(move |batch, rows| {
-        let mut last_zone = (Vec::new(), None);
+        let mut last_zone = (None::<Vec<u8>>, None);
         Cases::read(batch, &inputs, rows)?.derive(batch, &outputs, |values, sink| {
-            let own_zone = values[1].unwrap_or_default();
-            if own_zone != last_zone.0 {
-                last_zone = (own_zone.to_vec(), str::from_utf8(own_zone).ok().and_then(parse_zone));
+            if values[1] != last_zone.0.as_deref() {
+                let zone = values[1].and_then(|name| parse_zone(str::from_utf8(name).ok()?));
+                last_zone = (values[1].map(<[u8]>::to_vec), zone);
             }
-            let reading = values[0].and_then(|text| read(String::from_utf8_lossy(text).trim()));
+            let reading = values[0].and_then(&read);
             let time = reading.and_then(|reading| match reading {
                 Reading::Moment(moment) => Some((moment, TimeZone::UTC)),
                 Reading::Clock(clock, zone) => {
@@ -136,7 +145,8 @@ fn step(
             });
             match time {
                 Some((moment, zone)) => {
-                    sink.put_integer(0, moment.as_nanosecond().div_euclid(1_000_000) as i64);
+                    let millis = moment.subsec_nanosecond().div_euclid(1_000_000);
+                    sink.put_integer(0, moment.as_second() * 1000 + i64::from(millis));
                     sink.write(1, |out| write_zone(moment, zone, out));
                 }
                 None if adds_errors => {
@@ -158,8 +168,12 @@ fn write_zone(moment: Timestamp, zone: TimeZone, out: &mut Vec<u8>) -> Option<()
     Some(())
 }
 
-fn iso(text: &str) -> Option<Reading> {
-    let pieces = Pieces::parse(text).ok()?;
+fn iso(text: &[u8]) -> Option<Reading> {
+    if let Some(millis) = utc_millis(text) {
+        return Timestamp::from_millisecond(millis).ok().map(Reading::Moment);
+    }
+    let text = lossy(text);
+    let pieces = Pieces::parse(text.trim()).ok()?;
     let clock = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
     Some(Reading::Clock(clock, pieces.to_numeric_offset().map(TimeZone::fixed)))
 }
@@ -257,15 +271,15 @@ const COMMON: [(&str, &[&str]); 7] = [
 static SPOTTER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new_many(&COMMON.map(|(pattern, _)| format!("(?-u){pattern}"))).ok());
 
-fn find(text: &str, year: i16) -> Option<Reading> {
+fn find(text: &[u8], year: i16) -> Option<Reading> {
     SPOTTER.as_ref()?.find_iter(text).find_map(|found| {
         let text = &text[found.range()];
         match COMMON[found.pattern().as_usize()].1 {
-            [] => match Number::parse(text.as_bytes()) {
+            [] => match Number::parse(text) {
                 Some(number) => moment(number, "auto").map(Reading::Moment),
                 None => iso(text),
             },
-            formats => formats.iter().find_map(|format| by_format(format, text, year)),
+            formats => formats.iter().find_map(|format| by_format(format, &lossy(text), year)),
         }
     })
 }
