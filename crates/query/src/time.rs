@@ -22,6 +22,7 @@ const UNITS: [(&[&str], i64); 9] = [
 ];
 
 /// The millisecond that a time falls in.
+#[inline]
 pub(crate) fn to_millis(nanos: i64) -> i64 {
     nanos.div_euclid(NANOS_PER_MILLI)
 }

@@ -34,18 +34,24 @@ impl Clock {
     /// The layout that `text` starts with.
     #[inline]
     pub fn at_start(text: &[u8]) -> Option<Self> {
-        let clock = match text.get(..19)? {
-            [_, _, _, _, b'-', _, _, b'-', _, _, b'T', ..] => Self::Iso,
-            [_, _, _, _, b'-', _, _, b'-', _, _, b' ', ..] => Self::Spaced,
-            [_, _, b'/', _, _, _, b'/', ..] => Self::Access,
-            _ => return None,
-        };
+        match text.get(..19)? {
+            [_, _, _, _, b'-', _, _, b'-', _, _, b'T', ..] => Self::Iso.if_starting(text),
+            [_, _, _, _, b'-', _, _, b'-', _, _, b' ', ..] => Self::Spaced.if_starting(text),
+            [_, _, b'/', _, _, _, b'/', ..] => Self::Access.if_starting(text),
+            _ => None,
+        }
+    }
+
+    /// Inlined where the picture is known, this is a few comparisons and no loop.
+    #[inline(always)]
+    fn if_starting(self, text: &[u8]) -> Option<Self> {
         let fits = |(&wanted, byte): (&u8, &u8)| match wanted {
             b'0' => byte.is_ascii_digit(),
             b'M' => true,
             _ => *byte == wanted,
         };
-        clock.picture().iter().zip(text.get(..clock.picture().len())?).all(fits).then_some(clock)
+        let pairs = self.picture().iter().zip(text.get(..self.picture().len())?);
+        pairs.fold(true, |all, pair| all & fits(pair)).then_some(self)
     }
 
     /// The seconds since the epoch of the real time in this layout that `text` starts with.

@@ -9,6 +9,7 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use kerf_segment::{Number, utc_millis};
 use regex_automata::meta::Regex;
+use regex_automata::{Anchored, Input, PatternID};
 
 use super::format_time::moment;
 use super::{Arguments, Build, Function};
@@ -272,7 +273,16 @@ static SPOTTER: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new_many(&COMMON.map(|(pattern, _)| format!("(?-u){pattern}"))).ok());
 
 fn find(text: &[u8], year: i16) -> Option<Reading> {
-    SPOTTER.as_ref()?.find_iter(text).find_map(|found| {
+    let spotter = SPOTTER.as_ref()?;
+    // Every way has a digit, and none that starts with letters goes on with a year. So an ISO time at the
+    // first digit is the first time, and a search that knows its start takes half as long.
+    let start = text.iter().position(u8::is_ascii_digit)?;
+    let first = spotter.search_half(&Input::new(text).range(start..).anchored(Anchored::Yes));
+    let first = first.filter(|end| end.pattern() == PatternID::ZERO);
+    if let Some(reading) = first.and_then(|end| iso(&text[start..end.offset()])) {
+        return Some(reading);
+    }
+    spotter.find_iter(text).find_map(|found| {
         let text = &text[found.range()];
         match COMMON[found.pattern().as_usize()].1 {
             [] => match Number::parse(text) {
