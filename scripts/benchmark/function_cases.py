@@ -5,7 +5,7 @@ out of a text. A third of the events have HTTP fields; in ClickHouse the rest ha
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchmark import answers
 
@@ -27,6 +27,8 @@ class Case:
     kerf: str
     clickhouse: Sequence[str]
     error: float = 0.0
+    tie_breaking: str | None = None
+    """Where rows may tie, an untimed query that picks as Kerf does. Every spelling then counts."""
 
     @property
     def agrees(self) -> answers.Agrees:
@@ -64,6 +66,13 @@ def _by_service(name: str, kerf: str, *columns: str, of: str = HTTP, error: floa
     """Ungrouped, Kerf would answer some of these from its summaries, and read no event."""
     sql = [f"SELECT service, {column} FROM {of} GROUP BY service" for column in columns]
     return Case(name, f"groupBy(service, function={kerf})", sql, error)
+
+
+def _pick(name: str, arguments: str, pick: str, by: str, newest: str, of: str = "logs") -> Case:
+    """Each service's `user_id` in one event. Of those that tie, Kerf takes the newest."""
+    usual, exact = (f"{pick}(user_id, {key}) AS user_id" for key in (by, f"({by}, {newest})"))
+    case = _by_service(name, f"{name}({arguments})", usual, exact, of=of)
+    return replace(case, clickhouse=case.clickhouse[:1], tie_breaking=case.clickhouse[1])
 
 
 def _aggregates() -> list[Case]:
@@ -126,23 +135,18 @@ def _aggregates() -> list[Case]:
             "sankey(source=pod, target=level) | max(weight)",
             "SELECT max(n) AS _max FROM (SELECT count() AS n FROM logs GROUP BY pod, level)",
         ),
-        _by_service(
+        _pick(
             "selectFromMax",
-            "selectFromMax(http.duration_ms, include=[user_id])",
-            "argMax(user_id, duration_ms) AS user_id",
+            "http.duration_ms, include=[user_id]",
+            "argMax",
+            "duration_ms",
+            "_part_offset",
+            HTTP,
         ),
-        _by_service(
-            "selectFromMin",
-            "selectFromMin(@timestamp, include=[user_id])",
-            "argMin(user_id, timestamp) AS user_id",
-            of="logs",
+        _pick(
+            "selectFromMin", "@timestamp, include=[user_id]", "argMin", "timestamp", "-_part_offset"
         ),
-        _by_service(
-            "selectLast",
-            "selectLast([user_id])",
-            "argMax(user_id, timestamp) AS user_id",
-            of="logs",
-        ),
+        _pick("selectLast", "[user_id]", "argMax", "timestamp", "_part_offset"),
         _rows(
             "sort",
             "sort(http.duration_ms, limit=200)",

@@ -46,10 +46,11 @@ def measure_lists(cli: Engine, runs: int) -> list[list[str]]:
 def _measure(case: Case, clickhouse: Engine, cli: Engine, runs: int) -> Timing:
     say(f"Timing {case.name}: {case.kerf[:100]}")
     spellings = [_timed(clickhouse, sql, runs) for sql in case.clickhouse]
-    exact = spellings[0][1]
+    exact = clickhouse.run(case.tie_breaking)[1] if case.tie_breaking else spellings[0][1]
     seconds, rows = _timed(cli, case.kerf, runs)
     answers.require(case.agrees, exact, rows, cli.name, case.kerf)
-    return Timing(case.name, min(s for s, rows in spellings if case.agrees(exact, rows)), seconds)
+    right = (taken for taken, rows in spellings if case.tie_breaking or case.agrees(exact, rows))
+    return Timing(case.name, min(right), seconds)
 
 
 def _timed(engine: Engine, text: str, runs: int) -> tuple[float, Rows]:
