@@ -98,3 +98,12 @@ test("every function's example gives the same rows in WASM as natively", async (
     assert.deepEqual(wasm.rows, native.rows, query);
   }
 });
+
+test("split of long arrays stays within the Worker's memory, in an aggregate and in a page", async () => {
+  const event = (n) => `${JSON.stringify({ a: Array.from({ length: 300 }, (_, at) => n + at), b: Array.from({ length: 30 }, (_, at) => at) })}\n`;
+  await edge.ingest("arrays", Array.from({ length: 5000 }, (_, n) => event(n)).join(""));
+  assert.deepEqual(await rows("arrays", "split(a) | sum(a)"), [{ _sum: 300 * ((4999 * 5000) / 2) + 5000 * ((299 * 300) / 2) }]);
+  assert.deepEqual(await rows("arrays", "a[0] < 500 | split(a) | split(b) | count()"), [{ _count: 500 * 300 * 30 }]);
+  const page = await edge.search("arrays", "split(a)");
+  assert.ok(page.rows.length >= 300 && page.cursor);
+});

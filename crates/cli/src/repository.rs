@@ -86,6 +86,11 @@ pub trait Repository {
 
 /// The repository that a `REPO` argument names. Nothing is read yet.
 pub fn open(location: &Path) -> Result<Box<dyn Repository>> {
+    let name = location.file_name().unwrap_or_default().to_string_lossy();
+    if is_pattern(&name) && !location.exists() {
+        let message = format!("`{name}` names several repositories, and this command takes one");
+        return Err(Failure::Usage(message));
+    }
     open_as(location, false)
 }
 

@@ -114,3 +114,10 @@ pub fn nearest<'a>(written: &str, names: impl IntoIterator<Item = &'a str>) -> O
     };
     names.into_iter().filter_map(slips).min().map(|(_, name)| name)
 }
+
+/// The end of a sentence about an unknown name: what it may be a slip or a short form for, or a full stop.
+pub fn hint<'a>(written: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
+    let is_longer = |name: &&str| name.strip_suffix(written).is_some_and(|it| it.ends_with('.'));
+    let near = names.clone().find(is_longer).or_else(|| nearest(written, names));
+    near.map_or(".".into(), |near| format!("; did you mean `{}`?", near.escape_debug()))
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kerf_segment::BlockInfo;
 use serde::Serialize;
 
+use crate::batch::{ID, RAWSTRING, TIMESTAMP};
 use crate::compile::Step;
 use crate::plan::Plan;
 
@@ -66,9 +67,14 @@ impl Plan {
     }
 
     /// The fields that the query reads as events have them, without those that every event has. If no event
-    /// in range has one, [`nearest`](crate::nearest) finds what was meant.
+    /// in range has one, [`hint`](crate::hint) finds what was meant.
     pub fn stored_fields(&self) -> &[Arc<str>] {
         &self.parts.stored_fields
+    }
+
+    /// The fields that its steps set, and those that every event has.
+    pub fn own_fields(&self) -> impl Iterator<Item = &str> + Clone {
+        self.parts.set_fields.iter().map(|name| &**name).chain([TIMESTAMP, ID, RAWSTRING])
     }
 
     /// The keys of the first `groupBy` that [`Partial::check_groups`](crate::Partial::check_groups) bounds, if

@@ -39,7 +39,7 @@ mod time;
 mod transform;
 
 pub use environment::{Environment, Need, Prepared, Subquery};
-pub use error::{QueryError, nearest};
+pub use error::{QueryError, hint};
 pub use explain::Placement;
 pub use filter::Verdict;
 pub use functions::catalog::{FunctionInfo, ParameterInfo, functions, functions_markdown};

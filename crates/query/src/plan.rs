@@ -7,7 +7,7 @@ use kerf_segment::{Block, BlockInfo, Event, Mask, Needs, Probe};
 use crate::batch::{self, Base, Batch, Column, Demand, Kind};
 use crate::compile::{self, Log, Scope, Shared, Step};
 use crate::environment::{Environment, Need, Prepared};
-use crate::error::{Checked, QueryError};
+use crate::error::{Checked, QueryError, hint};
 use crate::explain::Placement;
 use crate::filter::{Filter, Verdict};
 use crate::partial::Partial;
@@ -52,6 +52,7 @@ pub(crate) struct Parts {
     /// Whether the first aggregate takes rows out of their blocks, with all that later steps read.
     pub keeps_rows: bool,
     pub stored_fields: Vec<Arc<str>>,
+    pub set_fields: Vec<Arc<str>>,
     pub guarded_keys: Option<Vec<Column>>,
     pub placements: Vec<(String, Placement)>,
     pub columns: Option<Vec<Arc<str>>>,
@@ -99,6 +100,7 @@ impl Plan {
             table_rows: 0,
             subqueries: 0,
             calls: Vec::new(),
+            asked: Default::default(),
             added_bytes: 0,
             steps: 0,
             warnings: Vec::new(),
@@ -113,8 +115,14 @@ impl Plan {
                     Placement::of(&steps[first..], scope.pushed.len() > pushed, was_early);
                 placements.push((query[step.span.start..step.span.end].to_owned(), placement));
             }
-            let warnings = std::mem::take(&mut scope.shared.warnings);
-            Checked::Ok(Plan::new(Parts { placements, warnings, ..Parts::new(steps, scope) }))
+            let mut parts = Parts { placements, ..Parts::new(steps, scope) };
+            parts.warnings.append(&mut shared.warnings);
+            let unused = environment.parameters.keys().filter(|name| !shared.asked.contains(*name));
+            parts.warnings.extend(unused.filter(|_| shared.misses == 0).take(16).map(|name| {
+                let hint = hint(name, shared.asked.iter().map(String::as_str));
+                format!("the query has no parameter `{}`{hint}", name.escape_debug())
+            }));
+            Checked::Ok(Plan::new(parts))
         };
         let plan = syntax::steps(query, 0).and_then(compile);
         Ok((plan.map_err(|mistake| QueryError::new(query, mistake))?, shared.needs))
@@ -291,7 +299,7 @@ impl Plan {
 impl Parts {
     pub fn new(steps: Vec<Step>, scope: Scope) -> Parts {
         let (before, steps) = compile::split(steps);
-        let Log { early, mut all, stored } = scope.log.into_inner();
+        let Log { early, mut all, stored, set, gone } = scope.log.into_inner();
         let columns = scope.fields.names();
         match &columns {
             Some(names) => all.names.extend(names.iter().cloned()),
@@ -306,6 +314,9 @@ impl Parts {
         let is_stored = |keys: &Vec<Column>| {
             keys.iter().all(|key| key.kind == Kind::Stored && !batch::is_intrinsic(&key.name))
         };
+        let warning = |(name, hint): (Arc<str>, String)| {
+            format!("after the earlier steps, no row has the field `{}`{hint}", name.escape_debug())
+        };
         Parts {
             filter: if is_replaced { Filter::constant(false) } else { Filter::all(scope.pushed) },
             before,
@@ -314,10 +325,11 @@ impl Parts {
             early,
             all,
             stored_fields: stored.into_iter().collect(),
+            set_fields: set.into_iter().collect(),
             guarded_keys: scope.guarded_keys.filter(is_stored),
             placements: Vec::new(),
             columns,
-            warnings: Vec::new(),
+            warnings: gone.into_iter().map(warning).collect(),
         }
     }
 }

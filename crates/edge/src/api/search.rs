@@ -83,10 +83,7 @@ impl SearchBody {
     fn into_request(self, paging: Paging) -> Result<SearchRequest, ApiError> {
         let limit = self.limit.unwrap_or(paging.default_limit);
         if !(1..=paging.max_limit).contains(&limit) {
-            let message = format!(
-                "`limit` must be from 1 to {}; for more events, follow the cursor",
-                paging.max_limit
-            );
+            let message = format!("`limit` must be from 1 to {}", paging.max_limit);
             return Err(ApiError::bad_request(message));
         }
         let order = match self.order.as_deref() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kerf_catalog::Store;
-use kerf_query::nearest;
+use kerf_query::hint;
 use kerf_segment::{BlockInfo, Probe};
 
 use super::filters::passing_blocks;
@@ -77,9 +77,8 @@ pub(super) async fn warnings<S: Store>(
     let mut warnings = Vec::new();
     for field in fields.into_iter().take(MAX_PROBED_FIELDS) {
         if !is_anywhere(scanner, segments, field, trip).await? {
-            let near = nearest(field, names.iter().map(String::as_str));
-            let hint = near
-                .map_or(".".into(), |near| format!("; did you mean `{}`?", near.escape_debug()));
+            let hint =
+                hint(field, names.iter().map(String::as_str).chain(scanner.plan.own_fields()));
             warnings.push(format!(
                 "no event in this time range has the field `{}`{hint}",
                 field.escape_debug()

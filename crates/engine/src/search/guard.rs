@@ -81,9 +81,11 @@ impl Guard {
     fn refusal(&self, estimate: u64, field: String, passed_after: Option<i64>) -> Refusal {
         let last_time =
             self.forecasts.first().map_or(0, |newest| newest.max_time).min(self.last_time);
-        let after = self.by_summaries().into_iter().chain(passed_after).min();
-        let after =
-            after.filter(|&after| after < last_time).unwrap_or_else(|| self.by_rate(last_time));
+        let (sure, guess) =
+            (self.by_summaries().into_iter().chain(passed_after).min(), self.by_rate(last_time));
+        let is_useful =
+            |&after: &i64| last_time.saturating_sub(after) > last_time.saturating_sub(guess) / 4;
+        let after = sure.filter(is_useful).unwrap_or(guess);
         // As round a time as leaves most of the range.
         let units = [3600 * SECOND, 60 * SECOND, SECOND];
         let unit = units
@@ -112,8 +114,8 @@ impl Guard {
         self.forecasts.iter().find(is_too_many).map(|forecast| forecast.max_time)
     }
 
-    /// A time after which there should be half as many events as there may be groups. It serves when not even the
-    /// newest block is sure to pass.
+    /// A time after which there should be half as many events as there may be groups. It serves when little is sure
+    /// to pass, as when every block spans the whole range.
     fn by_rate(&self, last_time: i64) -> i64 {
         let events = |after: i64| -> f64 {
             let share = |it: &Forecast| {

@@ -31,7 +31,7 @@ mod walk;
 use std::sync::Arc;
 
 use kerf_catalog::Store;
-use kerf_query::{Plan, Projector, Row, Source};
+use kerf_query::{Plan, Projector, Row, RunError, Source};
 use kerf_segment::Strings;
 
 pub use self::explain::{Estimate, Explanation, PlannedStep, explain};
@@ -92,7 +92,7 @@ impl<'a, S: Store> Search<'a, S> {
         let mut search =
             Self { warnings: plan.warnings().to_vec(), task, plan, answer: Answer::Table(None) };
         if search.plan.source() == Source::Events {
-            search.start_walk(search.task.request.limit.unwrap_or(u64::MAX)).await?;
+            search.start_walk(search.task.request.limit.unwrap_or(u64::MAX), u64::MAX).await?;
         } else if search.task.cursor.is_some() {
             return Err(Error::BadRequest(
                 "an aggregate comes whole, so it takes no cursor.".into(),
@@ -106,7 +106,7 @@ impl<'a, S: Store> Search<'a, S> {
     }
 
     /// Starts on the events after the task's cursor.
-    async fn start_walk(&mut self, limit: u64) -> Result<()> {
+    async fn start_walk(&mut self, limit: u64, page_events: u64) -> Result<()> {
         let (order, last) =
             (self.task.request.order, self.task.cursor.as_ref().map(|cursor| cursor.last));
         let work = async |scanner: &Scanner<'a, S>, segments: Vec<_>| {
@@ -119,7 +119,8 @@ impl<'a, S: Store> Search<'a, S> {
             };
             Ok((Walk::new(candidates, order, last, limit), warnings))
         };
-        let (scanner, (walk, warnings)) = self.task.attempt(&self.plan, work).await?;
+        let (scanner, (mut walk, warnings)) = self.task.attempt(&self.plan, work).await?;
+        walk.page_events = page_events;
         self.add_warnings(warnings);
         let projectors = scanner.projectors();
         self.answer = Answer::Events(Box::new(Events { scanner, walk, projectors }));
@@ -144,7 +145,12 @@ impl<'a, S: Store> Search<'a, S> {
                 })
             };
             let Err(error) = page else { return page };
-            self.task.excuse(error)?;
+            let (taken, mut page_events) = (limit - walk.position().1, walk.page_events);
+            if taken > 1 && matches!(error, Error::Refused(RunError::TooManyGroups { .. })) {
+                page_events = taken.div_ceil(4);
+            } else {
+                self.task.excuse(error)?;
+            }
             self.warnings = self.warnings();
             self.answer = Answer::Table(None);
             let order = self.task.request.order;
@@ -154,7 +160,7 @@ impl<'a, S: Store> Search<'a, S> {
                 .clone()
                 .zip(last)
                 .map(|(snapshot, last)| Cursor { snapshot, order, last });
-            self.start_walk(limit).await?;
+            self.start_walk(limit, page_events).await?;
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
 use kerf_catalog::{Asset, AssetKind, Store, read_head};
-use kerf_query::{Environment, Lookup, Need, Plan, Prepared, Subquery, Table, nearest};
+use kerf_query::{Environment, Lookup, Need, Plan, Prepared, Subquery, Table, hint};
 
 use super::scope::{Scope, find, is_pattern};
 use super::task::Task;
@@ -93,8 +93,7 @@ impl<S: Store> Task<'_, S> {
         let locate = |(kind, name): &(AssetKind, String)| {
             let of_kind = || all().filter(|(asset, _)| asset.kind == *kind);
             of_kind().find(|(asset, _)| asset.name == *name).ok_or_else(|| {
-                let near = nearest(name, of_kind().map(|(asset, _)| asset.name.as_str()));
-                let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+                let hint = hint(name, of_kind().map(|(asset, _)| asset.name.as_str()));
                 Error::BadRequest(format!("there is no {kind} `{}`{hint}", name.escape_debug()))
             })
         };

@@ -52,6 +52,8 @@ pub(super) struct Walk {
     last: Option<Place>,
     /// How many more events may be given.
     allowance: u64,
+    /// The most events in a page, if they become so many rows that a usual page does not fit.
+    pub page_events: u64,
     /// The round trip of the next wave of blocks, once there has been one.
     trip: Option<u32>,
     rebuild_trip: Option<u32>,
@@ -75,6 +77,7 @@ impl Walk {
             runs,
             last,
             allowance: limit,
+            page_events: u64::MAX,
             trip,
             rebuild_trip,
         }
@@ -102,7 +105,7 @@ impl Walk {
         let usual_rows = F::PAGE_ROWS * scanner.resources.threads;
         let rows = |walk: &Self| {
             (usual_rows.max(walk.runs.len() * (F::PAGE_ROWS / PAGE_RUNS)) as u64)
-                .min(walk.allowance) as usize
+                .min(walk.allowance.min(walk.page_events)) as usize
         };
         // One more than the page, to know whether this is the last.
         while self.frontier().is_some_and(|frontier| self.matches_before(frontier) <= rows(self)) {

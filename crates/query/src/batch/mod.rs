@@ -27,6 +27,11 @@ const AMPLE_BYTES: u64 = 64 << 20;
 /// What a field that a step sets takes beside its name and its values.
 pub(crate) const FIELD_BYTES: u64 = 256;
 
+/// A step is charged for what it keeps. While its buffers grow and are copied, it holds up to three times that.
+fn first_room_bytes(run: &Run) -> u64 {
+    (run.budget.left_bytes() / 3).min(AMPLE_BYTES)
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Base<'a> {
     /// With the name of its repository, if events show it.
@@ -94,9 +99,9 @@ impl Base<'_> {
 }
 
 impl<'a> Batch<'a> {
-    /// A batch whose steps may take what is left of `run`'s memory.
+    /// A batch whose steps may take a share of what is left of `run`'s memory.
     pub fn new(base: Base<'a>, demand: &'a Demand, run: &Run) -> Self {
-        let room_bytes = run.budget.left_bytes().min(AMPLE_BYTES).into();
+        let room_bytes = first_room_bytes(run).into();
         let tally =
             Tally { memory_bytes: run.context.memory_bytes, room_bytes, rows_cut: 0.into() };
         let (shown, overlays) = (Mask::all(base.len()), Vec::new());
@@ -113,9 +118,7 @@ impl<'a> Batch<'a> {
 
     /// Lets what is made of this batch take all that is left of `run`'s memory, now that its size is settled.
     pub fn widen(&self, run: &Run) {
-        self.tally
-            .room_bytes
-            .update(|room| room + run.budget.left_bytes().saturating_sub(AMPLE_BYTES));
+        self.tally.room_bytes.update(|room| room + run.budget.left_bytes() - first_room_bytes(run));
     }
 
     pub fn charge(&self, bytes: u64) -> std::result::Result<(), OverBudget> {

@@ -35,6 +35,11 @@ impl Fields {
         &self.known
     }
 
+    /// The names of those that a step has set or kept.
+    pub fn live_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.known.iter().filter_map(Column::live_name)
+    }
+
     fn find(&self, name: &str) -> Option<&Column> {
         self.known.iter().find(|column| &*column.name == name)
     }

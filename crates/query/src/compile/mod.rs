@@ -14,7 +14,7 @@ use crate::syntax::{self, ExprKind, Span, StepKind, Text};
 use crate::transform::{self, Expression, Transform};
 use crate::{filter, functions};
 pub(crate) use fields::Fields;
-pub(crate) use scope::{Log, Scope, Shared};
+pub(crate) use scope::{Log, SavedCall, Scope, Shared};
 
 /// An aggregate holds a batch of each field that it reads, all at once.
 const MAX_FIELDS_READ: usize = 200;

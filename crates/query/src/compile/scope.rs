@@ -9,7 +9,7 @@ use super::Fields;
 use crate::aggregate::Reads;
 use crate::batch::{Column, Demand, Kind, is_intrinsic};
 use crate::environment::{Environment, Need};
-use crate::error::Checked;
+use crate::error::{Checked, hint};
 use crate::filter::{Filter, RegexBudget};
 use crate::lookup::Lookup;
 use crate::syntax::{MAX_QUERY_BYTES, Parameter, Span, Text};
@@ -19,9 +19,17 @@ use crate::transform::Transform;
 const MAX_STEPS: usize = 10_000;
 /// The most fields that a query's steps may name and set.
 const MAX_FIELDS: usize = 1000;
+/// The most fields that are warned of as gone.
+const MAX_GONE: usize = 16;
 
-/// The values of parameters, each `None` if it is only assumed to have some.
-type Bindings = BTreeMap<String, Option<Vec<String>>>;
+/// A use of a saved query.
+pub(crate) struct SavedCall {
+    pub name: String,
+    /// The values of each argument; `None` if it is only assumed to have some.
+    pub arguments: BTreeMap<String, Option<Vec<String>>>,
+    /// The parameters that its text has named so far.
+    pub asked: BTreeSet<String>,
+}
 
 /// What a query shares with its subqueries.
 pub(crate) struct Shared<'a> {
@@ -37,8 +45,10 @@ pub(crate) struct Shared<'a> {
     pub tables: BTreeMap<String, Option<Arc<Lookup>>>,
     pub table_rows: usize,
     pub subqueries: usize,
-    /// The saved queries being written out, outermost first, each with its arguments.
-    pub calls: Vec<(String, Bindings)>,
+    /// The saved queries being written out, outermost first.
+    pub calls: Vec<SavedCall>,
+    /// The parameters that have been looked for among the caller's.
+    pub asked: BTreeSet<String>,
     /// The bytes that saved queries and parameters have added to the query.
     pub added_bytes: usize,
     pub steps: usize,
@@ -53,6 +63,10 @@ pub(crate) struct Log {
     pub all: Demand,
     /// The fields that are read as the event has them.
     pub stored: BTreeSet<Arc<str>>,
+    /// The fields that steps set.
+    pub set: BTreeSet<Arc<str>>,
+    /// The fields that are named where no row can have them, each with what may have been meant.
+    pub gone: BTreeMap<Arc<str>, String>,
 }
 
 pub(crate) struct Scope<'a, 'b> {
@@ -102,8 +116,14 @@ impl<'a, 'b> Scope<'a, 'b> {
     /// A field that the query names, but that this step need not read.
     pub fn mention(&self, name: &str) -> Column {
         let column = self.fields.column(name);
-        if column.kind == Kind::Stored && !is_intrinsic(name) {
-            self.log.borrow_mut().stored.insert(column.name.clone());
+        let log = &mut *self.log.borrow_mut();
+        match column.kind {
+            _ if is_intrinsic(name) => {}
+            Kind::Stored => drop(log.stored.insert(column.name.clone())),
+            Kind::Dropped if log.gone.len() < MAX_GONE => {
+                log.gone.insert(column.name.clone(), hint(name, self.fields.live_names()));
+            }
+            _ => {}
         }
         column
     }
@@ -132,6 +152,7 @@ impl<'a, 'b> Scope<'a, 'b> {
     pub fn set(&mut self, name: &Text, kind: Kind) -> Checked<Column> {
         let column = Column { name: name.node.as_str().into(), kind };
         self.fields.set(column.clone());
+        self.log.get_mut().set.insert(column.name.clone());
         self.check_fields(name.span)?;
         Ok(column)
     }
@@ -220,8 +241,13 @@ impl<'a, 'b> Scope<'a, 'b> {
     /// A parameter's values; `None` if it is only assumed to have some.
     pub fn values(&mut self, parameter: &Parameter, span: Span) -> Checked<Option<Vec<String>>> {
         let Parameter { name, default } = parameter;
-        let bound =
-            self.shared.calls.last().and_then(|(_, arguments)| arguments.get(name).cloned());
+        let bound = self.shared.calls.last_mut().and_then(|call| {
+            call.asked.insert(name.clone());
+            call.arguments.get(name).cloned()
+        });
+        if bound.is_none() {
+            self.shared.asked.insert(name.clone());
+        }
         let given = || self.shared.environment.parameters.get(name).cloned().map(Some);
         let values = match bound.or_else(given).or_else(|| Some(Some(vec![default.clone()?]))) {
             Some(values) => values,

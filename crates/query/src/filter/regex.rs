@@ -91,8 +91,15 @@ pub(super) fn build(
 pub(super) fn parse(regex: &syntax::Regex) -> Checked<(Hir, Vec<String>)> {
     let body = &regex.body.node;
     let classes = [r"\w", r"\W", r"\p", r"\P"].map(|class| body.matches(class).count());
-    if classes.iter().sum::<usize>() > MAX_UNICODE_CLASSES || body.len() > MAX_PATTERN_BYTES {
+    if classes.iter().sum::<usize>() > MAX_UNICODE_CLASSES {
         return Err(too_large(regex));
+    }
+    if body.len() > MAX_PATTERN_BYTES {
+        let most = MAX_PATTERN_BYTES >> 10;
+        return Err(regex
+            .body
+            .span
+            .mistake(format!("this regex is too large: one may have {most} KiB")));
     }
     let mut parser = regex_syntax::ParserBuilder::new();
     parser.utf8(false).nest_limit(MAX_NESTING as u32);

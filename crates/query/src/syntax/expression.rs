@@ -1,6 +1,6 @@
 //! Expressions, calls and arrays.
 
-use super::{Call, Expr, ExprKind, Operator, Parser, Text};
+use super::{Call, Expr, ExprKind, Operator, Parameter, Parser, Text};
 use crate::error::Checked;
 
 const SUMS: &[(&str, Operator)] = &[("+", Operator::Add), ("-", Operator::Subtract)];
@@ -72,7 +72,13 @@ impl Parser<'_> {
         } else if self.eat("[") {
             ExprKind::Array(self.array()?)
         } else if self.eat("?") {
-            ExprKind::Parameter(self.parameter()?)
+            // A parameter's name may hold `-`, but no other operator.
+            ExprKind::Parameter(match self.next_word().split_once(['+', '*', '/']) {
+                Some((name, _)) if !name.is_empty() => {
+                    Parameter { name: self.take(name).node, default: None }
+                }
+                _ => self.parameter()?,
+            })
         } else if self.eat("$") {
             ExprKind::Saved(self.saved()?)
         } else if self.sees("\"") {

@@ -164,3 +164,12 @@ fn percentiles_are_within_one_percent() {
         }
     }
 }
+
+#[test]
+fn each_group_has_a_rest_of_its_own() {
+    let logs = Logs::new(["g=1 v=a", "g=1 v=a", "g=1 v=b", "g=1 v=c", "g=1 v=a", "g=2 v=c"]);
+    logs.check(
+        "groupBy(g, function=top(v, limit=1, rest=other))",
+        "g='1' v='a' _count=3; g='1' v='other' _count=2; g='2' v='c' _count=1",
+    );
+}

@@ -93,3 +93,21 @@ fn no_text_panics() {
         }
     }
 }
+
+#[test]
+fn a_name_that_can_have_no_effect_is_pointed_out() {
+    let mut logs = crate::harness::Logs::new(["s=a", "s=b", "s=b"]);
+    logs.environment.saved_queries.insert("q".into(), "s=?{which=a}".into());
+    let refusal = |query| logs.plan(query).err().unwrap().message().to_owned();
+    assert_eq!(refusal("$q(whihc=b)"), "`$q` has no parameter `whihc`; did you mean `which`?");
+    assert_eq!(refusal("$q(which=a, which=b)"), "`which` is given twice");
+    assert!(refusal("rename([[s, t], [t, s]])").contains("third name"));
+    let gone = "after the earlier steps, no row has the field `count`; did you mean `_count`?";
+    assert_eq!(logs.run("groupBy(s) | sort(count)").unwrap().warnings, [gone]);
+    assert!(logs.run("groupBy(s) | groupBy(_count)").unwrap().warnings[0].contains("is a key"));
+
+    logs.environment.parameters.insert("whihc".into(), vec!["2".into()]);
+    let unused = "the query has no parameter `whihc`; did you mean `which`?";
+    assert_eq!(logs.run("$q() | count()").unwrap().warnings, [unused]);
+    logs.check("x := ?whihc+1 | max(x)", "_max=3");
+}

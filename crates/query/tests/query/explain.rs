@@ -1,7 +1,7 @@
 //! What moves to the filter, what is read, and the query's side of the cost guard.
 
 use kerf_query::Placement::{Aggregate, Events, Filter, FilterAndEvents, Rows};
-use kerf_query::{Plan, nearest};
+use kerf_query::{Plan, hint};
 use kerf_segment::Mask;
 
 use crate::harness::Logs;
@@ -23,7 +23,11 @@ fn filters_move_past_steps_that_leave_their_fields_alone() {
     assert_eq!(plan.filter_needs().fields, ["b", "e", "c"]);
     assert_eq!(plan.pruning()[0], "`b`: bloom filters and summaries rule out blocks");
     assert_eq!(plan.stored_fields(), ["a", "b", "c", "d", "e"].map(Into::into));
-    assert_eq!(nearest("stauts", ["state", "status"]), Some("status"));
+    assert_eq!(hint("stauts", ["state", "status"].into_iter()), "; did you mean `status`?");
+    assert_eq!(
+        hint("status", ["state", "http.status"].into_iter()),
+        "; did you mean `http.status`?"
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Arguments, Build, Function, stats};
+use super::{Arguments, Build, Function, count, stats};
 use crate::aggregate::{Accumulator, Aggregate, Emit, Grouper, Groups, Inputs, Key, twin};
 use crate::batch::Column;
 use crate::compile::Scope;
@@ -29,7 +29,15 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Aggregate> {
         scope.guarded_keys = Some(fields.clone());
     }
     let (keys, mut columns) = keys(&fields, scope);
-    let inner = stats::function_argument(arguments, scope)?;
+    let is_count_a_key = columns.iter().any(|key| &*key.name == "_count");
+    let inner = if is_count_a_key && arguments.given("function").is_none() {
+        let warning =
+            "`_count` is a key of groupBy, so no count is shown; add `function=count(as=n)`";
+        scope.shared.warnings.push(warning.into());
+        count::events(None)
+    } else {
+        stats::function_argument(arguments, scope)?
+    };
     stats::add_columns(&mut columns, &inner.columns, arguments.span)?;
     let guarded = is_guarded.then(|| fields.iter().map(|field| field.name.to_string()).collect());
     let others = inner.others.clone();

@@ -94,15 +94,17 @@ fn split_rows(
             let vector = batch.named(&member.name, rows)?;
             holders.or(&both(rows, vector.present()));
             if batch.demand.wants(&member.new_name) && !is_intrinsic(&member.new_name) {
+                batch.charge(vector.heap_bytes())?;
                 values.push((&member.new_name, vector));
             }
             batch.remove(&member.name)?;
         }
+        batch.charge(rows.len() as u64 / 8)?;
         holders.iter().for_each(|row| counts[row] += 1);
         elements.push((members[0].index, holders, values));
     }
     let count: usize = rows.iter().map(|row| counts[row].max(1)).sum();
-    batch.charge(8 * count as u64)?;
+    batch.charge(24 * count as u64)?;
     // For each row, the first row made of it that has no element yet.
     let (mut picks, mut nexts) = (Vec::with_capacity(count), vec![0; rows.len()]);
     for row in rows.iter() {
@@ -115,7 +117,7 @@ fn split_rows(
             let (own, coded) = vector.texts(&holders)?;
             let is_new = !fields.contains_key(name);
             batch.charge(if is_new { FIELD_BYTES + 4 * count as u64 } else { 0 })?;
-            batch.charge(coded.entries.byte_len() as u64)?;
+            batch.charge((coded.entries.byte_len() + 8 * coded.entries.len()) as u64)?;
             let (codes, entries) =
                 fields.entry(name).or_insert_with(|| (vec![MISSING; count], Strings::new()));
             let first = entries.len() as u32;

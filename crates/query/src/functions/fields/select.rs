@@ -4,7 +4,7 @@ use super::{Arguments, Build, Function};
 use crate::batch::Column;
 use crate::compile::{Fields, Scope};
 use crate::error::Checked;
-use crate::functions::arguments::{MAX_VALUE_BYTES, elements, literal};
+use crate::functions::arguments::{MAX_LIST_LENGTH, MAX_VALUE_BYTES, elements, literal};
 use crate::syntax::{ExprKind, Text};
 use crate::transform::Transform;
 
@@ -53,9 +53,16 @@ fn rename(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
         }
         _ => vec![(arguments.text("field")?, arguments.text("as")?)],
     };
+    for (at, (_, new)) in pairs.iter().enumerate() {
+        scope.count_step(new.span)?;
+        if pairs[at + 1..].iter().take(MAX_LIST_LENGTH).any(|(old, _)| old.node == new.node) {
+            return Err(new.span.mistake(
+                "a later pair still needs this field; rename it first, or go by a third name",
+            ));
+        }
+    }
     let mut steps = Vec::new();
     for (old, new) in pairs.iter().filter(|(old, new)| old.node != new.node) {
-        scope.count_step(old.span)?;
         let old = scope.column(&old.node);
         let new = scope.rename(&old, new)?;
         steps.push(Transform::setting(move |batch, rows| {

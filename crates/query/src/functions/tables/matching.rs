@@ -10,6 +10,8 @@ use crate::syntax::Spanned;
 use crate::transform::Transform;
 
 const MAX_ROWS: usize = 500;
+/// The time to build one automaton for them grows with the square of their number.
+const MAX_WILDCARDS: usize = 20_000;
 
 pub(super) const MATCH: Function = Function {
     name: "match",
@@ -66,10 +68,15 @@ fn build(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
     let outputs = included.iter().map(output).collect::<Checked<_>>()?;
     let rows = 0..table.row_count();
     let finder = match mode {
-        "glob" => Finder::Glob(Patterns::new(
-            rows.map(|row| table.cell(row, keys[0]).unwrap_or_default()),
-            ignores_case,
-        )),
+        "glob" => {
+            let patterns = rows.map(|row| table.cell(row, keys[0]).unwrap_or_default());
+            if patterns.clone().filter(|pattern| pattern.contains(&b'*')).count() > MAX_WILDCARDS {
+                return Err(file.span.mistake(format!(
+                    "a table may have at most {MAX_WILDCARDS} patterns with `*`"
+                )));
+            }
+            Finder::Glob(Patterns::new(patterns, ignores_case))
+        }
         "cidr" => Finder::Subnet(Subnets::default().of_column(&table, keys[0], &file)?),
         _ => Finder::exact(&table, &keys, ignores_case, rows),
     };
