@@ -59,6 +59,9 @@ impl Interner {
     /// The id of `text`, which is new if the text is.
     #[inline]
     pub fn intern(&mut self, text: &[u8]) -> u32 {
+        if self.ids.len() == self.ids.capacity() {
+            self.grow();
+        }
         let texts = &mut self.texts;
         match self.ids.entry(
             quick_hash(text),
@@ -72,6 +75,16 @@ impl Interner {
                 texts.push(text);
                 id
             }
+        }
+    }
+
+    /// Left to itself, the table would hash the texts again in its own order, and miss the cache for each.
+    #[cold]
+    fn grow(&mut self) {
+        self.ids = HashTable::with_capacity(self.len() + 1);
+        let hash = |&id: &u32| quick_hash(self.texts.get(id));
+        for id in 0..self.texts.places.len() as u32 {
+            self.ids.insert_unique(hash(&id), id, hash);
         }
     }
 

@@ -314,7 +314,7 @@ impl Vector {
     pub fn coded(&self, rows: &Mask) -> Result<Coded> {
         let kept = || self.present().compress(rows);
         let mut coded = match self {
-            Vector::Stored(field) => match field.keys(rows)? {
+            Vector::Stored(field) => match field.keys_to_spell(rows)? {
                 Keys::Coded { codes, entries } => Coded { codes, entries: entries.into() },
                 Keys::Integers { values, spelling } => {
                     Coded::of_integers(&values, |value, out| spelling.write(value, out))

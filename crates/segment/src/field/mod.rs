@@ -15,6 +15,9 @@ use crate::stream::Stream;
 use crate::stream::spelling::Spelling;
 use crate::{Case, Mask, Needle, Strings};
 
+/// With more entries than this, looking each up by its text is slower than each row by its integer.
+const MANY_ENTRIES: usize = 256;
+
 /// A field's values as keys to group by, one for each row.
 #[derive(Debug, Clone)]
 pub enum Keys {
@@ -195,7 +198,13 @@ impl Field {
 
     /// The same as [`texts`](Self::texts), in the form that is quickest to group by.
     pub fn keys(&self, within: &Mask) -> Result<Keys> {
-        self.keys_of(&self.0.stream, &self.0.present.compress(within))
+        self.keys_of(&self.0.stream, &self.0.present.compress(within), MANY_ENTRIES)
+    }
+
+    /// The same for a caller that will spell the keys, and so is better served by a dictionary's codes.
+    pub fn keys_to_spell(&self, within: &Mask) -> Result<Keys> {
+        let texts = self.0.present.compress(within);
+        self.keys_of(&self.0.stream, &texts, texts.count().max(MANY_ENTRIES))
     }
 
     /// Each value that the rows of `within` have, at least once, and in no order.
@@ -211,15 +220,14 @@ impl Field {
                         .into_iter()
                         .for_each(|code| used.set(code as usize));
                 }
-                self.keys_of(&dictionary.entries, &used)
+                self.keys_of(&dictionary.entries, &used, MANY_ENTRIES)
             }
-            stream => self.keys_of(stream, &texts),
+            stream => self.keys_of(stream, &texts, MANY_ENTRIES),
         }
     }
 
-    fn keys_of(&self, stream: &Stream, texts: &Mask) -> Result<Keys> {
-        /// With more entries than this, looking each up by its text is slower than each row by its integer.
-        const MANY_ENTRIES: usize = 256;
+    /// A dictionary of more than `most_entries` integers gives those, and not its codes.
+    fn keys_of(&self, stream: &Stream, texts: &Mask, most_entries: usize) -> Result<Keys> {
         let count = texts.count();
         let (codes, entries) = match stream {
             Stream::Integers(integers) if !self.has_escapes() => {
@@ -232,7 +240,7 @@ impl Field {
             Stream::Dictionary(dictionary) if !dictionary.is_few(count) => {
                 let codes = texts.pick(dictionary.codes()?);
                 if let Stream::Integers(entries) = &dictionary.entries
-                    && dictionary.entries.len() > MANY_ENTRIES
+                    && dictionary.entries.len() > most_entries
                     && !self.has_escapes()
                 {
                     return Ok(Keys::Integers {

@@ -50,6 +50,9 @@ fn parts(url: &str) -> [&str; 8] {
         _ => ("", url),
     };
     let (authority, path) = url.split_at(cut(url, b'/').0.len());
+    if authority.is_empty() {
+        return [scheme, "", "", "", "", path, query, fragment];
+    }
     let (user, address) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (username, password) = cut(user, b':');
     let with_port =

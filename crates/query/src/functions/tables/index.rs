@@ -43,7 +43,8 @@ fn write_key<'a>(
     key.clear();
     for value in values {
         let value = if ignores_case { folded(value?) } else { value?.into() };
-        key.extend((value.len() as u32).to_le_bytes().iter().chain(&*value));
+        key.extend_from_slice(&(value.len() as u32).to_le_bytes());
+        key.extend_from_slice(&value);
     }
     Some(())
 }
