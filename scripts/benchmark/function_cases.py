@@ -382,10 +382,12 @@ def _times() -> list[Case]:
             f"'microseconds'))) AS _count FROM {HTTP}",
         ),
         _size("formatTime", 'formatTime("%F %T", as=x)', "formatDateTime(timestamp, '%F %T')"),
-        _count(
+        _rows(
             "now",
-            "test(now() - @timestamp != 0)",
-            f"toUnixTimestamp64Milli(now64()) - {MILLIS} != 0",
+            "age := now() - @timestamp | range(age)",
+            # ClickHouse would answer a filter on the age from its index, and read no event.
+            "SELECT max(age) - min(age) AS _range "
+            f"FROM (SELECT toUnixTimestamp64Milli(now64()) - {MILLIS} AS age FROM logs)",
         ),
         latest(
             "parseTimestamp",
