@@ -51,6 +51,9 @@ impl Texts {
 }
 
 impl Interner {
+    /// How many texts to [`warm`](Self::warm) at a time.
+    pub const WARM_TEXTS: usize = 64;
+
     /// An empty interner.
     pub fn new() -> Self {
         Self::default()
@@ -76,6 +79,22 @@ impl Interner {
                 id
             }
         }
+    }
+
+    /// Brings into the processor's cache what interning the first [`Self::WARM_TEXTS`] of `texts` will read.
+    ///
+    /// One look-up waits for the table, then for a place, then for a text. Here each of those is a loop
+    /// of its own, whose misses overlap.
+    pub fn warm<'a>(&self, texts: impl Iterator<Item = &'a [u8]>) {
+        const CACHED_BYTES: usize = 1 << 20;
+        if self.byte_len() < CACHED_BYTES {
+            return;
+        }
+        let mut hashes = [0; Self::WARM_TEXTS];
+        hashes.iter_mut().zip(texts).for_each(|(hash, text)| *hash = quick_hash(text));
+        let ids = hashes.map(|hash| self.ids.find(hash, |_| true).copied().unwrap_or(0));
+        let ends = |text: &[u8]| text.first().unwrap_or(&0) ^ text.last().unwrap_or(&0);
+        std::hint::black_box(ids.map(|id| self.get(id)).map(ends));
     }
 
     /// Left to itself, the table would hash the texts again in its own order, and miss the cache for each.

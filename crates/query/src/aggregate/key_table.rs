@@ -46,12 +46,19 @@ impl KeyTable {
             Keys::Coded { codes, entries } => {
                 let mut by_code = vec![LEFT_OUT; entries.len()];
                 let mut ids = codes.clone();
-                for id in &mut ids {
-                    let known = &mut by_code[*id as usize];
-                    if *known == LEFT_OUT {
-                        *known = self.text_id(entries.get(*id as usize), budget)?;
+                // Where rows share entries, few of them are looked up at all.
+                let has_many_entries = entries.len() * 2 > codes.len();
+                for chunk in ids.chunks_mut(Interner::WARM_TEXTS) {
+                    if has_many_entries {
+                        self.texts.warm(chunk.iter().map(|&code| entries.get(code as usize)));
                     }
-                    *id = *known;
+                    for id in chunk {
+                        let known = &mut by_code[*id as usize];
+                        if *known == LEFT_OUT {
+                            *known = self.text_id(entries.get(*id as usize), budget)?;
+                        }
+                        *id = *known;
+                    }
                 }
                 ids
             }
