@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark import acknowledge, edge, functions, memory, needles, reads, speed, storage
+from benchmark import acknowledge, edge, formats, functions, memory, needles, reads, speed, storage
 from benchmark.cli import Cli
 from benchmark.clickhouse import ClickHouse
 from benchmark.dataset import Dataset
@@ -61,6 +61,9 @@ def run(options: Options, stack: ExitStack) -> None:
     memory_rows = memory.measure(worker, dataset, picked) if worker and "memory" in only else []
     wait_rows = acknowledge.measure(worker, logs) if worker and "acknowledge" in only else []
     size_rows = storage.measure_kinds(hosts, dataset, compacted) if "size" in only else []
+    format_rows = (
+        formats.measure(hosts, dataset, scratch, options.runs) if "formats" in only else []
+    )
     function_timings = (
         functions.measure(clickhouse, cli, options.runs) if "functions" in only else []
     )
@@ -81,6 +84,8 @@ def run(options: Options, stack: ExitStack) -> None:
         acknowledge.report(wait_rows)
     if size_rows:
         storage.report_kinds(size_rows, hosts)
+    if format_rows:
+        formats.report(format_rows, hosts)
     if read_rows:
         reads.report(read_rows, hosts)
     if memory_rows:

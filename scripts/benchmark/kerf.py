@@ -49,6 +49,7 @@ def _run(kerf: Path, command: list[str], token: str) -> str:
         capture_output=True,
         text=True,
     )
-    if done.returncode != 0:
+    # Events without their times would have been read as mere text, which is less work.
+    if done.returncode != 0 or "no usable time" in done.stderr:
         raise BenchError(f"kerf {' '.join(command)} failed: {done.stderr}")
     return done.stdout

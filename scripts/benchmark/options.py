@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmark.queries import NAMES
 
 USUAL_PARTS = (*NAMES, "reads", "size", "memory", "acknowledge")
-PARTS = (*USUAL_PARTS, "functions")
+PARTS = (*USUAL_PARTS, "formats", "functions")
 # Less than this may hold no rare word, and hours without events.
 FEWEST_BYTES = 10_000_000
 
@@ -40,7 +40,7 @@ def parse() -> Options:
         type=_parts,
         default=list(USUAL_PARTS),
         help=f"some of these, with commas: queries (all twelve), {', '.join(PARTS)} "
-        "(all but functions)",
+        "(all but formats and functions)",
     )
     add("--keep", metavar="DIR", type=Path, help="keep the logs and the peers' databases for reuse")
     add("--no-edge", dest="edge", action="store_false", help="leave out the Worker")

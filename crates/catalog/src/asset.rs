@@ -1,4 +1,5 @@
-//! What queries call by name: lookup files and saved queries. Each is an object that `head` lists.
+//! What a repository keeps beside its events: lookup files, saved queries, parsers, and what it has taken of
+//! which files. Each is an object that `head` lists.
 
 use std::fmt;
 
@@ -15,15 +16,21 @@ pub enum AssetKind {
     File,
     /// A query, for `$name()`.
     Query,
+    /// A query that reads events as they come in.
+    Parser,
+    /// The one list of the files that have been ingested.
+    Sources,
 }
 
 impl fmt::Display for AssetKind {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(if *self == Self::File { "lookup file" } else { "saved query" })
+        formatter.write_str(
+            ["lookup file", "saved query", "parser", "list of ingested files"][*self as usize],
+        )
     }
 }
 
-/// One lookup file or saved query. Its object is its bytes, as they were given.
+/// One of them. Its object is its bytes, as they were given.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Asset {
     /// What it is.

@@ -56,6 +56,15 @@ pub enum Change {
     },
     /// Records how maintenance went.
     Report(Outcome),
+    /// Another change, and with it a new version of an asset, unless that has changed since it was read.
+    WithAsset {
+        /// The other change.
+        change: Box<Change>,
+        /// The version that was read.
+        old: Option<Name>,
+        /// The one that takes its place.
+        new: Asset,
+    },
 }
 
 /// Entries and pages that leave `head`, and those that take their place.
@@ -84,6 +93,9 @@ impl Change {
                 entries.iter().map(|it| Object::Segment(it.name)).collect()
             }
             Self::SetAsset(_, _, Some(asset)) => vec![Object::Asset(asset.object)],
+            Self::WithAsset { change, new, .. } => {
+                [change.uploads(), vec![Object::Asset(new.object)]].concat()
+            }
             Self::Replace(replacement) => replacement.uploaded.clone(),
             _ => Vec::new(),
         }
@@ -152,6 +164,13 @@ impl Change {
                 head.sweep = progress.clone();
             }
             Self::Report(outcome) => head.maintenance = Some(outcome.clone()),
+            Self::WithAsset { change, old, new } => {
+                if head.asset(new.kind, &new.name).map(|asset| asset.object) != *old {
+                    return Err(CatalogError::Conflict);
+                }
+                change.apply(head, now)?;
+                Self::SetAsset(new.kind, new.name.clone(), Some(new.clone())).apply(head, now)?;
+            }
         }
         Ok(())
     }

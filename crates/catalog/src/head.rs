@@ -4,7 +4,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::object::{seal, unseal};
-use crate::{Asset, CatalogError, Entry, Object, PageEntry, Settings, Store, Totals, Version};
+use crate::{
+    Asset, AssetKind, CatalogError, Entry, Object, PageEntry, Settings, Store, Totals, Version,
+};
 
 /// The key of a repository's one mutable object.
 pub const HEAD_KEY: &str = "head";
@@ -34,7 +36,7 @@ pub struct Head {
     pub maintenance: Option<Outcome>,
     /// Objects that are no longer listed and not yet deleted, oldest first.
     pub retired: Vec<Retired>,
-    /// Its lookup files and saved queries, by kind and name.
+    /// What it keeps beside its events, by kind and name.
     pub assets: Vec<Asset>,
     /// The pages of older entries.
     pub pages: Vec<PageEntry>,
@@ -75,6 +77,11 @@ impl Head {
     /// Sums over all its segments, those in pages too.
     pub fn totals(&self) -> Totals {
         self.pages.iter().map(|page| page.totals).fold(Totals::of(&self.entries), Totals::plus)
+    }
+
+    /// The asset of this kind and name.
+    pub fn asset(&self, kind: AssetKind, name: &str) -> Option<&Asset> {
+        self.assets.iter().find(|asset| (asset.kind, &*asset.name) == (kind, name))
     }
 
     /// Notes that the commit being made has stopped listing these.

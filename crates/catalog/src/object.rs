@@ -48,7 +48,7 @@ impl Name {
         self.key("page")
     }
 
-    /// The key of the lookup file or saved query with this name.
+    /// The key of the [`Asset`](crate::Asset) with this name.
     pub fn asset_key(self) -> String {
         self.key("asset")
     }
@@ -72,7 +72,7 @@ pub enum Object {
     Page(Name),
     /// A filter pack, and how many parts it has.
     Pack(Name, u16),
-    /// A lookup file or a saved query.
+    /// An [`Asset`](crate::Asset).
     Asset(Name),
 }
 

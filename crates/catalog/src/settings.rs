@@ -16,6 +16,8 @@ pub struct Settings {
     pub batch_age: i64,
     /// The cost guard refuses a grouping with more groups than this.
     pub max_groups: u64,
+    /// The zone of a time that says none, if not UTC.
+    pub timezone: Option<String>,
 }
 
 impl Default for Settings {
@@ -26,6 +28,7 @@ impl Default for Settings {
             compression: Compression::default(),
             batch_age: 30_000_000_000,
             max_groups: 50_000,
+            timezone: None,
         }
     }
 }
@@ -39,6 +42,7 @@ pub enum Setting {
     Compression(Compression),
     BatchAge(i64),
     MaxGroups(u64),
+    Timezone(Option<String>),
 }
 
 impl Settings {
@@ -49,6 +53,7 @@ impl Settings {
             Setting::Compression(value) => self.compression = value,
             Setting::BatchAge(value) => self.batch_age = value,
             Setting::MaxGroups(value) => self.max_groups = value,
+            Setting::Timezone(value) => self.timezone = value,
         }
     }
 }

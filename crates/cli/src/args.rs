@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use kerf_catalog::Host;
-use kerf_engine::{SearchRequest, Tag};
+use kerf_engine::{Asked, SearchRequest, Tag};
 
 use crate::failure::{Failure, Result};
 use crate::host::SystemHost;
@@ -32,6 +32,9 @@ pub enum Command {
     /// Keep the saved queries that `$name()` calls
     #[command(subcommand)]
     Queries(Queries),
+    /// Keep and try the queries that `--parser` runs on events as they come in
+    #[command(subcommand)]
+    Parsers(Parsers),
     /// Verify that every object is present and that its checksums hold
     Check(Repo),
     /// Show a repository's size, time range, queue, last maintenance and settings
@@ -51,6 +54,7 @@ pub const MEMORY_MIB: u32 = 4096;
 const EXAMPLES: &str = "Examples:
   kerf ingest logs app.log
   kerf search logs 'level=ERROR | groupBy(service)' --start 1h
+  kerf search app.log.gz 'status>=500 | top(url)'
   kerf export s3://my-bucket/logs --start 1d
   KERF_TOKEN=... kerf search https://kerf.example.com/web 'timeout'";
 
@@ -60,13 +64,14 @@ const SETTINGS: &str = "Settings:
   compression=high      Or fast, for quicker scans of larger segments
   batch_age=30s         How long events may wait in a Worker's queue
   max_groups=50000      A Worker refuses a groupBy with more groups, unless it has limit=max
+  timezone=UTC          The zone of times that say none, from now on
 
 The value `default` puts a setting back. Retention is `off` by default.";
 
 const REPO_HELP: &str =
     "A folder, s3://BUCKET/PREFIX with AWS_* variables, or http(s)://HOST/NAME with KERF_TOKEN";
 
-const REPOS_HELP: &str = "A folder, s3://BUCKET/PREFIX or http(s)://HOST/NAME. Its last part may name several: a,b or web-*";
+const REPOS_HELP: &str = "A folder, s3://BUCKET/PREFIX or http(s)://HOST/NAME, whose last part may name several (a,b or web-*); or a log file";
 
 #[derive(Args)]
 pub struct Ingest {
@@ -78,8 +83,42 @@ pub struct Ingest {
     /// Give every event the field #KEY; may be repeated
     #[arg(long = "tag", value_name = "KEY=VALUE")]
     pub tags: Vec<Tag>,
+    /// Take each file whole, even if the repository has taken it before
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub reading: Reading,
     #[command(flatten)]
     pub threads: Threads,
+}
+
+/// How log text is read.
+#[derive(Args, Default)]
+pub struct Reading {
+    /// json, logfmt, accesslog, syslog, cri, docker, csv, tsv, text, or one of the repository's [default: by the content]
+    #[arg(long, value_name = "NAME")]
+    parser: Option<String>,
+    /// The zone of times that say none, such as Europe/Berlin or +05:30 [default: the repository's, or UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
+    /// How to read a date such as 03/04/2026: dmy, mdy or ymd [default: as the file's other dates show]
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<String>,
+}
+
+impl Reading {
+    pub fn is_given(&self) -> bool {
+        self.parser.is_some() || self.timezone.is_some() || self.date_order.is_some()
+    }
+
+    pub fn asked(&self) -> Result<Asked> {
+        let asked = Asked {
+            parser: self.parser.clone(),
+            timezone: self.timezone.clone(),
+            date_order: self.date_order.clone(),
+        };
+        asked.framing_rules().map(|_| asked).map_err(|error| Failure::Usage(error.to_string()))
+    }
 }
 
 #[derive(Args)]
@@ -169,6 +208,8 @@ pub struct Fields {
     pub limit: Option<NonZeroU64>,
     #[command(flatten)]
     pub output: Report,
+    #[command(flatten, next_help_heading = "For a log file")]
+    pub reading: Reading,
 }
 
 #[derive(Subcommand)]
@@ -200,6 +241,40 @@ pub enum Queries {
     },
     #[command(flatten)]
     Other(AssetCommand),
+}
+
+#[derive(Subcommand)]
+pub enum Parsers {
+    /// Store a query as a parser, in place of any of that name
+    Put {
+        #[arg(help = REPO_HELP)]
+        repo: PathBuf,
+        /// What --parser calls it, and its events' #type
+        name: String,
+        /// The query; - reads it from standard input
+        query: String,
+    },
+    /// Show the events that sample lines would become, and store nothing
+    Test(ParserTest),
+    #[command(flatten)]
+    Other(AssetCommand),
+}
+
+#[derive(Args)]
+pub struct ParserTest {
+    #[arg(help = REPO_HELP)]
+    pub repo: PathBuf,
+    /// The lines, of which the first 256 KiB are read; `-` or nothing reads standard input
+    #[arg(value_name = "FILE|-")]
+    pub file: Option<PathBuf>,
+    /// Try this query, which need not be stored
+    #[arg(long, conflicts_with = "parser")]
+    pub query: Option<String>,
+    #[command(flatten)]
+    pub reading: Reading,
+    /// How to print the events
+    #[arg(short, long, value_name = "FORMAT", default_value = "json")]
+    pub output: Format,
 }
 
 #[derive(Subcommand)]
@@ -303,9 +378,11 @@ pub struct Scan {
     pub memory: u32,
     #[command(flatten)]
     pub threads: Threads,
+    #[command(flatten, next_help_heading = "For a log file")]
+    pub reading: Reading,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Threads {
     /// Threads to work with on a folder or S3 [default: one a core]
     #[arg(long, value_name = "N")]

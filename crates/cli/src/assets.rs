@@ -1,18 +1,19 @@
-//! `files` and `queries`: a repository's lookup files and saved queries.
+//! `files`, `queries` and `parsers`: what a repository keeps beside its events.
 
 use std::fs::File;
 use std::io::{self, Read};
 
 use indicatif::HumanBytes;
 use kerf_catalog::AssetKind;
+use kerf_engine::DryRun;
 use kerf_query::{MAX_LOOKUP_BYTES, Row, Value};
 
-use crate::args::{AssetCommand, Files, Queries};
-use crate::commands::query_text;
+use crate::args::{AssetCommand, Files, ParserTest, Parsers, Queries};
+use crate::commands::{query_text, warn};
 use crate::failure::{Failure, Result};
 use crate::output::{Format, Output, note, print_bytes, rfc3339};
 use crate::progress::Progress;
-use crate::repository;
+use crate::{ingest, repository};
 
 pub fn files(command: Files) -> Result<()> {
     let (repo, path, name) = match command {
@@ -38,6 +39,36 @@ pub fn queries(command: Queries) -> Result<()> {
     };
     repository::open(&repo)?.set_asset(AssetKind::Query, &name, Some(query_text(query)?.into()))?;
     note(format_args!("Saved the query `{name}`"));
+    Ok(())
+}
+
+pub fn parsers(command: Parsers) -> Result<()> {
+    let (repo, name, query) = match command {
+        Parsers::Put { repo, name, query } => (repo, name, query),
+        Parsers::Test(args) => return test_parser(args),
+        Parsers::Other(command) => return other(AssetKind::Parser, command),
+    };
+    repository::open(&repo)?.set_asset(
+        AssetKind::Parser,
+        &name,
+        Some(query_text(query)?.into()),
+    )?;
+    note(format_args!("Stored the parser `{name}`"));
+    Ok(())
+}
+
+fn test_parser(args: ParserTest) -> Result<()> {
+    let mut text = String::new();
+    for input in ingest::expand(args.file.as_slice(), &args.repo)?.iter().take(1) {
+        text = ingest::first_lines(input, DryRun::MAX_BYTES)?;
+    }
+    let request = DryRun { text, query: args.query, asked: args.reading.asked()? };
+    let progress = Progress::in_steps();
+    let mut output = Output::new(args.output, None, &progress)?;
+    let report = repository::open(&args.repo)?.dry_run(&request, &mut output)?;
+    output.finish()?;
+    warn(&report.warnings);
+    ingest::note_reading(&report);
     Ok(())
 }
 

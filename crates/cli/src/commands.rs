@@ -1,37 +1,16 @@
-//! The commands that move events in and out, written once for every kind of repository.
+//! `search` and `export`, written once for every kind of repository.
 
 use std::io::{self, IsTerminal};
 use std::num::NonZeroU64;
 use std::path::Path;
-use std::time::Instant;
 
-use indicatif::{HumanBytes, HumanCount};
+use indicatif::HumanCount;
 use kerf_engine::{Order, Resources, SearchRequest};
 
 use crate::failure::{Failure, Result};
 use crate::output::{Format, Output, note, rfc3339};
 use crate::progress::Progress;
-use crate::{args, input, repository};
-
-pub fn ingest(args: args::Ingest) -> Result<()> {
-    let started = Instant::now();
-    let repository = repository::open(&args.repo)?;
-    let inputs = input::expand(&args.inputs, &args.repo)?;
-    let progress = Progress::in_bytes(inputs.iter().map(|input| input.size_bytes()).sum());
-    let ingested = repository.ingest(&inputs, args.tags, args.threads.count(), &progress)?;
-    progress.hide();
-
-    warn(&ingested.warnings);
-    let stored = ingested.stored_bytes.map(|bytes| format!(", stored in {}", HumanBytes(bytes)));
-    note(format_args!(
-        "Ingested {} ({}{}) in {:.1} s",
-        counted(ingested.events, "event"),
-        HumanBytes(progress.done()),
-        stored.unwrap_or_default(),
-        started.elapsed().as_secs_f64(),
-    ));
-    Ok(())
-}
+use crate::{args, repository};
 
 pub fn search(args: args::Search) -> Result<()> {
     scan(&args.repo, args.query, Order::Newest, args.output, args.scan)
@@ -59,10 +38,10 @@ fn scan(repo: &Path, query: String, order: Order, format: Format, args: args::Sc
         is_guarded: false,
     };
 
+    let repository = repository::open_for_search(repo, &args.reading, resources.threads)?;
     let progress = Progress::in_steps();
     let mut output = Output::new(format, limit, &progress)?;
-    let mut searched =
-        repository::open_for_search(repo)?.search(request, resources, &progress, &mut output)?;
+    let mut searched = repository.search(request, resources, &progress, &mut output)?;
     let row_count = output.finish()?;
     progress.hide();
 

@@ -20,7 +20,12 @@ pub fn explain(args: args::Explain) -> Result<()> {
     let mut request = args.range.request()?;
     (request.query, request.params) = (query_text(query)?, args.params.by_name()?);
     let explanation = match repo.filter(|_| !args.parse_only) {
-        Some(repo) => repository::open_for_search(&repo)?.explain(request)?,
+        Some(repo) => repository::open_for_search(
+            &repo,
+            &Default::default(),
+            args::Threads::default().count(),
+        )?
+        .explain(request)?,
         None => {
             let mut environment = Environment::default();
             (environment.parameters, environment.now) = (request.params, request.now);
@@ -85,7 +90,9 @@ fn estimate_lines(estimate: Estimate) -> Vec<String> {
 pub fn fields(args: args::Fields) -> Result<()> {
     let request =
         kerf_engine::SearchRequest { limit: args.limit.map(Into::into), ..args.range.request()? };
-    let list = repository::open_for_search(&args.repo)?.fields(request)?;
+    let list =
+        repository::open_for_search(&args.repo, &args.reading, args::Threads::default().count())?
+            .fields(request)?;
     warn(&list.warnings);
     if args.output.is_json() {
         return list.fields.iter().try_for_each(print_json);

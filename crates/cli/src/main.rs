@@ -13,7 +13,7 @@ mod failure;
 mod folder;
 mod host;
 mod http;
-mod input;
+mod ingest;
 mod inspect;
 mod manage;
 mod output;
@@ -36,13 +36,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Ingest(args) => commands::ingest(args),
+        Command::Ingest(args) => ingest::ingest(args),
         Command::Search(args) => commands::search(args),
         Command::Export(args) => commands::export(args),
         Command::Explain(args) => inspect::explain(args),
         Command::Fields(args) => inspect::fields(args),
         Command::Files(command) => assets::files(command),
         Command::Queries(command) => assets::queries(command),
+        Command::Parsers(command) => assets::parsers(command),
         Command::Check(args) => manage::check(args),
         Command::Info(args) => manage::info(args),
         Command::Config(args) => manage::config(args),

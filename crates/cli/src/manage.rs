@@ -161,5 +161,6 @@ fn setting_lines(Info { settings, .. }: &Info) -> Vec<Line> {
         ("compression", format!("{:?}", settings.compression).to_lowercase()),
         ("batch_age", settings.batch_age.clone()),
         ("max_groups", settings.max_groups.to_string()),
+        ("timezone", settings.timezone.clone()),
     ]
 }

@@ -47,10 +47,6 @@ impl Progress {
         }
     }
 
-    pub fn done(&self) -> u64 {
-        self.done.get()
-    }
-
     pub fn add(&self, amount: u64) {
         self.set(self.done.get() + amount, self.total.get());
     }

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use kerf_catalog::AssetKind;
+use kerf_catalog::{AssetKind, MemoryStore};
 use kerf_engine::{
-    AssetInfo, CheckReport, Explanation, FieldList, Info, Limits, Opened, Pace, Resources,
-    SearchRequest, Step, Tag, is_pattern,
+    AssetInfo, CheckReport, DryRun, Explanation, FieldList, Info, IngestReport, Limits, Mark,
+    Opened, Pace, Resources, SearchRequest, Step, is_pattern,
 };
 
+use crate::args::Reading;
 use crate::direct::Direct;
 use crate::edge::Edge;
 use crate::failure::{Failure, Result};
 use crate::folder::FolderStore;
-use crate::input::Input;
+use crate::ingest::{self, Input, Job, Options, Sink};
 use crate::output::Output;
 use crate::progress::Progress;
 use crate::s3::S3Store;
@@ -20,15 +21,6 @@ use crate::siblings::{InFolder, UnderPrefix};
 
 /// A search's statistics, by name.
 pub type Stats = serde_json::Map<String, serde_json::Value>;
-
-/// What an ingest stored.
-#[derive(Default)]
-pub struct Ingested {
-    pub events: u64,
-    /// The size of the new segments, where it is known.
-    pub stored_bytes: Option<u64>,
-    pub warnings: Vec<String>,
-}
 
 /// What a search has to say besides its rows.
 #[derive(Default)]
@@ -39,15 +31,21 @@ pub struct Searched {
 }
 
 pub trait Repository {
-    /// Stores the inputs in order, adding the bytes read to `progress`. A failure says what, if
-    /// anything, was stored.
-    fn ingest(
-        &self,
-        inputs: &[Input],
-        tags: Vec<Tag>,
-        threads: usize,
-        progress: &Progress,
-    ) -> Result<Ingested>;
+    /// What takes an ingest's events.
+    fn sink<'a>(
+        &'a self,
+        options: &'a Options,
+        progress: &'a Progress,
+    ) -> Result<Box<dyn Sink + 'a>>;
+
+    /// What it has taken of which files.
+    fn marks(&self) -> Result<Vec<Mark>>;
+
+    /// Gives `output` the events that some lines would become.
+    fn dry_run(&self, request: &DryRun, output: &mut Output) -> Result<IngestReport>;
+
+    /// Whether something else compacts it on a schedule.
+    fn maintains_itself(&self) -> bool;
 
     /// Runs a search to its end, and gives each page to `output`.
     fn search(
@@ -66,7 +64,7 @@ pub trait Repository {
 
     fn asset(&self, kind: AssetKind, name: &str) -> Result<Vec<u8>>;
 
-    /// Stores a lookup file or a saved query, or with `None` removes it.
+    /// Stores a lookup file, a saved query or a parser, or with `None` removes it.
     fn set_asset(&self, kind: AssetKind, name: &str, body: Option<Vec<u8>>) -> Result<()>;
 
     /// Checks some segments, from where the last step ended, or from 0.
@@ -95,9 +93,42 @@ pub fn open(location: &Path) -> Result<Box<dyn Repository>> {
 }
 
 /// The same, but its last part may be a pattern, unless a folder has that very name. Folders may also be
-/// listed by their whole paths, as in `x/a,y/b`.
-pub fn open_for_search(location: &Path) -> Result<Box<dyn Repository>> {
+/// listed by their whole paths, as in `x/a,y/b`. A log file, or `-`, is read into a repository in memory.
+pub fn open_for_search(
+    location: &Path,
+    reading: &Reading,
+    threads: usize,
+) -> Result<Box<dyn Repository>> {
+    if location == Path::new("-") || location.metadata().is_ok_and(|metadata| !metadata.is_dir()) {
+        return open_file(location, reading, threads);
+    }
+    if reading.is_given() {
+        let message = "--parser, --timezone and --date-order are for searching a log file; a repository has been parsed";
+        return Err(Failure::Usage(message.into()));
+    }
     open_as(location, is_pattern(&location.to_string_lossy()) && !location.exists())
+}
+
+fn open_file(path: &Path, reading: &Reading, threads: usize) -> Result<Box<dyn Repository>> {
+    let opened = Opened { name: String::new(), store: MemoryStore::new(), digest: None };
+    let repository = Direct::one(opened, None, path.to_string_lossy(), Limits::NATIVE);
+    let inputs = ingest::expand(&[path.to_owned()], path)?;
+    let options = Options {
+        asked: reading.asked()?,
+        tags: Vec::new(),
+        threads,
+        is_forced: true,
+        is_scratch: true,
+    };
+    let progress = Progress::in_bytes(inputs.iter().map(Input::size_bytes).sum());
+    let outcome = Job::run(&repository, &inputs, &options, &progress, &|| {})?;
+    progress.hide();
+    for cut in outcome.cuts {
+        crate::output::note(format_args!(
+            "warning: {cut}. Only the whole lines before the cut are searched."
+        ));
+    }
+    Ok(Box::new(repository))
 }
 
 fn open_as(location: &Path, spans: bool) -> Result<Box<dyn Repository>> {
@@ -116,7 +147,12 @@ fn open_as(location: &Path, spans: bool) -> Result<Box<dyn Repository>> {
                     store: FolderStore::new(location),
                     digest: None,
                 };
-                return Ok(Box::new(Direct::one(opened, beside(location), text, limits)));
+                return Ok(Box::new(Direct::one(
+                    opened,
+                    Some(Box::new(beside(location))),
+                    text,
+                    limits,
+                )));
             }
             let first = Path::new(text.split(',').next().unwrap_or_default());
             let parent =
@@ -132,7 +168,7 @@ fn open_as(location: &Path, spans: bool) -> Result<Box<dyn Repository>> {
                 return Ok(Box::new(Direct::several(vec![(parent, name)], text, Limits::NATIVE)?));
             }
             let opened = Opened { name, store: S3Store::from_env(address)?, digest: None };
-            Ok(Box::new(Direct::one(opened, parent, text, Limits::NATIVE)))
+            Ok(Box::new(Direct::one(opened, Some(Box::new(parent)), text, Limits::NATIVE)))
         }
         Some((scheme @ ("http" | "https"), rest)) => Ok(Box::new(Edge::new(scheme, rest)?)),
         Some((scheme, _)) => Err(Failure::Usage(format!(

@@ -18,6 +18,7 @@ mod page;
 mod reply;
 mod repository;
 mod route;
+mod rules;
 mod store;
 mod stub;
 

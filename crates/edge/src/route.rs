@@ -22,10 +22,12 @@ pub enum Action {
     Configure,
     Explain,
     Fields,
+    Parse,
+    Sources,
     Asset(AssetKind, AssetAction),
 }
 
-/// What can be asked of its lookup files, or of its saved queries.
+/// What can be asked of its lookup files, its saved queries or its parsers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AssetAction {
     List,
@@ -35,8 +37,9 @@ pub enum AssetAction {
 }
 
 /// What is posted to a path under a repository's.
-const JOBS: [(&str, Action); 7] = [
+const JOBS: [(&str, Action); 8] = [
     ("events", Action::Ingest),
+    ("parse", Action::Parse),
     ("search", Action::Search),
     ("export", Action::Export),
     ("explain", Action::Explain),
@@ -97,7 +100,7 @@ pub fn protected(method: &str, path: &str) -> Result<(String, Action), ApiError>
     let not_found = || {
         let jobs = JOBS.map(|(job, _)| job).join(", ");
         let message = format!(
-            "no such route; try {REPOSITORIES}NAME/ and one of {jobs}, fields, files, queries"
+            "no such route; try {REPOSITORIES}NAME/ and one of {jobs}, fields, sources, files, queries, parsers"
         );
         ApiError::new(404, "not_found", message)
     };
@@ -110,9 +113,11 @@ pub fn protected(method: &str, path: &str) -> Result<(String, Action), ApiError>
         ("", "", "PUT") => Action::Configure,
         ("", "", _) => return Err(ApiError::method_not_allowed("GET, PUT")),
         ("fields", "", "GET") => Action::Fields,
-        ("fields", "", _) => return Err(ApiError::method_not_allowed("GET")),
+        ("sources", "", "GET") => Action::Sources,
+        ("fields" | "sources", "", _) => return Err(ApiError::method_not_allowed("GET")),
         ("files", ..) => Action::Asset(AssetKind::File, asset_action(method, decoded(asset)?)?),
         ("queries", ..) => Action::Asset(AssetKind::Query, asset_action(method, decoded(asset)?)?),
+        ("parsers", ..) => Action::Asset(AssetKind::Parser, asset_action(method, decoded(asset)?)?),
         _ => match JOBS.into_iter().find(|(own, _)| *own == rest).ok_or_else(not_found)? {
             (_, action) if method == "POST" => action,
             _ => return Err(ApiError::method_not_allowed("POST")),

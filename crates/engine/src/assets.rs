@@ -1,4 +1,4 @@
-//! A repository's lookup files and saved queries.
+//! A repository's lookup files, saved queries and parsers.
 
 use bytes::Bytes;
 use kerf_catalog::{Asset, AssetKind, Change, Host, Name, Store};
@@ -12,7 +12,7 @@ const MAX_NAME_BYTES: usize = 200;
 /// Each has a line in `head`, which every search reads.
 const MAX_ASSETS: usize = 1000;
 
-/// A lookup file or a saved query, in a list.
+/// One of them, in a list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AssetInfo {
     /// What queries call it.
@@ -41,10 +41,10 @@ pub async fn put_asset<S: Store>(
         AssetKind::File => {
             drop(Lookup::parse(&body).map_err(|error| Error::BadRequest(error.to_string()))?)
         }
-        AssetKind::Query => {
-            let text = str::from_utf8(&body)
-                .map_err(|_| Error::BadRequest("a query must be UTF-8".into()))?;
-            Plan::outline(text, &Environment::default())?;
+        AssetKind::Query => drop(Plan::outline(query_text(&body)?, &Environment::default())?),
+        AssetKind::Parser => crate::ingest::check_parser(name, query_text(&body)?)?,
+        AssetKind::Sources => {
+            return Err(Error::BadRequest(format!("only an ingest writes the {kind}")));
         }
     }
     repository.create(host).await?;
@@ -55,12 +55,16 @@ pub async fn put_asset<S: Store>(
         .filter(|it| (it.kind, &*it.name) != (kind, name));
     if others.count() >= MAX_ASSETS {
         return Err(Error::BadRequest(format!(
-            "a repository holds at most {MAX_ASSETS} lookup files and saved queries"
+            "a repository holds at most {MAX_ASSETS} lookup files, saved queries and parsers"
         )));
     }
     let asset = Asset::new(kind, name, Name::fresh(host), &body);
     repository.store.create(&asset.key(), body).await?;
     repository.commit(host, Change::SetAsset(kind, name.to_owned(), Some(asset))).await
+}
+
+pub(crate) fn query_text(body: &[u8]) -> Result<&str> {
+    str::from_utf8(body).map_err(|_| Error::BadRequest("a query must be UTF-8".into()))
 }
 
 /// Removes one.
@@ -96,10 +100,6 @@ pub async fn list_assets(store: &impl Store, kind: AssetKind) -> Result<Vec<Asse
 }
 
 async fn locate(store: &impl Store, kind: AssetKind, name: &str) -> Result<Asset> {
-    let found = head(store)
-        .await?
-        .assets
-        .into_iter()
-        .find(|asset| (asset.kind, &*asset.name) == (kind, name));
+    let found = head(store).await?.asset(kind, name).cloned();
     found.ok_or_else(|| Error::NoAsset(kind, name.escape_debug().to_string()))
 }

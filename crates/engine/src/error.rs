@@ -36,7 +36,7 @@ pub enum Error {
     /// No repository's name matches this pattern.
     #[error("no repository matches `{0}`.")]
     NoMatch(String),
-    /// The repository has no such lookup file or saved query.
+    /// The repository has no such lookup file, saved query or parser.
     #[error("there is no {0} `{1}`.")]
     NoAsset(AssetKind, String),
     /// One of several repositories has failed.
@@ -56,6 +56,9 @@ pub enum Error {
     /// The catalog could not be read or changed.
     #[error(transparent)]
     Catalog(CatalogError),
+    /// Another ingest has committed the same file since this one looked.
+    #[error("another ingest has just taken one of these files. Run this one again for the rest.")]
+    TakenMeanwhile,
     /// Other jobs held the memory that this one needs.
     #[error("the Worker is busy, and had no memory free in time. Try again.")]
     NoRoom,
@@ -87,7 +90,7 @@ pub enum ErrorKind {
     Unconfirmed,
     /// The store or the Digest failed. Nothing was stored.
     Unavailable,
-    /// There is no such lookup file or saved query.
+    /// There is no such lookup file, saved query or parser.
     NotFound,
 }
 
@@ -117,7 +120,7 @@ impl Error {
             Self::Catalog(CatalogError::HasDigest | CatalogError::BelowFloor) => {
                 ErrorKind::Unavailable
             }
-            Self::Catalog(CatalogError::Conflict) => ErrorKind::Conflict,
+            Self::Catalog(CatalogError::Conflict) | Self::TakenMeanwhile => ErrorKind::Conflict,
             Self::Catalog(CatalogError::Contended) | Self::NoRoom => ErrorKind::Busy,
             Self::Catalog(CatalogError::Unconfirmed(_)) => ErrorKind::Unconfirmed,
             Self::Digest(kind, _) => *kind,

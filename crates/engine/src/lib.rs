@@ -16,6 +16,7 @@ mod repository;
 mod rewrite;
 mod search;
 mod settings;
+mod sources;
 mod view;
 
 pub use assets::{AssetInfo, list_assets, put_asset, read_asset, remove_asset};
@@ -25,8 +26,8 @@ pub use digest::queue::{Key, Queue, QueueError, Receipt};
 pub use digest::wire::{Call, Link, NoReply, refusal};
 pub use error::{Error, ErrorKind, Result};
 pub use info::{Info, LastMaintenance, QueueInfo, info};
-pub use ingest::{Ingest, IngestOptions, IngestReport};
-pub use kerf_intake::{Record, Tag};
+pub use ingest::{Asked, Defaults, DryRun, Ingest, IngestOptions, IngestReport, dry_run};
+pub use kerf_intake::{Record, Rules, Tag};
 pub use limits::Limits;
 pub use maintain::{Pace, Step, maintain, report_failure};
 pub use repository::Repository;
@@ -36,6 +37,7 @@ pub use search::{
     fields, find, is_pattern,
 };
 pub use settings::{SettingsText, configure, parse_setting};
+pub use sources::{Mark, marks};
 
 /// A second, in nanoseconds, which all times and spans are in.
 pub const SECOND: i64 = 1_000_000_000;

@@ -15,6 +15,8 @@ pub struct Limits {
     pub segment_bytes: u64,
     /// Ingest splits a longer event into parts, and compaction leaves a segment that has one alone.
     pub event_bytes: usize,
+    /// The largest window of a zstd archive that is ingested.
+    pub window_bytes: u64,
     /// The most that one merge reads. It holds all of that in memory.
     pub merge_bytes: u64,
     /// The most bytes of events in one merge, which bounds its time.
@@ -41,6 +43,7 @@ impl Limits {
         block_bytes: BLOCK_BYTES,
         segment_bytes: SEGMENT_BYTES,
         event_bytes: 16 << 20,
+        window_bytes: 128 * MIB,
         merge_bytes: 64 * MIB,
         merge_raw_bytes: u64::MAX,
         pack_bytes: 128 * MIB,
@@ -57,6 +60,7 @@ impl Limits {
         block_bytes: 10 << 20,
         segment_bytes: 6 * MIB,
         event_bytes: 1 << 20,
+        window_bytes: 8 * MIB,
         merge_bytes: 8 * MIB,
         merge_raw_bytes: 160 * MIB,
         ..Self::NATIVE

@@ -24,6 +24,8 @@ pub struct SettingsText {
     pub batch_age: String,
     /// The most groups that a `groupBy` may have at the edge.
     pub max_groups: u64,
+    /// The zone of a time that says none.
+    pub timezone: String,
 }
 
 impl From<&Settings> for SettingsText {
@@ -34,6 +36,7 @@ impl From<&Settings> for SettingsText {
             compression: settings.compression,
             batch_age: span_text(settings.batch_age),
             max_groups: settings.max_groups,
+            timezone: settings.timezone.clone().unwrap_or_else(|| "UTC".into()),
         }
     }
 }
@@ -61,7 +64,8 @@ pub fn parse_setting(name: &str, value: Option<&str>) -> Result<Setting> {
             "`M` could be minutes or months; write `min` or `mon`".into(),
         ));
     }
-    let value = value.map(|text| text.trim().to_ascii_lowercase());
+    let as_written = value.map(str::trim);
+    let value = as_written.map(str::to_ascii_lowercase);
     let is_reset =
         |text: &&str| *text == "default" || (*text == "off" && name.starts_with("retention"));
     let value = value.as_deref().filter(|text| !is_reset(text));
@@ -100,8 +104,14 @@ pub fn parse_setting(name: &str, value: Option<&str>) -> Result<Setting> {
             });
             Setting::MaxGroups(most.ok_or_else(|| wrong("a whole number above 0, such as 50000"))?)
         }
+        "timezone" => {
+            let name = value.and(as_written);
+            name.map(crate::ingest::zone).transpose()?;
+            Setting::Timezone(name.map(str::to_owned))
+        }
         _ => {
-            let known = "retention, retention_size, compression, batch_age and max_groups";
+            let known =
+                "retention, retention_size, compression, batch_age, max_groups and timezone";
             return Err(Error::BadRequest(format!(
                 "there is no setting `{name}`; there are {known}"
             )));

@@ -12,6 +12,10 @@ pub const TYPE: &str = "#type";
 pub const SOURCE: &str = "@source";
 /// Which part of a split event this is, from 1.
 pub const PART: &str = "@part";
+/// Set on an event that its parser failed on.
+pub const ERROR: &str = "@error";
+/// Why it failed.
+pub const ERROR_MESSAGE: &str = "@error_msg";
 
 const MAX_TAG_KEY_BYTES: usize = 128;
 const MAX_TAG_VALUE_BYTES: usize = 1024;

@@ -1,8 +1,12 @@
 //! Events that a shipper has already framed, with what it knows about them.
 
+use std::sync::Arc;
+
 use kerf_segment::{Strings, unescape_json};
 
-use crate::{json, names};
+use crate::formats::{Class, first_line, json};
+use crate::frame::part_length;
+use crate::{Frame, Framing, Stream, names};
 
 /// One event from a shipper.
 #[derive(Clone, Copy)]
@@ -15,6 +19,33 @@ pub struct Record<'a> {
     pub seen: Option<i64>,
     /// They win over fields of the same name in the text.
     pub fields: &'a Fields,
+}
+
+impl Record<'_> {
+    /// Emits it as one frame, or in parts if it is longer than `max_event_bytes`.
+    pub fn frames(
+        &self,
+        stream: &Arc<Stream>,
+        max_event_bytes: usize,
+        mut emit: impl FnMut(&Frame),
+    ) {
+        let mut rest = self
+            .raw
+            .strip_suffix(b"\n")
+            .map_or(self.raw, |raw| raw.strip_suffix(b"\r").unwrap_or(raw));
+        let mut part = u64::from(rest.len() > max_event_bytes);
+        let class =
+            Class::of(first_line(&rest[..part_length(rest, max_event_bytes)]), stream.rules.only());
+        loop {
+            let raw;
+            (raw, rest) = rest.split_at(part_length(rest, max_event_bytes));
+            emit(&Frame { raw, framing: Framing::new(class.clone(), part), stream });
+            if rest.is_empty() {
+                return;
+            }
+            part += 1;
+        }
+    }
 }
 
 /// Fields and tags to add to an event. Of two with one name, the last wins.

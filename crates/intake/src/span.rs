@@ -33,9 +33,25 @@ impl Span {
         }
     }
 
+    /// The same value, in a text that has `offset` more bytes in front.
+    pub fn shifted(self, offset: usize) -> Self {
+        Self { start: self.start + offset, end: self.end + offset, ..self }
+    }
+
+    /// The bytes from `start` up to a space, if there are any.
+    pub fn word(line: &[u8], start: usize) -> Option<Self> {
+        let length = line.get(start..)?.iter().take_while(|&&byte| byte != b' ').count();
+        (length > 0).then_some(Self::plain(start, start + length))
+    }
+
     /// The value as it is spelled.
     pub fn of(self, line: &[u8]) -> &[u8] {
         &line[self.start..self.end]
+    }
+
+    /// Where a field's value lies.
+    pub fn of_field(field: FieldSpan) -> Self {
+        Self { start: field.start as usize, end: field.end as usize, escaped: field.escaped }
     }
 
     /// The field that has this value.

@@ -19,6 +19,8 @@ pub struct Environment {
     pub files: BTreeMap<String, Arc<Lookup>>,
     /// The time at which the search began, in nanoseconds since the epoch.
     pub now: i64,
+    /// Whether the query is a parser, whose filters too must work on [`Projector::rows_of_events`](crate::Projector::rows_of_events).
+    pub is_parser: bool,
     pub(crate) answers: BTreeMap<usize, (Arc<Lookup>, Vec<String>)>,
 }
 

@@ -1,9 +1,9 @@
 //! Tables that a query looks values up in: files, and the rows of subqueries.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use kerf_intake::{Cell, Cells, Expectation, Header};
 use kerf_segment::Strings;
 
 use crate::batch::{Column, Kind};
@@ -12,6 +12,8 @@ use crate::row::{Row, Value};
 
 /// The largest lookup file.
 pub const MAX_LOOKUP_BYTES: usize = 8 << 20;
+/// Each step that uses a table builds its own index of it.
+pub(crate) const MAX_TABLE_ROWS: usize = 500_000;
 const MAX_COLUMNS: usize = 1000;
 /// A cell takes memory even when it is empty.
 const MAX_CELLS: usize = 2_000_000;
@@ -37,7 +39,10 @@ impl Lookup {
         if bytes.len() > MAX_LOOKUP_BYTES {
             return refuse(format!("it is larger than {} MiB", MAX_LOOKUP_BYTES >> 20));
         }
-        let text = decoded(bytes);
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        if is_malformed {
+            return refuse("it is not UTF-8; save it as `CSV UTF-8`".into());
+        }
         if text.contains('\0') {
             return refuse("it is not text; save it as CSV".into());
         }
@@ -46,35 +51,45 @@ impl Lookup {
         {
             return refuse("it is JSON; save it as CSV".into());
         }
-        let (delimiter, text) = delimiter(&text);
-        let mut builder = csv::ReaderBuilder::new();
-        let mut reader = builder
-            .has_headers(false)
-            .flexible(true)
-            .delimiter(delimiter)
-            .from_reader(text.as_bytes());
-        let (mut lookup, mut record) = (Lookup::default(), csv::StringRecord::new());
-        while reader.read_record(&mut record).map_err(|error| LookupError(error.to_string()))? {
-            // Spreadsheets pad rows with empty cells, and leave rows of nothing else.
-            let used = record.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
-            let Some((last, _)) = used.last() else { continue };
-            let width = lookup.columns.len();
-            if width == 0 {
-                lookup.columns = header(record.iter().take(last + 1))?;
-            } else if last >= width {
-                let line = record.position().map_or(0, csv::Position::line);
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
+        let Some(Header { separator, names, range, .. }) =
+            Header::find(text.as_bytes(), Expectation::Certain)
+        else {
+            return refuse("it has no header row".into());
+        };
+        let mut lookup = Lookup { columns: columns(&names)?, ..Lookup::default() };
+        let mut at = range.end;
+        while let Some(record) = text.as_bytes().get(at..) {
+            at += 1 + lookup.push_row(record, separator).map_err(|fault| {
+                LookupError(format!("line {} {fault}", text[..at].matches('\n').count() + 1))
+            })?;
+            if lookup.cells.len() > MAX_CELLS || lookup.row_count() > MAX_TABLE_ROWS {
                 return refuse(format!(
-                    "line {line} has {} values and the header has {width}; quote values that hold `{}`",
-                    last + 1,
-                    char::from(delimiter).escape_default()
+                    "it has more than {MAX_TABLE_ROWS} rows or {MAX_CELLS} cells"
                 ));
-            } else if lookup.cells.len() + width > MAX_CELLS {
-                return refuse(format!("it has more than {MAX_CELLS} cells"));
-            } else {
-                (0..width).for_each(|at| lookup.push(record.get(at).map(str::as_bytes)));
             }
         }
-        if lookup.columns.is_empty() { refuse("it has no header row".into()) } else { Ok(lookup) }
+        Ok(lookup)
+    }
+
+    /// Adds the record that starts `text`, and returns its length.
+    fn push_row(&mut self, text: &[u8], separator: u8) -> Result<usize, String> {
+        let (mut cells, width) = (Cells::new(text, separator), self.columns.len());
+        let own: Vec<Cell> = cells.by_ref().take(width).collect();
+        // Spreadsheets pad rows with empty cells, and leave rows of nothing else.
+        if !cells.all(Cell::is_empty) {
+            let separator = char::from(separator).escape_default();
+            return Err(format!(
+                "has more values than the header's {width}; quote values that hold `{separator}`"
+            ));
+        }
+        if cells.has_open_quote {
+            return Err("opens a quote that is never closed".into());
+        }
+        if !own.iter().all(|cell| cell.is_empty()) {
+            (0..width).for_each(|at| self.push(own.get(at).map(|cell| cell.text(text)).as_deref()));
+        }
+        Ok(cells.end())
     }
 
     pub(crate) fn of_rows(names: Option<Vec<Arc<str>>>, rows: &[Row]) -> Lookup {
@@ -124,10 +139,10 @@ impl Lookup {
     }
 }
 
-fn header<'a>(names: impl Iterator<Item = &'a str>) -> Result<Vec<Column>, LookupError> {
+fn columns(names: &[String]) -> Result<Vec<Column>, LookupError> {
     let mut columns = Vec::new();
-    for (name, number) in names.zip(1..) {
-        let column = match name.trim() {
+    for (name, number) in names.iter().zip(1..) {
+        let column = match name.as_str() {
             "" => Column::text(&format!("column{number}")),
             name => Column::text(name),
         };
@@ -140,36 +155,4 @@ fn header<'a>(names: impl Iterator<Item = &'a str>) -> Result<Vec<Column>, Looku
         columns.push(column);
     }
     Ok(columns)
-}
-
-/// UTF-8, UTF-16 with a byte order mark, or else Latin-1.
-fn decoded(bytes: &[u8]) -> Cow<'_, str> {
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes).into(),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes).into(),
-        [0xEF, 0xBB, 0xBF, rest @ ..] => String::from_utf8_lossy(rest),
-        _ => str::from_utf8(bytes).map_or_else(|_| latin1(bytes).into(), Cow::Borrowed),
-    }
-}
-
-pub(crate) fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let units = bytes.as_chunks().0.iter().copied().map(unit);
-    char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
-}
-
-pub(crate) fn latin1(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(char::from).collect()
-}
-
-/// The delimiter that Excel's `sep=;` line names, or that the header uses most outside quotes; and the table.
-fn delimiter(text: &str) -> (u8, &str) {
-    let header = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    if let (Some(&[named]), Some(rest)) =
-        (header.strip_prefix("sep=").map(str::as_bytes), text.strip_prefix(header))
-    {
-        return (named, rest);
-    }
-    let unquoted: String = header.split('"').step_by(2).collect();
-    let uses = |delimiter: &u8| unquoted.bytes().filter(|byte| byte == delimiter).count();
-    ([b'\t', b';', b','].into_iter().max_by_key(uses).unwrap_or(b','), text)
 }

@@ -107,6 +107,7 @@ impl Plan {
         };
         let compile = |written: Vec<syntax::Step>| {
             let (mut scope, mut steps) = (Scope::new(&mut shared), Vec::new());
+            scope.is_early = !environment.is_parser;
             let mut placements = Vec::new();
             for step in &written {
                 let (pushed, first, was_early) = (scope.pushed.len(), steps.len(), scope.is_early);

@@ -42,6 +42,14 @@ impl Value {
         }
     }
 
+    /// The same, without a copy.
+    pub fn into_bytes(self) -> Vec<u8> {
+        match self {
+            Value::Text(text) => text,
+            number => number.to_string().into_bytes(),
+        }
+    }
+
     /// A computed number, whole where it can be. An overflow gives no value.
     #[inline]
     pub(crate) fn float(number: f64) -> Option<Value> {

@@ -1,7 +1,6 @@
 //! Times and spans as users write them.
 
-use jiff::fmt::strtime;
-use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+use jiff::tz::Offset;
 use jiff::{Span, Timestamp, civil};
 
 use crate::error::shortened;
@@ -130,19 +129,6 @@ fn count_and_unit(text: &str) -> Option<(i64, i64)> {
 
 fn unit_millis(unit: &str) -> Option<i64> {
     UNITS.iter().find(|(names, _)| names.contains(&unit)).map(|(_, millis)| *millis)
-}
-
-/// Reads a zone such as `Europe/Oslo`, `Z`, `+02:00` or `GMT-5`.
-pub(crate) fn parse_zone(text: &str) -> Option<TimeZone> {
-    match text.trim_start_matches("UTC").trim_start_matches("GMT") {
-        "" | "Z" if !text.is_empty() => Some(TimeZone::UTC),
-        offset if offset.starts_with(['+', '-']) => {
-            let in_hours = || Offset::from_hours(offset.parse().ok()?).ok();
-            let in_full = |format| strtime::parse(format, offset).ok()?.offset();
-            in_full("%:z").or_else(|| in_full("%z")).or_else(in_hours).map(TimeZone::fixed)
-        }
-        _ => TimeZoneDatabase::bundled().get(text).ok(),
-    }
 }
 
 #[cfg(test)]

@@ -33,7 +33,7 @@ pub(crate) fn unescape_all(spelled: &Strings) -> Strings {
 }
 
 /// Each escape in `spelled`: where it starts, its length, and what it stands for.
-pub(crate) fn escapes(spelled: &[u8]) -> impl Iterator<Item = (usize, usize, char)> {
+pub fn escapes(spelled: &[u8]) -> impl Iterator<Item = (usize, usize, char)> {
     let mut from = 0;
     std::iter::from_fn(move || {
         let at = from + memchr::memchr(b'\\', &spelled[from..])?;

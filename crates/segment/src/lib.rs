@@ -54,7 +54,7 @@ pub use cardinality::Cardinality;
 pub use compressor::Compression;
 pub use directory::{NumberSummary, Summary};
 pub use error::{Error, Result};
-pub use escape::unescape_json;
+pub use escape::{escapes, unescape_json};
 pub use event::{Event, EventId};
 pub use field::{Field, Keys};
 pub use footer::{BlockBounds, Footer, SegmentMeta};

@@ -88,14 +88,31 @@ impl Client {
         progress: &Progress,
     ) -> std::result::Result<Reply, Unanswered> {
         let key = format!("{:016x}{:016x}", SystemHost.random(), SystemHost.random());
+        let request = || {
+            (self.request(&Method::POST, "/events"))
+                .query_pairs(parameters.iter().map(|(name, value)| (*name, value.as_str())))
+                .header("Idempotency-Key", &key)
+                .content_type("application/octet-stream")
+        };
+        self.retry(request, body, progress)
+    }
+
+    /// Gets what an ingest needs, with the same patience.
+    pub fn insist(&self, path: &str) -> Result<Reply> {
+        self.retry(|| self.request(&Method::GET, path), &[], &Progress::in_steps())
+            .map_err(|unanswered| unanswered.failure)
+    }
+
+    fn retry(
+        &self,
+        request: impl Fn() -> RequestBuilder<WithBody>,
+        body: &[u8],
+        progress: &Progress,
+    ) -> std::result::Result<Reply, Unanswered> {
         let mut retries = Retries::default();
         let mut may_have_run = false;
         loop {
-            let request = (self.request(&Method::POST, "/events"))
-                .query_pairs(parameters.iter().map(|(name, value)| (*name, value.as_str())))
-                .header("Idempotency-Key", &key)
-                .content_type("application/octet-stream");
-            let unanswered = match self.send(request, body) {
+            let unanswered = match self.send(request(), body) {
                 Ok(reply) => return Ok(reply),
                 Err(unanswered) => unanswered,
             };

@@ -9,17 +9,18 @@ use std::cell::Cell;
 
 use kerf_catalog::AssetKind;
 use kerf_engine::{
-    AssetInfo, CheckReport, Explanation, FieldList, Info, Pace, Resources, SearchRequest, Step, Tag,
+    AssetInfo, CheckReport, DryRun, Explanation, FieldList, Info, IngestReport, Mark, Pace,
+    Resources, SearchRequest, Step,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use ureq::http::Method;
 
 use crate::failure::{Failure, Result};
-use crate::input::Input;
+use crate::ingest::{Options, Sink};
 use crate::output::{Output, rfc3339};
 use crate::progress::Progress;
-use crate::repository::{Ingested, Repository, Searched};
+use crate::repository::{Repository, Searched};
 use client::Client;
 
 pub struct Edge {
@@ -39,19 +40,39 @@ impl Edge {
 const MAX_FIELDS: u64 = 10_000;
 
 fn asset_path(kind: AssetKind, name: &str) -> String {
-    let folder = if kind == AssetKind::File { "files" } else { "queries" };
+    let folder = ["files", "queries", "parsers", "sources"][kind as usize];
     format!("/{folder}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }
 
 impl Repository for Edge {
-    fn ingest(
-        &self,
-        inputs: &[Input],
-        tags: Vec<Tag>,
-        _threads: usize,
-        progress: &Progress,
-    ) -> Result<Ingested> {
-        upload::upload(&self.client, inputs, &tags, progress)
+    fn sink<'a>(
+        &'a self,
+        options: &'a Options,
+        progress: &'a Progress,
+    ) -> Result<Box<dyn Sink + 'a>> {
+        Ok(Box::new(upload::Upload::new(&self.client, options, progress)?))
+    }
+
+    fn marks(&self) -> Result<Vec<Mark>> {
+        #[derive(Deserialize)]
+        struct List {
+            marks: Vec<String>,
+        }
+        let List { marks } = self.client.decode(&self.client.insist("/sources")?.body)?;
+        marks
+            .iter()
+            .map(|mark| mark.parse().map_err(|error| Failure::of(&self.client, error)))
+            .collect()
+    }
+
+    fn dry_run(&self, request: &DryRun, output: &mut Output) -> Result<IngestReport> {
+        let reply = self.client.ask("parse", &serde_json::json!(request))?;
+        pages::print_rows(&self.client, &reply.body, output)?;
+        self.client.decode(&reply.body)
+    }
+
+    fn maintains_itself(&self) -> bool {
+        true
     }
 
     fn search(

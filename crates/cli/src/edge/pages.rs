@@ -87,6 +87,16 @@ fn print_row_page(client: &Client, body: &serde_json::Value, output: &mut Output
     Ok(page)
 }
 
+/// Prints the `rows` of a reply.
+pub fn print_rows(client: &Client, reply: &[u8], output: &mut Output) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Rows {
+        rows: Vec<JsonRow>,
+    }
+    let Rows { rows } = client.decode(reply)?;
+    output.rows(None, &rows.into_iter().map(|JsonRow(row)| row).collect::<Vec<_>>())
+}
+
 fn print_raw_page(client: &Client, body: &serde_json::Value, output: &mut Output) -> Result<Page> {
     let reply = client.ask("export", body)?;
     let json_header = |name| reply.header(name).unwrap_or_default().as_bytes();

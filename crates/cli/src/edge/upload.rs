@@ -1,108 +1,108 @@
-//! Sends inputs as request bodies that each end between two events, and are each one commit.
+//! Sends events as request bodies that each end between two of them, and are each one commit.
 
-use kerf_engine::Tag;
-use kerf_intake::Framer;
-use serde::Deserialize;
+use std::sync::Arc;
+
+use kerf_engine::{IngestReport, Mark, Rules};
+use kerf_intake::{Frame, Stream};
 
 use super::client::Client;
 use crate::failure::{Failure, Result};
-use crate::input::Input;
+use crate::ingest::{Input, Options, Sink};
 use crate::progress::Progress;
-use crate::repository::Ingested;
 
 const BODY_BYTES: usize = 64 << 20;
-/// A body grows up to this to keep the parts of one huge event together. Cloudflare takes 100 MB.
-const MAX_BODY_BYTES: usize = 88 << 20;
-/// The edge's limit, so that this side frames events as that side will.
-const MAX_EVENT_BYTES: usize = 1 << 20;
+/// A body grows up to this to keep the parts of one huge event together. One more may follow, and Cloudflare
+/// takes 100 MB.
+const MAX_BODY_BYTES: usize = 76 << 20;
 
-#[derive(Deserialize)]
-struct Accepted {
-    accepted: u64,
-    #[serde(default)]
-    warnings: Vec<String>,
-}
-
-struct Upload<'a> {
+pub struct Upload<'a> {
     client: &'a Client,
-    tags: &'a [Tag],
+    options: &'a Options,
     progress: &'a Progress,
-    ingested: Ingested,
-    /// How many bytes of the current input are stored.
-    sent_bytes: u64,
+    rules: Rules,
+    /// The events as lines, which the Worker frames as they were framed here.
+    body: Vec<u8>,
+    /// That of the events in `body`.
+    stream: Option<Arc<Stream>>,
+    has_sent: bool,
     /// The last request failed in a way that leaves its fate unknown.
     is_in_doubt: bool,
 }
 
-pub fn upload(
-    client: &Client,
-    inputs: &[Input],
-    tags: &[Tag],
-    progress: &Progress,
-) -> Result<Ingested> {
-    let mut upload = Upload {
-        client,
-        tags,
-        progress,
-        ingested: Ingested::default(),
-        sent_bytes: 0,
-        is_in_doubt: false,
-    };
-    if inputs.is_empty() {
-        // An empty body still creates the repository.
-        upload.send(&Input::Stdin, &[])?;
+impl<'a> Upload<'a> {
+    pub fn new(client: &'a Client, options: &'a Options, progress: &'a Progress) -> Result<Self> {
+        let rules =
+            options.asked.framing_rules().map_err(|error| Failure::Usage(error.to_string()))?;
+        Ok(Self {
+            client,
+            options,
+            progress,
+            rules,
+            body: Vec::new(),
+            stream: None,
+            has_sent: false,
+            is_in_doubt: false,
+        })
     }
-    for input in inputs {
-        let sent = upload.send_input(input);
-        sent.map_err(|failure| failure.with_line(upload.describe_stored(input)))?;
+
+    fn send(&mut self, source: Option<String>, mark: Option<Mark>) -> Result<IngestReport> {
+        let Options { asked, tags, .. } = self.options;
+        let date_order = self.stream.take().and_then(|stream| stream.date_order());
+        let named = [
+            ("source", source),
+            ("parser", asked.parser.clone()),
+            ("timezone", asked.timezone.clone()),
+            ("date_order", date_order.map(|order| order.name().into())),
+            ("mark", mark.map(|mark| mark.to_string())),
+        ];
+        let named = named.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let parameters: Vec<_> =
+            tags.iter().map(|tag| ("tag", tag.to_string())).chain(named).collect();
+        let posted = self.client.store(&parameters, &self.body, self.progress);
+        self.is_in_doubt = posted.as_ref().err().is_none_or(|unanswered| unanswered.may_have_run);
+        let report = self.client.decode(&posted.map_err(|unanswered| unanswered.failure)?.body)?;
+        (self.has_sent, self.is_in_doubt) = (true, false);
+        self.body.clear();
+        Ok(report)
     }
-    Ok(upload.ingested)
 }
 
-impl Upload<'_> {
-    fn send_input(&mut self, input: &Input) -> Result<()> {
-        self.sent_bytes = 0;
-        let mut framer = Framer::new(MAX_EVENT_BYTES);
-        let mut unsent = Vec::new();
-        input.read(self.progress, |piece| {
-            framer.push(piece, |_| {}).map_err(|error| Failure::of(input, error))?;
-            unsent.extend_from_slice(piece);
-            let settled = (framer.settled_bytes() - self.sent_bytes) as usize;
-            if settled >= if framer.is_splitting() { MAX_BODY_BYTES } else { BODY_BYTES } {
-                self.send(input, &unsent[..settled])?;
-                unsent.drain(..settled);
-            }
-            Ok(())
-        })?;
-        framer.finish(|_| {}).map_err(|error| Failure::of(input, error))?;
-        self.send(input, &unsent)
+impl Sink for Upload<'_> {
+    fn rules(&self) -> &Rules {
+        &self.rules
     }
 
-    fn send(&mut self, input: &Input, body: &[u8]) -> Result<()> {
-        let tags = self.tags.iter().map(|tag| ("tag", tag.to_string()));
-        let parameters: Vec<_> = tags.chain(input.source().map(|name| ("source", name))).collect();
-        let posted = self.client.store(&parameters, body, self.progress);
-        self.is_in_doubt = posted.as_ref().err().is_none_or(|unanswered| unanswered.may_have_run);
-        let reply = posted.map_err(|unanswered| unanswered.failure)?;
-        let Accepted { accepted, warnings } = self.client.decode(&reply.body)?;
-        self.is_in_doubt = false;
-        self.sent_bytes += body.len() as u64;
-        self.ingested.events += accepted;
-        self.ingested.warnings.extend(warnings.iter().map(|warning| format!("{input}: {warning}")));
-        Ok(())
-    }
-
-    fn describe_stored(&self, input: &Input) -> String {
-        let Self { ingested: Ingested { events, .. }, sent_bytes, .. } = self;
-        let stored =
-            format!("{events} events were stored: everything before byte {sent_bytes} of {input}.");
-        match (events, self.is_in_doubt) {
-            (0, false) => "Nothing was stored.".into(),
-            (0, true) => "The request may have been stored; search before sending it again.".into(),
-            (_, false) => stored,
-            (_, true) => {
-                stored + " The next request may have been too; search before resending it."
-            }
+    fn push(&mut self, frame: &Frame) {
+        if self.stream.is_none() {
+            self.body.extend(frame.stream.table_start().unwrap_or_default());
+            self.stream = Some(frame.stream.clone());
+        } else if frame.framing.is_mid_line {
+            self.body.truncate(self.body.len() - 2);
         }
+        self.body.extend_from_slice(frame.raw);
+        // With LF alone, an event that ends with a CR would lose it.
+        self.body.extend_from_slice(b"\r\n");
+    }
+
+    fn stage(&mut self, is_between_events: bool) -> Result<bool> {
+        Ok(self.body.len() >= if is_between_events { BODY_BYTES } else { MAX_BODY_BYTES })
+    }
+
+    fn end_part(&mut self, input: &Input, mark: Option<Mark>) -> Result<IngestReport> {
+        if self.body.is_empty() {
+            return Ok(IngestReport::default());
+        }
+        let mut report = self.send(input.source(), mark)?;
+        report.warnings.iter_mut().for_each(|warning| *warning = format!("{input}: {warning}"));
+        Ok(report)
+    }
+
+    fn commit(&mut self) -> Result<IngestReport> {
+        // An empty body still creates the repository.
+        if self.has_sent { Ok(IngestReport::default()) } else { self.send(None, None) }
+    }
+
+    fn abort(&mut self) -> bool {
+        self.is_in_doubt
     }
 }

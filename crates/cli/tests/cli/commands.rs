@@ -53,9 +53,9 @@ fn a_folder_is_read_by_name_with_sources_and_tags() {
 fn one_bad_input_stores_nothing() {
     let sandbox = Sandbox::with("kept");
     sandbox.write("good.log", numbered(0..10));
-    sandbox.write("old.gz", b"\x1f\x8b\x08\0");
+    sandbox.write("old.gz", b"\x1f\x8b\x08\0 is not followed by what it should be");
     sandbox.run(&["ingest", "repo", "good.log", "absent.log"]).failure(1, &["absent.log"]);
-    let words = ["old.gz", "gzip -dc", "Nothing was stored"];
+    let words = ["old.gz", "cannot be read", "Nothing was stored"];
     sandbox.run(&["ingest", "repo", "good.log", "old.gz"]).failure(1, &words);
     assert_eq!((sandbox.count("*"), sandbox.segments().len()), (1, 1));
 }

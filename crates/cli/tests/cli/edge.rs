@@ -70,7 +70,9 @@ impl Server {
     }
 
     fn run(&self, sandbox: &Sandbox, command: &str, rest: &[&str]) -> Outcome {
-        let args = [&[command, &self.url], rest].concat();
+        // A forced ingest does not ask first what the repository has.
+        let forced: &[&str] = if command == "ingest" { &["--force"] } else { &[] };
+        let args = [&[command, &self.url], rest, forced].concat();
         let outcome = Outcome::of(sandbox.command(&args).env("KERF_TOKEN", TOKEN));
         assert!(!outcome.stderr.contains(TOKEN));
         outcome
@@ -101,11 +103,11 @@ fn ingest_waits_out_a_429_and_sends_its_source_and_tags() {
             .contains("; retrying in 2.0 s\nwarning: a&b.log: mind this\nIngested 1 event ")
     );
     let Request { head, body } = server.requests.try_iter().nth(1).unwrap();
-    assert!(
-        head.starts_with("POST /api/v1/repositories/web/events?tag=env%3Dx%20y&source=a%26b.log ")
-    );
+    assert!(head.starts_with(
+        "POST /api/v1/repositories/web/events?tag=env%3Dx%20y&source=a%26b.log&mark="
+    ));
     assert!(head.contains(&format!("Bearer {TOKEN}\r\n")));
-    assert_eq!(body, b"\xff line");
+    assert_eq!(body, b"\xff line\r\n");
 }
 
 #[test]
@@ -124,10 +126,9 @@ fn a_large_input_is_cut_between_events_and_a_failure_says_what_was_stored() {
     let outcome = server.run(&sandbox, "ingest", &["big.log"]);
 
     let bodies: Vec<Vec<u8>> = server.requests.try_iter().map(|request| request.body).collect();
-    assert!(bodies.concat() == logs.as_bytes());
-    assert_eq!((bodies.len(), bodies[0].len() % event.len()), (2, 0));
-    let position = format!("before byte {} of big.log", bodies[0].len());
-    outcome.failure(1, &["damaged", "7 events were stored", &position, "may have been"]);
+    assert!(bodies.concat().iter().filter(|&&byte| byte != b'\r').eq(logs.as_bytes()));
+    assert_eq!((bodies.len(), bodies[0].len() % (event.len() + 1)), (2, 0));
+    outcome.failure(1, &["damaged", "7 events were stored", "may have been", "only the rest"]);
 }
 
 #[test]
@@ -149,7 +150,7 @@ fn ingest_repeats_a_body_under_one_key_and_the_next_under_another() {
         "{stderr}"
     );
     let requests: Vec<Request> = server.requests.try_iter().collect();
-    assert!(requests.iter().all(|request| request.body == b"line"));
+    assert!(requests.iter().all(|request| request.body == b"line\r\n"));
     let runs = requests.chunk_by(|a, b| a.key() == b.key()).map(<[_]>::len);
     assert_eq!(runs.collect::<Vec<_>>(), [3, 3]);
 }

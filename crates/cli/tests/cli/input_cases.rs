@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Sandbox, T};
+use crate::{Sandbox, T, gzip, numbered, zstd};
 
 fn lines(key: &str, values: &[&str]) -> String {
     values.iter().map(|value| format!("{{\"{key}\":{value}}}\n")).collect()
@@ -122,7 +122,7 @@ fn a_banner_and_a_torn_line_spoil_no_neighbour() {
         "starting\n{\"n\":1,\"log\":\"{\\\"k\\\":\\\"v\\\"}\"}\n{\"n\":2,\"lo\n{\"n\":3}",
     );
     assert_eq!(["*", "n=3", "#type=text"].map(|filter| sandbox.count(filter)), [4, 1, 2]);
-    assert_eq!(sandbox.column("n=1", "log"), [r#"{"k":"v"}"#]);
+    assert_eq!(sandbox.count("parseJson(log) | k=v"), 1);
 }
 
 #[test]
@@ -230,10 +230,12 @@ fn a_block_that_lacks_the_field_is_not_skipped() {
 #[test]
 fn text_that_is_no_number_fails_the_test_and_not_the_query() {
     let sandbox = Sandbox::with(
-        lines("ms", &["9", "\"10\"", "100", "\"n/a\""]) + "ip=192.0.2.1\nip=192.0.2.10",
+        lines("ms", &["9", "\"10\"", "100", "\"n/a\""])
+            + "ip=192.0.2.1\nip=192.0.2.10\nip=2001:db8::1",
     );
     assert_eq!((sandbox.count("ms>9"), sandbox.count("ip=192.0.2.1")), (2, 1));
     assert_eq!(sandbox.column("max(ms)", "_max"), [100]);
+    assert_eq!(sandbox.count("cidr(ip, subnet=\"192.0.2.0/29\")"), 1);
 }
 
 #[test]
@@ -251,4 +253,89 @@ fn a_range_includes_its_start_and_not_its_end() {
         Sandbox::with([-1, 0, 999, 1000].map(|millis| format!("ts={}\n", T + millis)).concat());
     let range = ["--start", "2026-03-04T05:06:07Z", "--end", "1772600768000", "-o", "raw"];
     assert_eq!(sandbox.search("", &range), "ts=1772600767999\nts=1772600767000\n");
+}
+
+#[test]
+fn a_year_ends_between_two_syslog_lines() {
+    let times = times(&Sandbox::with("Dec 31 23:59:58 web1 cron: a\nJan  1 00:00:03 web1 cron: b"));
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
+    // In the last days of December, the first line is this year's and the second may not be next year's yet.
+    let (gap, day) = (times[0] - times[1], 86_400_000);
+    assert!(
+        (gap == 5_000 || gap > 364 * day) && (now - 366 * day..now + 2 * day).contains(&times[0]),
+        "{times:?}"
+    );
+}
+
+#[test]
+fn an_array_and_indented_objects() {
+    for logs in [
+        "[\n {\"n\":1,\n  \"s\":\"},{\"},\n {\"n\":2}\n]",
+        "{\n  \"n\": 1,\n  \"s\": \"},{\"\n}\n{\n  \"n\": 2\n}\n",
+    ] {
+        assert_eq!(
+            Sandbox::with(logs).rows("select([n, s])"),
+            [json!({"n": "2"}), json!({"n": "1", "s": "},{"})]
+        );
+    }
+}
+
+#[test]
+fn utf16_in_either_order() {
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let sandbox = Sandbox::with(
+            "\u{feff}{\"n\":1}\r\n{\"n\":2}".encode_utf16().flat_map(unit).collect::<Vec<_>>(),
+        );
+        assert_eq!(
+            (sandbox.column("n=1", "@rawstring"), sandbox.count("*")),
+            (vec![json!("{\"n\":1}")], 2)
+        );
+    }
+}
+
+#[test]
+fn a_containers_pieces_are_joined() {
+    let cri = ["stdout P ab", "stderr F oops", "stdout F cd", "stdout P end"]
+        .map(|rest| format!("2026-03-04T05:06:07Z {rest}\n"));
+    let sandbox = Sandbox::with(cri.concat());
+    assert_eq!(
+        (sandbox.count("abcd"), sandbox.column("", "log")),
+        (1, vec![json!("end"), json!("abcd"), json!("oops")])
+    );
+    let docker = ["wx", "yz\\n"].map(|text| {
+        format!(r#"{{"log":"{text}","stream":"stdout","time":"2026-03-04T05:06:07Z"}}"#)
+    });
+    sandbox.ingest(docker.join("\n"));
+    assert_eq!((sandbox.count("wxyz"), sandbox.count("*")), (1, 4));
+}
+
+#[test]
+fn a_csv_cell_of_two_lines() {
+    assert_eq!(
+        Sandbox::with("id,msg\n1,\"a,\n\"\"b\"\"\"\n2,c").column("", "msg"),
+        ["c", "a,\n\"b\""]
+    );
+}
+
+#[test]
+fn archives_that_are_joined_cut_or_empty() {
+    for pack in [gzip as fn(String) -> Vec<u8>, zstd] {
+        assert_eq!(
+            Sandbox::with([pack(numbered(0..2)), pack(numbered(2..4))].concat()).count("*"),
+            4
+        );
+
+        let (sandbox, whole) = (Sandbox::new(), pack(numbered(0..50_000)));
+        sandbox.write("a.gz", &whole[..whole.len() / 2]);
+        sandbox.write("empty.gz", "");
+        sandbox
+            .run(&["ingest", "repo", "a.gz", "empty.gz"])
+            .failure(1, &["a.gz: the archive is cut off after", "was stored"]);
+        let count = sandbox.count("*") as i64;
+        assert!(count > 15_000 && sandbox.run(&["export", "repo"]).text() == numbered(0..count));
+
+        sandbox.write("a.gz", whole);
+        sandbox.run(&["ingest", "repo", "a.gz"]).success();
+        assert!(sandbox.run(&["export", "repo"]).text() == numbered(0..50_000));
+    }
 }

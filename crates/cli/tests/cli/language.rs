@@ -43,9 +43,11 @@ fn files_and_queries_are_stored_used_listed_and_removed() {
 fn a_search_spans_folders_named_in_any_of_three_ways() {
     let sandbox = Sandbox::new();
     sandbox.write("a.log", LOGS);
-    for repo in ["logs/web-1", "logs/web-2", "logs/db", "odd,name"] {
+    for repo in ["logs/web-1", "logs/web-2", "logs/db", "odd"] {
         sandbox.run(&["ingest", repo, "a.log"]).success();
     }
+    sandbox.run(&["config", "logs/*", "retention=1d"]).failure(2, &["takes one"]);
+    std::fs::rename(sandbox.path("odd"), sandbox.path("odd,name")).unwrap();
     sandbox.write("logs/web-notes.txt", "not a repository");
     let search = |repos| sandbox.run(&["search", repos, "groupBy(#repo)", "-o", "csv"]);
     for repos in ["logs/web-*", "logs/web-1,web-2", "logs/web-2,logs/web-1"] {

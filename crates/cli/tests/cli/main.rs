@@ -3,11 +3,13 @@
 mod commands;
 mod damage;
 mod edge;
+mod files;
 mod input_cases;
 mod killed;
 mod language;
 mod maintenance;
 mod output;
+mod parsers;
 
 use std::fs;
 use std::io::{Seek, Write};
@@ -119,6 +121,15 @@ impl Outcome {
     fn text(&self) -> String {
         String::from_utf8(self.stdout.clone()).unwrap()
     }
+}
+
+fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text.as_ref()).and_then(|()| encoder.finish()).unwrap()
+}
+
+fn zstd(text: impl AsRef<[u8]>) -> Vec<u8> {
+    zstd::encode_all(text.as_ref(), 3).unwrap()
 }
 
 /// One JSON event a second from `T` on, numbered in `n`.

@@ -41,7 +41,7 @@ fn config_changes_only_what_it_names_and_nothing_if_one_is_wrong() {
     sandbox.run(&["config", "repo", "retention"]).failure(2, &["NAME=VALUE"]);
     let shown = sandbox.run(&["config", "repo", "retention_size=off"]).success().text();
     let words: Vec<&str> = shown.split_whitespace().skip(1).step_by(2).collect();
-    assert_eq!(words, ["30d", "off", "high", "30s", "50000"]);
+    assert_eq!(words, ["30d", "off", "high", "30s", "50000", "UTC"]);
     for command in ["info", "compact", "adopt"] {
         sandbox.run(&[command, "nowhere"]).failure(1, &["no such repository"]);
     }
@@ -54,7 +54,7 @@ fn a_folder_whose_head_is_lost_is_not_started_afresh() {
     fs::remove_file(sandbox.path("repo/head")).unwrap();
     sandbox.write("a.log", "more");
     sandbox
-        .run(&["ingest", "repo", "a.log"])
+        .run(&["ingest", "repo", "a.log", "--force"])
         .failure(1, &["`head` is missing", "Nothing was stored"]);
     assert_eq!(sandbox.segments().len(), 1);
 }
@@ -66,7 +66,7 @@ fn searches_are_exact_while_others_write_and_compact() {
     let (acknowledged, is_writing) = (AtomicU64::new(0), AtomicBool::new(true));
     let write = || {
         for _ in 0..25 {
-            sandbox.run(&["ingest", "repo", "a.log"]).success();
+            sandbox.run(&["ingest", "repo", "a.log", "--force"]).success();
             acknowledged.fetch_add(100, Ordering::SeqCst);
         }
     };
@@ -97,7 +97,9 @@ fn searches_are_exact_while_others_write_and_compact() {
 fn a_killed_compaction_leaves_the_folder_whole() {
     let sandbox = Sandbox::new();
     sandbox.write("a.log", numbered(0..3000));
-    let add = || (0..2).for_each(|_| drop(sandbox.run(&["ingest", "repo", "a.log"]).success()));
+    let add = || {
+        (0..2).for_each(|_| drop(sandbox.run(&["ingest", "repo", "a.log", "--force"]).success()))
+    };
     add();
     let started = Instant::now();
     sandbox.run(&["compact", "repo"]).success();

@@ -1,4 +1,4 @@
-//! `R/files` and `R/queries`: a repository's lookup files and saved queries.
+//! `R/files`, `R/queries` and `R/parsers`: what a repository keeps beside its events.
 
 use kerf_catalog::AssetKind;
 use kerf_engine::{list_assets, put_asset, read_asset, remove_asset};
@@ -32,5 +32,6 @@ pub async fn run(
             remove_asset(handle.repository(), &WorkerHost, kind, &name).await?
         }
     }
+    crate::rules::forget(handle);
     Ok(Reply::json(&json!({ "items": list_assets(&handle.store, kind).await? })))
 }

@@ -1,6 +1,10 @@
 //! `POST events`: streams log text into segments, and hands them to the Digest once all of it has come.
+//! `POST parse` shows what that would store, and `GET sources` which files it has.
 
-use kerf_engine::{Ingest, IngestOptions, Limits};
+use kerf_catalog::Host;
+use kerf_engine::{Asked, DryRun, Ingest, IngestOptions, IngestReport, Limits, Mark};
+use kerf_query::Row;
+use serde::Serialize;
 use worker::web_sys::Request;
 
 use crate::body::Body;
@@ -10,6 +14,7 @@ use crate::memory::MIB;
 use crate::reply::Reply;
 use crate::repository::Handle;
 use crate::route::path_and_query;
+use crate::rules::rules;
 
 /// The longest body.
 pub const BODY_BYTES: u64 = 100 * MIB;
@@ -29,7 +34,10 @@ pub fn lease_bytes(body_bytes: u64, query_bytes: u64) -> u64 {
 
 /// Stores the whole body or none of it.
 pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Result<Reply, ApiError> {
-    let mut ingest = Ingest::new(handle.repository(), &WorkerHost, options(request)?)?;
+    let (options, asked, mark) = options(request)?;
+    let options = IngestOptions { rules: rules(handle, asked, None).await?, ..options };
+    let mut ingest = Ingest::new(handle.repository(), &WorkerHost, options)?;
+    mark.inspect(|&mark| ingest.mark(mark));
     let written = async {
         while let Some(piece) = body.next().await? {
             ingest.write(piece).await?;
@@ -48,7 +56,7 @@ pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Resul
     }
 }
 
-fn options(request: &Request) -> Result<IngestOptions, ApiError> {
+fn options(request: &Request) -> Result<(IngestOptions, Asked, Option<Mark>), ApiError> {
     let key = request.headers().get("idempotency-key")?;
     if key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
         return Err(ApiError::bad_request(format!(
@@ -60,16 +68,39 @@ fn options(request: &Request) -> Result<IngestOptions, ApiError> {
         limits: Limits::WORKER,
         ..IngestOptions::default()
     };
+    let (mut asked, mut mark) = (Asked::default(), None);
     for (name, value) in form_urlencoded::parse(path_and_query(&request.url()).1.as_bytes()) {
         match &*name {
             "source" => options.source = Some(value.into_owned()),
             "tag" => options.tags.push(value.parse().map_err(ApiError::bad_request)?),
+            "parser" => asked.parser = Some(value.into_owned()),
+            // A `+` that was not escaped has become a space.
+            "timezone" => asked.timezone = Some(value.replace(' ', "+")),
+            "date_order" => asked.date_order = Some(value.into_owned()),
+            "mark" => mark = Some(value.parse()?),
             _ => {
                 return Err(ApiError::bad_request(format!(
-                    "unknown parameter `{name}`; expected `source` or `tag`"
+                    "unknown parameter `{name}`; expected `source`, `tag`, `parser`, `timezone` or `date_order`"
                 )));
             }
         }
     }
-    Ok(options)
+    Ok((options, asked, mark))
+}
+
+pub async fn dry_run(handle: &Handle, request: DryRun) -> Result<Reply, ApiError> {
+    #[derive(Serialize)]
+    struct Shown {
+        rows: Vec<Row>,
+        #[serde(flatten)]
+        report: IngestReport,
+    }
+    let (rows, report) = kerf_engine::dry_run(&handle.store, &request, WorkerHost.now()).await?;
+    Ok(Reply::json(&Shown { rows, report }))
+}
+
+pub async fn sources(handle: &Handle) -> Result<Reply, ApiError> {
+    let marks: Vec<String> =
+        kerf_engine::marks(handle.repository()).await?.iter().map(Mark::to_string).collect();
+    Ok(Reply::json(&serde_json::json!({ "marks": marks })))
 }

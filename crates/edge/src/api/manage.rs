@@ -27,6 +27,7 @@ pub async fn put(handle: &Handle, body: Map<String, Value>) -> Result<Reply, Api
     };
     let settings = body.into_iter().map(setting).collect::<Result<_, _>>()?;
     configure(handle.repository(), &WorkerHost, settings).await?;
+    crate::rules::forget(handle);
     info(handle).await
 }
 

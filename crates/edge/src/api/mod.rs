@@ -96,6 +96,8 @@ async fn attempt(
     // Boxed, so that a request that is still waiting for its lease holds no room for their state.
     let reply = match action {
         Action::Ingest => Box::pin(ingest::ingest(&one()?, &request, body)).await,
+        Action::Parse => Box::pin(ingest::dry_run(&one()?, body.json().await?)).await,
+        Action::Sources => Box::pin(ingest::sources(&one()?)).await,
         Action::Search => {
             let (searched, body): (_, SearchBody) = (several()?, body.json().await?);
             match Box::pin(search::search(&searched, body.clone(), Room::Usual)).await {

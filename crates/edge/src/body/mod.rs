@@ -2,26 +2,46 @@
 
 mod socket;
 
-use std::io::Write;
-use std::ops::Range;
+use std::rc::Rc;
 
-use flate2::write::MultiGzDecoder;
+use kerf_catalog::Host;
+use kerf_engine::Limits;
+use kerf_intake::{Archive, Inflater};
 use serde::de::DeserializeOwned;
 use worker::web_sys::Request;
 
 use crate::error::ApiError;
+use crate::host::WorkerHost;
+use crate::memory::MIB;
 pub use socket::Socket;
 
 /// Each read crosses into JavaScript and back, so it waits for this much, or for the end.
 const READ_BYTES: u64 = 256 << 10;
 /// A body that takes longer over one read is given up, since it holds memory that others wait for.
 const STALL_MILLIS: u64 = 30_000;
+/// The lease of a body that turns out to need more than its headers showed: a zstd window beside the largest ingest.
+const ARCHIVE_LEASE_BYTES: u64 = 54 * MIB;
+/// How many bodies may wait for that at once, each holding one read that no lease covers.
+const MAX_GROWING: usize = 8;
+
+thread_local! {
+    /// Each of those holds a clone.
+    static GROWING: Rc<()> = Rc::default();
+}
+
+/// What `Content-Encoding` says. Which archive it is, the bytes say.
+#[derive(Clone, Copy, PartialEq)]
+enum Encoding {
+    Identity,
+    Archive,
+    Deflate,
+}
 
 /// What a request's headers say of its body.
 #[derive(Clone, Copy)]
 pub struct Framing {
     length: Option<u64>,
-    is_gzip: bool,
+    encoding: Encoding,
     limit_bytes: u64,
 }
 
@@ -30,26 +50,28 @@ impl Framing {
     pub fn of(request: &Request, limit_bytes: u64) -> Result<Self, ApiError> {
         let headers = request.headers();
         let encoding = headers.get("content-encoding")?.unwrap_or_default().to_ascii_lowercase();
-        let is_gzip = match encoding.as_str() {
-            "" | "identity" => false,
-            "gzip" | "x-gzip" => true,
+        let encoding = match encoding.as_str() {
+            // Loki's protobuf is in snappy, whether or not the header says so.
+            "" | "identity" | "snappy" => Encoding::Identity,
+            "gzip" | "x-gzip" | "zstd" => Encoding::Archive,
+            "deflate" => Encoding::Deflate,
             _ => {
                 return Err(ApiError::new(
                     415,
                     "unsupported_encoding",
-                    "Content-Encoding must be gzip or identity",
+                    "Content-Encoding must be gzip, zstd, deflate or identity",
                 ));
             }
         };
         let length = headers.get("content-length")?.and_then(|length| length.parse().ok());
-        let framing = Self { length, is_gzip, limit_bytes };
+        let framing = Self { length, encoding, limit_bytes };
         framing.check_limit(length.unwrap_or(0))?;
         Ok(framing)
     }
 
-    /// The most that the body can hold once it is decoded.
+    /// The most that the body can hold once it is decoded, unless it is an archive that does not say so.
     pub fn max_decoded_bytes(&self) -> u64 {
-        self.length.filter(|_| !self.is_gzip).unwrap_or(self.limit_bytes)
+        self.length.filter(|_| self.encoding == Encoding::Identity).unwrap_or(self.limit_bytes)
     }
 
     fn check_limit(&self, bytes: u64) -> Result<(), ApiError> {
@@ -85,64 +107,46 @@ impl Wire {
     }
 }
 
-/// Inflates a little at a time, so that a small body cannot demand much memory.
-struct Gunzip {
-    decoder: MultiGzDecoder<Vec<u8>>,
-    /// What is left of the wire's buffer.
-    unread: Range<usize>,
-    inflated_bytes: u64,
-    is_finished: bool,
-}
-
-impl Gunzip {
-    async fn read(&mut self, wire: &mut Wire) -> Result<&[u8], ApiError> {
-        let invalid =
-            |error| ApiError::bad_request(format!("the body is not whole, valid gzip: {error}"));
-        self.decoder.get_mut().clear();
-        while !self.is_finished && (self.decoder.get_ref().len() as u64) < READ_BYTES {
-            if self.unread.is_empty() {
-                self.unread = 0..wire.read().await?.len();
-            }
-            if self.unread.is_empty() {
-                self.decoder.try_finish().map_err(invalid)?;
-                self.is_finished = true;
-            } else {
-                self.unread.start +=
-                    self.decoder.write(&wire.buffer[self.unread.clone()]).map_err(invalid)?;
-            }
-        }
-        self.inflated_bytes += self.decoder.get_ref().len() as u64;
-        wire.framing.check_limit(self.inflated_bytes)?;
-        Ok(self.decoder.get_ref())
-    }
-}
-
 /// A body being read.
 pub struct Body {
     wire: Wire,
-    gunzip: Option<Gunzip>,
+    inflater: Inflater,
+    has_ended: bool,
+    decoded_bytes: u64,
 }
 
 impl Body {
     /// Allocates the buffers, and reads nothing yet.
     pub fn new(socket: Socket, framing: Framing) -> Self {
         let buffer = vec![0; framing.length.unwrap_or(READ_BYTES).clamp(1, READ_BYTES) as usize];
-        let gunzip = framing.is_gzip.then(|| Gunzip {
-            decoder: MultiGzDecoder::new(Vec::new()),
-            unread: 0..0,
-            inflated_bytes: 0,
-            is_finished: false,
-        });
-        Self { wire: Wire { framing, socket, has_ended: false, buffer, received_bytes: 0 }, gunzip }
+        let inflater = Inflater::new(Limits::WORKER.window_bytes);
+        let inflater = if framing.encoding == Encoding::Deflate {
+            inflater.expecting_deflate()
+        } else {
+            inflater
+        };
+        let wire = Wire { framing, socket, has_ended: false, buffer, received_bytes: 0 };
+        Self { wire, inflater, has_ended: false, decoded_bytes: 0 }
     }
 
     /// The next piece, or `None` once the whole body has been given.
     pub async fn next(&mut self) -> Result<Option<&[u8]>, ApiError> {
-        let piece = match &mut self.gunzip {
-            Some(gunzip) => gunzip.read(&mut self.wire).await?,
-            None => self.wire.read().await?,
-        };
-        Ok(Some(piece).filter(|piece| !piece.is_empty()))
+        let invalid = |error| ApiError::bad_request(format!("{error}, and nothing was stored"));
+        while !self.inflater.advance().map_err(invalid)? {
+            if self.has_ended {
+                return Ok(None);
+            }
+            let (is_first, encoding) = (self.wire.received_bytes == 0, self.wire.framing.encoding);
+            let bytes = self.wire.read().await?;
+            if is_first && !bytes.is_empty() {
+                make_room(Archive::of(bytes), encoding).await?;
+            }
+            self.has_ended = bytes.is_empty();
+            self.inflater.push(bytes);
+        }
+        self.decoded_bytes += self.inflater.piece().len() as u64;
+        self.wire.framing.check_limit(self.decoded_bytes)?;
+        Ok(Some(self.inflater.piece()))
     }
 
     /// All of it.
@@ -164,5 +168,21 @@ impl Body {
         }
         serde_json::from_slice(text)
             .map_err(|error| ApiError::bad_request(format!("bad JSON body: {error}")))
+    }
+}
+
+/// Gets the lease that a body's first bytes call for.
+async fn make_room(archive: Option<Archive>, encoding: Encoding) -> Result<(), ApiError> {
+    match (archive, encoding) {
+        (None, Encoding::Archive) => {
+            Err(ApiError::bad_request("the body is not gzip or zstd, as Content-Encoding says"))
+        }
+        (None, _) | (Some(Archive::Gzip), Encoding::Archive) => Ok(()),
+        (Some(_), _) => {
+            let place = GROWING.with(Rc::clone);
+            let has_room = Rc::strong_count(&place) <= MAX_GROWING + 1
+                && WorkerHost.reserve(ARCHIVE_LEASE_BYTES).await;
+            if has_room { Ok(()) } else { Err(ApiError::busy()) }
+        }
     }
 }

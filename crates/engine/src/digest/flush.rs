@@ -10,7 +10,7 @@ use super::Digest;
 use super::queue::{Backlog, Item, Queue};
 use crate::maintain::Windows;
 use crate::rewrite::{Inputs, Rewrite};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, sources};
 
 /// A conflict means that an earlier instance's commit has landed, and there are only so many of those.
 const MAX_CONFLICTS: u32 = 4;
@@ -83,8 +83,9 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
             return Ok(true);
         };
         let (mut entries, mut minis) = (Vec::new(), Vec::<(Entry, Bytes)>::new());
-        let mut taken = Backlog::default();
+        let (mut taken, mut marks) = (Backlog::default(), Vec::new());
         self.each_item(|item, record| {
+            marks.extend_from_slice(&item.marks);
             let before = claim.trimmed + (item.position - state.first_position);
             let mut numbered = Entry::number(&item.segments, before, item.arrival);
             if item.body.is_empty() {
@@ -110,6 +111,8 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
 
         let change =
             Change::Flush { incarnation: claim.incarnation, after: claim.trimmed, entries };
+        let change =
+            sources::with_marks(&self.store, &self.host, change, &marks, |_| Ok(())).await?;
         let mut turn = self.turn.lock().await;
         self.follow(&self.commit(&mut turn, &change, self.host.random()).await?)?;
         Ok(self.state()?.first_position >= end_position)

@@ -66,6 +66,14 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
                     self.flush().await?;
                 }
             }
+            Call::Marks => {
+                let mut marks = Vec::new();
+                self.each_item(|item, _| {
+                    marks.extend(item.marks);
+                    ControlFlow::Continue(())
+                })?;
+                out(&encode(&marks));
+            }
             Call::Sync => self.sync(&mut *self.turn.lock().await, false).await?,
             Call::Commit(change, receipt) => self.commit_for_caller(change, receipt).await?,
         }
@@ -74,7 +82,7 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
 
     /// Returns whether an earlier sending of the request was stored already.
     async fn append(&self, upload: Upload) -> Result<bool> {
-        let Upload { key, has_senders_key, fingerprint, sending, segments, body } = upload;
+        let Upload { key, has_senders_key, fingerprint, sending, segments, marks, body } = upload;
         self.claim().await?;
         // From here on nothing waits, so no other call comes between the checks and the write.
         let (state, now) = (self.state()?, self.host.now());
@@ -89,7 +97,8 @@ impl<S: Store, H: Host, Q: Queue> Digest<S, H, Q> {
         }
 
         let mut backlog = self.backlog(&state)?;
-        let item = Item { position: backlog.end_position, arrival: now, segments, body: &body };
+        let item =
+            Item { position: backlog.end_position, arrival: now, segments, marks, body: &body };
         let is_low = |staged: &kerf_catalog::Staged| staged.name.time() < state.floor;
         if body.is_empty() && item.segments.iter().any(is_low) && Guard::Floor.is_on() {
             return Err(CatalogError::BelowFloor.into());

@@ -7,6 +7,7 @@ use kerf_catalog::{Settings, Staged};
 use serde::{Deserialize, Serialize};
 
 use super::tail::Health;
+use crate::Mark;
 
 /// The hash of an idempotency key.
 pub type Key = [u8; 16];
@@ -76,6 +77,7 @@ pub(super) struct Item<'a> {
     pub position: u64,
     pub arrival: i64,
     pub segments: Vec<Staged>,
+    pub marks: Vec<Mark>,
     /// The bytes of its one mini-segment. Empty if its segments are in the store.
     #[serde(borrow, serialize_with = "as_bytes")]
     pub body: &'a [u8],

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::queue::Key;
 use super::tail::TailRequest;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Mark, Result};
 
 const VERSION: u8 = 1;
 
@@ -46,6 +46,8 @@ pub enum Call {
     Sync,
     /// Commit this, unless `head` has this receipt.
     Commit(Change, u64),
+    /// Give the marks of the requests that are not in the store yet.
+    Marks,
 }
 
 /// A whole request's events.
@@ -59,6 +61,7 @@ pub struct Upload {
     /// Drawn for each time that the request is sent, by which a retry is told from a repeated call.
     pub(crate) sending: u64,
     pub(crate) segments: Vec<Staged>,
+    pub(crate) marks: Vec<Mark>,
     /// The bytes of its one mini-segment. Empty if its segments are in the store.
     pub(crate) body: Bytes,
 }
@@ -128,6 +131,11 @@ pub(crate) async fn call(link: &dyn Link, call: &Call) -> Result<Bytes> {
             format!("{error} The request may have been stored. With an Idempotency-Key it is safe to send again."),
         ),
     })
+}
+
+/// The marks that wait in the queue.
+pub(crate) async fn queued_marks(link: &dyn Link) -> Result<Vec<Mark>> {
+    Ok(decode(&call(link, &Call::Marks).await?)?.0)
 }
 
 /// Stores a request. Returns whether an earlier sending of it had been stored already.

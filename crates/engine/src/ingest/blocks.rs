@@ -26,12 +26,8 @@ impl Encoder {
         Self { parser, block_bytes, has_reserved: false, finished: VecDeque::new() }
     }
 
-    fn push(&mut self, frame: Frame, source: Option<&str>) {
-        self.parser.push(frame, source);
-        self.flush_if_full();
-    }
-
-    fn flush_if_full(&mut self) {
+    fn push(&mut self, frame: &Frame, record: Option<&Record>) {
+        self.parser.push(frame, record);
         let held_bytes = self.parser.held_bytes();
         if self.parser.rows() >= BLOCK_ROWS || held_bytes >= self.block_bytes {
             self.flush();
@@ -48,7 +44,7 @@ impl Encoder {
     }
 
     fn encode(&mut self, run: &mut Run) {
-        run.drain(|frame, source| self.push(frame, source));
+        run.drain(|frame| self.push(frame, None));
         self.flush();
     }
 }
@@ -82,18 +78,19 @@ impl Blocks {
         }
     }
 
-    /// Adds an event. May wait for a thread to finish.
-    pub fn push(&mut self, frame: Frame, source: &Option<Arc<str>>) {
+    /// Adds an event. May wait for a thread to finish. A shipper's record needs an ingest with one thread.
+    pub fn push(&mut self, frame: &Frame, record: Option<&Record>) {
         self.novelty.add(frame.raw);
         let is_too_novel = self.novelty.is_too_much(self.own.block_bytes);
         if let Some(run) = &mut self.run {
-            run.push(frame, source);
+            assert!(record.is_none(), "records are not handed to threads");
+            run.push(frame);
             if is_too_novel || run.fills_block(self.own.block_bytes) {
                 self.start_thread();
                 self.novelty.reset();
             }
         } else {
-            self.own.push(frame, source.as_deref());
+            self.own.push(frame, record);
             if is_too_novel {
                 self.own.flush();
             }
@@ -101,12 +98,6 @@ impl Blocks {
                 self.novelty.reset();
             }
         }
-    }
-
-    /// Adds a shipper's event, on the caller's thread.
-    pub fn push_record(&mut self, record: Record) {
-        self.own.parser.push_record(record);
-        self.own.flush_if_full();
     }
 
     /// Finishes every block, full or not.

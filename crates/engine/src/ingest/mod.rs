@@ -5,25 +5,35 @@
 //! call hands them all to the Digest. A small request goes there whole, as a mini-segment.
 
 mod blocks;
+mod dry_run;
+mod program;
+mod report;
+mod rules;
 mod run;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use kerf_catalog::{Change, Host, Name, Object, Staged, Store};
-use kerf_intake::{Framer, Parser, Record, Tag, Tally};
+use kerf_intake::{Frame, Reader, Record, Rules, Stream, Tag, Tally};
 use kerf_segment::{EncodedBlock, SegmentWriter};
-use serde::Serialize;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use crate::digest::wire::{Upload, append};
 use crate::repository::discard;
-use crate::{Error, Limits, Repository, Result};
+use crate::sources;
+use crate::{Error, Limits, Mark, Repository, Result};
 use blocks::Blocks;
+pub use dry_run::{DryRun, dry_run};
+pub(crate) use program::check as check_parser;
+pub use report::IngestReport;
+pub(crate) use rules::zone;
+pub use rules::{Asked, Defaults};
 
 /// A large write is taken in pieces that stay in the cache, with staging in between.
 const PIECE_BYTES: usize = 128 << 10;
 const MAX_SOURCE_BYTES: usize = 4096;
+const MAX_TAGS: usize = 32;
 /// What an ingest holds while it waits for its commit, beside copies of its mini-segment.
 const WAITING_BYTES: u64 = 64 << 10;
 /// A flush encodes a mini-segment's events again, so they are bounded too, at this many times its size.
@@ -34,8 +44,10 @@ const MINI_RAW_BYTES_A_BYTE: u64 = 16;
 pub struct IngestOptions {
     /// Added to every event. Of two with one key, the last wins.
     pub tags: Vec<Tag>,
-    /// The `@source` of the first stream.
+    /// The `@source` of what is written or added.
     pub source: Option<String>,
+    /// How that is read.
+    pub rules: Rules,
     /// How many blocks are encoded at once. With 1, no thread is started.
     pub threads: usize,
     /// The sender's idempotency key. A Digest stores only the first request that has it.
@@ -46,23 +58,15 @@ pub struct IngestOptions {
 
 impl Default for IngestOptions {
     fn default() -> Self {
-        Self { tags: Vec::new(), source: None, threads: 1, key: None, limits: Limits::NATIVE }
+        Self {
+            tags: Vec::new(),
+            source: None,
+            rules: Rules::default(),
+            threads: 1,
+            key: None,
+            limits: Limits::NATIVE,
+        }
     }
-}
-
-/// What a commit stored.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct IngestReport {
-    /// Events stored.
-    pub accepted: u64,
-    /// Their bytes, without line ends.
-    pub raw_bytes: u64,
-    /// The size of the segments that hold them.
-    pub stored_bytes: u64,
-    /// What the sender should know, a sentence each.
-    pub warnings: Vec<String>,
-    /// Whether they had been stored already, by an earlier request with the same key.
-    pub replayed: bool,
 }
 
 /// One all-or-nothing write to a repository. After an error, call [`abort`](Self::abort).
@@ -72,8 +76,13 @@ pub struct Ingest<'a, S, H> {
     limits: Limits,
     /// The hash of the sender's key, and that of the request so far.
     keyed: Option<(u128, Box<Xxh3Default>)>,
-    source: Option<Arc<str>>,
-    framer: Framer,
+    source: Option<String>,
+    rules: Rules,
+    /// `None` between streams.
+    reader: Option<Reader>,
+    /// What records share.
+    records: Arc<Stream>,
+    marks: Vec<Mark>,
     blocks: Blocks,
     segment: SegmentWriter,
     staged: Vec<Staged>,
@@ -87,7 +96,11 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         host: &'a H,
         options: IngestOptions,
     ) -> Result<Self> {
-        let IngestOptions { tags, source, threads, key, limits } = options;
+        let IngestOptions { tags, source, rules, threads, key, limits } = options;
+        if source.as_ref().is_some_and(|source| source.len() > MAX_SOURCE_BYTES) {
+            let message = format!("a source's name may have at most {MAX_SOURCE_BYTES} bytes");
+            return Err(Error::BadRequest(message));
+        }
         let tags = distinct_tags(tags)?;
         let keyed = key.map(|key| {
             let mut request = Box::new(Xxh3Default::new());
@@ -101,8 +114,11 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
             host,
             limits,
             keyed,
-            source: checked_source(source.as_deref())?,
-            framer: Framer::new(limits.event_bytes),
+            records: Stream::new(rules.clone(), source.clone()).into(),
+            source,
+            rules,
+            reader: None,
+            marks: Vec::new(),
             blocks: Blocks::new(host.now(), tags, limits.block_bytes, threads),
             segment: SegmentWriter::new(),
             staged: Vec::new(),
@@ -114,7 +130,11 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     pub async fn write(&mut self, bytes: &[u8]) -> Result<()> {
         for piece in bytes.chunks(PIECE_BYTES) {
             self.keyed.iter_mut().for_each(|(_, request)| request.update(piece));
-            self.framer.push(piece, |frame| self.blocks.push(frame, &self.source))?;
+            let new =
+                || Reader::new(self.rules.clone(), self.source.clone(), self.limits.event_bytes);
+            self.reader
+                .get_or_insert_with(new)
+                .push(piece, |frame| self.blocks.push(frame, None))?;
             self.stage().await?;
         }
         Ok(())
@@ -123,20 +143,33 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
     /// Takes an event that a shipper has framed. Call [`stage`](Self::stage) after each few megabytes.
     pub fn add(&mut self, record: Record) {
         self.keyed.iter_mut().for_each(|(_, request)| request.update(record.raw));
-        self.blocks.push_record(record);
+        record.frames(&self.records, self.limits.event_bytes, |frame| {
+            self.blocks.push(frame, Some(&record))
+        });
+    }
+
+    /// Takes an event from the caller's own [`Reader`]. The same goes for staging.
+    pub fn push(&mut self, frame: &Frame) {
+        self.blocks.push(frame, None);
+    }
+
+    /// Reads later records and streams by other rules.
+    pub fn set_rules(&mut self, rules: Rules) {
+        self.records = Stream::new(rules.clone(), self.source.clone()).into();
+        self.rules = rules;
+    }
+
+    /// Records, in the same step as the events, how much of a file they complete.
+    pub fn mark(&mut self, mark: Mark) {
+        self.marks.push(mark);
     }
 
     /// Ends the stream, so that no event spans two files. The next write starts another.
     pub async fn end_stream(&mut self) -> Result<()> {
-        let framer = std::mem::replace(&mut self.framer, Framer::new(self.limits.event_bytes));
-        self.tally.hole_bytes += framer.finish(|frame| self.blocks.push(frame, &self.source))?;
+        if let Some(reader) = self.reader.take() {
+            self.tally.add(&reader.finish(|frame| self.blocks.push(frame, None))?);
+        }
         self.stage().await
-    }
-
-    /// Sets the `@source` of a stream that is about to start.
-    pub fn set_source(&mut self, source: Option<&str>) -> Result<()> {
-        self.source = checked_source(source)?;
-        Ok(())
     }
 
     /// Makes every event visible in one step, creating the repository if there is none.
@@ -155,7 +188,8 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         } else if upload.segments.is_empty() {
             repository.commit(host, Change::Open).await?;
         } else {
-            repository.commit(host, Change::Append(upload.segments)).await?;
+            sources::commit(repository, host, Change::Append(upload.segments), &upload.marks)
+                .await?;
         }
         Ok(report)
     }
@@ -169,14 +203,9 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
                 return Err(error);
             }
         };
-        let Self { host, keyed, staged: segments, tally, limits, .. } = self;
-        let report = IngestReport {
-            accepted: tally.events,
-            raw_bytes: tally.raw_bytes,
-            stored_bytes: segments.iter().map(|staged| staged.meta.stored_bytes).sum(),
-            warnings: tally.warnings(limits.event_bytes),
-            replayed: false,
-        };
+        let Self { host, keyed, staged: segments, tally, limits, rules, marks, .. } = self;
+        let stored_bytes = segments.iter().map(|staged| staged.meta.stored_bytes).sum();
+        let report = IngestReport { stored_bytes, ..IngestReport::of(&tally, &rules, limits) };
         let (has_senders_key, sending) = (keyed.is_some(), host.random());
         let (key, fingerprint) = match keyed {
             Some((key, request)) => (key, request.digest()),
@@ -188,6 +217,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
             fingerprint,
             sending,
             segments,
+            marks,
             body,
         };
         Ok((upload, report))
@@ -258,8 +288,8 @@ pub(crate) fn fills(segment: &mut SegmentWriter, block: EncodedBlock, segment_by
 }
 
 fn distinct_tags(given: Vec<Tag>) -> Result<Arc<[Tag]>> {
-    if given.len() > Parser::MAX_TAGS {
-        return Err(Error::BadRequest(format!("at most {} tags may be given", Parser::MAX_TAGS)));
+    if given.len() > MAX_TAGS {
+        return Err(Error::BadRequest(format!("at most {MAX_TAGS} tags may be given")));
     }
     let mut tags: Vec<Tag> = Vec::new();
     for tag in given {
@@ -267,12 +297,4 @@ fn distinct_tags(given: Vec<Tag>) -> Result<Arc<[Tag]>> {
         tags.push(tag);
     }
     Ok(tags.into())
-}
-
-fn checked_source(source: Option<&str>) -> Result<Option<Arc<str>>> {
-    if source.is_some_and(|source| source.len() > MAX_SOURCE_BYTES) {
-        let message = format!("a source's name may have at most {MAX_SOURCE_BYTES} bytes");
-        return Err(Error::BadRequest(message));
-    }
-    Ok(source.map(Arc::from))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kerf_intake::{Frame, Framing, Parser, Tag};
+use kerf_intake::{Frame, Framing, Parser, Stream, Tag};
 use kerf_segment::BLOCK_ROWS;
 
 /// What a block holds depends on its fields, which are not known yet. So about one byte in this
@@ -15,8 +15,8 @@ pub struct Run {
     bytes: Vec<u8>,
     /// Each event's length in `bytes`, and how it was framed.
     events: Vec<(usize, Framing)>,
-    /// Each source, and how many events in a row came from it.
-    sources: Vec<(Option<Arc<str>>, usize)>,
+    /// Each stream, and how many events in a row came from it.
+    streams: Vec<(Arc<Stream>, usize)>,
     tags: Arc<[Tag]>,
     sample: Parser,
     /// What the first event took. It pays for the field names, so it does not stand for the rest.
@@ -30,7 +30,7 @@ impl Run {
         Self {
             bytes: Vec::new(),
             events: Vec::new(),
-            sources: Vec::new(),
+            streams: Vec::new(),
             sample: Parser::new(0, tags.clone()),
             first_held_bytes: 0,
             sampled_bytes: 0,
@@ -38,9 +38,9 @@ impl Run {
         }
     }
 
-    pub fn push(&mut self, frame: Frame, source: &Option<Arc<str>>) {
+    pub fn push(&mut self, frame: &Frame) {
         if self.sampled_bytes <= self.bytes.len() / SAMPLE_ONE_IN {
-            self.sample.push(frame, source.as_deref());
+            self.sample.push(frame, None);
             if self.events.is_empty() {
                 self.first_held_bytes = self.sample.held_bytes();
             } else {
@@ -48,10 +48,10 @@ impl Run {
             }
         }
         self.bytes.extend_from_slice(frame.raw);
-        self.events.push((frame.raw.len(), frame.framing));
-        match self.sources.last_mut() {
-            Some((last, count)) if last == source => *count += 1,
-            _ => self.sources.push((source.clone(), 1)),
+        self.events.push((frame.raw.len(), frame.framing.clone()));
+        match self.streams.last_mut() {
+            Some((last, count)) if Arc::ptr_eq(last, frame.stream) => *count += 1,
+            _ => self.streams.push((frame.stream.clone(), 1)),
         }
     }
 
@@ -64,14 +64,14 @@ impl Run {
     }
 
     /// Hands out the events in order, and leaves the run empty.
-    pub fn drain(&mut self, mut take: impl FnMut(Frame, Option<&str>)) {
+    pub fn drain(&mut self, mut take: impl FnMut(&Frame)) {
         let mut rest = self.bytes.as_slice();
         let mut events = self.events.drain(..);
-        for (source, count) in self.sources.drain(..) {
+        for (stream, count) in self.streams.drain(..) {
             for (length, framing) in events.by_ref().take(count) {
                 let raw;
                 (raw, rest) = rest.split_at(length);
-                take(Frame { raw, framing }, source.as_deref());
+                take(&Frame { raw, framing, stream: &stream });
             }
         }
         self.bytes.clear();

@@ -108,17 +108,14 @@ impl<S: Store> Task<'_, S> {
         stats.bytes_read += bytes + lists.iter().map(|(_, bytes)| bytes).sum::<u64>();
         stats.round_trips += 2;
         for ((Asset { kind, name, .. }, _), body) in found.into_iter().zip(bodies) {
-            match kind {
-                AssetKind::Query => drop(
-                    environment
-                        .saved_queries
-                        .insert(name.clone(), String::from_utf8_lossy(&body).into()),
-                ),
-                AssetKind::File => {
-                    let lookup = Lookup::parse(&body)
-                        .map_err(|error| Error::BadRequest(format!("`{name}`: {error}")))?;
-                    environment.files.insert(name.clone(), Arc::new(lookup));
-                }
+            if *kind == AssetKind::File {
+                let lookup = Lookup::parse(&body)
+                    .map_err(|error| Error::BadRequest(format!("`{name}`: {error}")))?;
+                environment.files.insert(name.clone(), Arc::new(lookup));
+            } else {
+                environment
+                    .saved_queries
+                    .insert(name.clone(), String::from_utf8_lossy(&body).into());
             }
         }
         Ok(())

@@ -2,61 +2,124 @@
 
 use jiff::civil::Date;
 
-use super::{Stamp, padded_number, split_digits, two_digits, zone};
+use super::cursor::Cursor;
+use super::day::{self, Day};
+use super::zone::{self, Zone};
+use super::{SECOND, Stamp, padded_number};
 
-const UNIX_EPOCH: Date = Date::constant(1970, 1, 1);
-const MONTHS: [&[u8]; 12] = [
-    b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec",
-];
-
-/// RFC 3339 and its relatives, such as `2026-03-04 05:06:07,5 CET`, at the start of `text`.
-pub fn iso(text: &[u8]) -> Option<Stamp> {
-    let &[c1, c2, y1, y2, dash @ (b'-' | b'/'), m1, m2, second_dash, d1, d2, b'T' | b't' | b' '] =
-        text.first_chunk()?
-    else {
-        return None;
-    };
-    let date = Date::new(year([c1, c2, y1, y2])?, two_digits(m1, m2)?, two_digits(d1, d2)?);
-    clock(text, 11, date.ok().filter(|_| dash == second_dash)?)
-}
-
-/// The Common Log Format's `04/Mar/2026:00:06:07 -0500` at the start of `text`.
-pub fn common_log(text: &[u8]) -> Option<Stamp> {
-    let &[d1, d2, b'/', m1, m2, m3, b'/', c1, c2, y1, y2, b':'] = text.first_chunk()? else {
-        return None;
-    };
-    let month = MONTHS.iter().position(|name| name.eq_ignore_ascii_case(&[m1, m2, m3]))?;
-    let date = Date::new(year([c1, c2, y1, y2])?, month as i8 + 1, two_digits(d1, d2)?);
-    clock(text, 12, date.ok()?)
-}
-
-fn year([c1, c2, y1, y2]: [u8; 4]) -> Option<i16> {
-    Some(i16::from(two_digits(c1, c2)?) * 100 + i16::from(two_digits(y1, y2)?))
-}
-
-/// Reads `hh:mm:ss`, a fraction and a zone from `text[at..]`.
-fn clock(text: &[u8], at: usize, date: Date) -> Option<Stamp> {
-    let (&[h1, h2, b':', m1, m2, b':', s1, s2], rest) = text[at..].split_first_chunk()? else {
-        return None;
-    };
-    let (hour, minute, second) = (two_digits(h1, h2)?, two_digits(m1, m2)?, two_digits(s1, s2)?);
-    if hour > 23 || minute > 59 || second > 60 {
+/// A date and a clock reading at the start of `text`.
+pub fn moment(text: &[u8]) -> Option<Stamp> {
+    let mut cursor = Cursor::new(text);
+    let day = day::parse(&mut cursor)?;
+    let is_compact = cursor.at == 8 && text[..8].iter().all(u8::is_ascii_digit);
+    let date_end = cursor.at;
+    cursor.mark(b"Tt_:-,");
+    cursor.spaces();
+    let _ = cursor.rest().first().is_some_and(u8::is_ascii_digit)
+        || cursor.literal("at ")
+        || cursor.literal("- ");
+    if cursor.at == date_end && !is_compact {
         return None;
     }
-    let (fraction, rest) = match rest {
-        [b'.' | b',', b'0'..=b'9', ..] => split_digits(&rest[1..]),
-        _ => (&[][..], rest),
-    };
-    let zone = zone::parse(rest);
-    let seconds = date.duration_since(UNIX_EPOCH).as_secs()
-        + i64::from(hour) * 3600
-        + i64::from(minute) * 60
-        + i64::from(second)
-        - i64::from(zone.offset_minutes) * 60;
-    Some(Stamp {
-        nanos: seconds.checked_mul(1_000_000_000)?.checked_add(padded_number(fraction, 9)?)?,
+    on_day(cursor, day, is_compact)
+}
+
+/// A text that is a date and no more, which stands for its midnight.
+pub fn date_alone(text: &[u8]) -> Option<Stamp> {
+    let mut cursor = Cursor::new(text);
+    let day = day::parse(&mut cursor).filter(|day| !matches!(day, Day::Yearless { .. }))?;
+    let end = cursor.at as u32;
+    cursor.rest().is_empty().then_some(Stamp {
+        day: Some(day),
+        nanos: 0,
+        zone: Zone::Unsaid,
         start: 0,
-        end: (text.len() - rest.len() + zone.attached_bytes) as u32,
-        has_ambiguous_zone: zone.is_ambiguous,
+        end,
     })
+}
+
+/// The clock reading at the start of `text`, on the day of `date`.
+pub fn clock_on(text: &[u8], date: &Stamp) -> Option<Stamp> {
+    on_day(Cursor::new(text), date.day?, false)
+}
+
+/// glog's and klog's `I0304 05:06:07.123456`, which Kubernetes writes.
+pub fn glog(text: &[u8]) -> Option<Stamp> {
+    let mut cursor = Cursor::new(text);
+    cursor.mark(b"IWEF")?;
+    if cursor.next_digits().len() != 4 {
+        return moment(cursor.rest())
+            .filter(|_| cursor.next_digits().len() == 8)
+            .map(|it| it.shifted(1));
+    }
+    let day = day::yearless(cursor.digits(2), cursor.digits(2))?;
+    cursor.mark(b" ")?;
+    on_day(cursor, day, false).map(|stamp| Stamp { start: 1, ..stamp })
+}
+
+/// Reads the clock, the zone, and the year that `ctime` puts after them.
+fn on_day(mut cursor: Cursor, mut day: Day, is_compact: bool) -> Option<Stamp> {
+    let nanos = time_of_day(&mut cursor, is_compact)?;
+    let (zone, zone_bytes) = zone::parse(cursor.rest());
+    let mut end = cursor.at + if cursor.rest().starts_with(b" ") { 0 } else { zone_bytes };
+    cursor.at += zone_bytes;
+    if let Day::Yearless { month, day: day_of_month } = day
+        && cursor.mark(b" ").is_some()
+        && let Some(year @ 1970..2100) = cursor.number(4..=4)
+        && matches!(cursor.rest(), [] | [b' ' | b']' | b'\t' | b',', ..] | [b':', b' ', ..])
+    {
+        (day, end) = (Day::Known(Date::new(year, month, day_of_month).ok()?), cursor.at);
+    }
+    Some(Stamp { day: Some(day), nanos, zone, start: 0, end: end as u32 })
+}
+
+/// Nanoseconds since midnight.
+fn time_of_day(cursor: &mut Cursor, is_compact: bool) -> Option<i64> {
+    let (mut hour, minute, second) = if is_compact && cursor.next_digits().len() == 6 {
+        (cursor.digits(2), cursor.digits(2), Some(cursor.digits(2)))
+    } else {
+        let (hour, mark, minute) =
+            (cursor.number(1..=2)?, cursor.mark(b":.-")?, cursor.number(2..=2)?);
+        let has_second = matches!(cursor.rest(), [next, b'0'..=b'9', ..] if *next == mark);
+        if has_second {
+            cursor.at += 1;
+            (hour, minute, Some(cursor.number(2..=2)?))
+        } else {
+            (hour, Some(minute).filter(|_| mark == b':')?, None)
+        }
+    };
+    let mut fraction = 0;
+    if let (Some(_), [mark @ (b'.' | b',' | b':'), ..]) = (second, cursor.rest()) {
+        let digits = super::split_digits(&cursor.rest()[1..]).0;
+        if if *mark == b':' {
+            digits.len() == 3 && cursor.rest().get(4) != Some(&b'.')
+        } else {
+            !digits.is_empty()
+        } {
+            fraction = padded_number(digits, 9)?;
+            cursor.at += 1 + digits.len();
+        }
+    }
+    if (1..=12).contains(&hour)
+        && let Some(is_afternoon) = half_of_day(cursor)
+    {
+        hour = hour % 12 + 12 * i16::from(is_afternoon);
+    }
+    let second = second.unwrap_or(0);
+    let seconds = i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second);
+    (hour < 24 && minute < 60 && second <= 60).then_some(seconds * SECOND + fraction)
+}
+
+/// Takes `AM` or `PM`, and says whether it was the second. Java puts a narrow space before it.
+fn half_of_day(cursor: &mut Cursor) -> Option<bool> {
+    let mut ahead = *cursor;
+    let _ = ahead.mark(b" ").is_some() || ahead.literal("\u{202f}");
+    let half = ahead.mark(b"AaPp")?;
+    ahead.mark(b"Mm")?;
+    if ahead.rest().first().is_some_and(|byte| byte.is_ascii_alphanumeric() || b"_=".contains(byte))
+    {
+        return None;
+    }
+    *cursor = ahead;
+    Some(half.eq_ignore_ascii_case(&b'p'))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Stamp, padded_number, split_digits};
+use super::{Stamp, Zone, padded_number, split_digits};
 
 /// 2001 to 2039. A number at the start of a line has no name to vouch for it.
 const LIKELY_NANOS: Range<i64> = 1_000_000_000_000_000_000..2_200_000_000_000_000_000;
@@ -45,5 +45,5 @@ fn prefix(text: &[u8]) -> Option<Stamp> {
     };
     let nanos = padded_number(integer.iter().chain(fraction), whole_digits + digits_to_nanos)?;
     let end = (text.len() - rest.len()) as u32;
-    Some(Stamp { nanos, start: 0, end, has_ambiguous_zone: false })
+    Some(Stamp { day: None, nanos, zone: Zone::Unsaid, start: 0, end })
 }

@@ -1,46 +1,40 @@
 //! Times as logs write them, read exactly: no value passes through a float.
 
 mod calendar;
+mod clock;
+mod cursor;
+mod day;
 mod epoch;
+mod keys;
 mod zone;
 
-pub use calendar::common_log;
+pub use calendar::{date_alone, moment};
+pub use clock::{Clock, Unusable, Zoned};
+pub use day::{DateOrder, Day, Numeric, Orders};
+use jiff::tz::TimeZone;
+pub use keys::{Finder, Rank};
+use zone::Zone;
+pub use zone::parse_zone;
 
-use crate::text::skip_colours;
+use crate::formats::text::{is_level, skip_colours};
 
-/// The names that a time goes by, in any letter case. Of several in one event, the earliest listed
-/// that holds a time wins.
-const KEYS: [&str; 17] = [
-    "@timestamp",
-    "timestamp",
-    "time",
-    "ts",
-    "@t",
-    "_time",
-    "datetime",
-    "eventtime",
-    "event_time",
-    "timemillis",
-    "timeunixnano",
-    "time_iso8601",
-    "time_local",
-    "asctime",
-    "__realtime_timestamp",
-    "date",
-    "t",
-];
+const SECOND: i64 = 1_000_000_000;
+/// How many words, and how many bytes of them, may come before a line's time.
+const MAX_PREFIX_WORDS: usize = 4;
+const MAX_PREFIX_BYTES: usize = 96;
 
-/// A time, and where it was written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What a text says of a time, and where. A [`Clock`] makes an instant of it.
+#[derive(Debug, Clone)]
 pub struct Stamp {
-    /// Nanoseconds since the epoch.
-    pub nanos: i64,
+    /// `None` for a count since 1970.
+    pub day: Option<Day>,
+    /// Since the start of that day, or of 1970.
+    nanos: i64,
+    zone: Zone,
     /// Where its text starts.
     pub start: u32,
     /// Where its text ends, not counting a zone that is set apart by a space.
     pub end: u32,
-    /// It names a zone that has several meanings, and was read as UTC.
-    pub has_ambiguous_zone: bool,
 }
 
 impl Stamp {
@@ -50,41 +44,67 @@ impl Stamp {
     }
 }
 
-/// How strongly a field's name says that it is the event's time; lower is stronger.
-pub fn key_rank(name: &[u8]) -> Option<u8> {
-    KEYS.iter().position(|key| key.as_bytes().eq_ignore_ascii_case(name)).map(|rank| rank as u8)
+/// The time that a line of text starts with.
+pub fn leading(line: &[u8]) -> Option<Stamp> {
+    let start = after_opening(line, 0);
+    let text = &line[start..];
+    Some(
+        moment(text)
+            .or_else(|| epoch::leading(text))
+            .or_else(|| calendar::glog(text))?
+            .shifted(start),
+    )
 }
 
-/// The time that a line of text starts with, perhaps in colour or in brackets.
-pub fn leading(line: &[u8]) -> Option<Stamp> {
-    let mut start = skip_colours(line, 0);
-    start += usize::from(line.get(start) == Some(&b'['));
-    let text = &line[start..];
-    if !text.first()?.is_ascii_digit() {
-        return None;
+/// A time that follows a level, a thread or a source. One that follows plain words is part of the message.
+pub fn after_prefix(line: &[u8]) -> Option<Stamp> {
+    let prefix = &line[..line.len().min(MAX_PREFIX_BYTES)];
+    let mut at = usize::from(line.starts_with(b" "));
+    for _ in 0..MAX_PREFIX_WORDS {
+        let start = skip_colours(prefix, at);
+        let length =
+            prefix[start..].iter().position(|byte| matches!(byte, b' ' | b'\t' | b'|' | b']'))?;
+        let word = &prefix[start..=start + length];
+        at = start
+            + length
+            + prefix[start + length..].iter().take_while(|byte| b" \t|]".contains(byte)).count();
+        let letters = word.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
+        let is_label = letters.len() <= 1
+            || is_level(letters)
+            || word.iter().any(u8::is_ascii_digit)
+            || prefix[start..at].contains(&b'|');
+        if length == 0 || !is_label || word.contains(&b'=') {
+            return None;
+        }
+        let start = after_opening(line, at);
+        if let Some(stamp) = moment(&line[start..]) {
+            return Some(stamp.shifted(start));
+        }
     }
-    Some(calendar::iso(text).or_else(|| epoch::leading(text))?.shifted(start))
+    None
+}
+
+/// The position after the colour and the bracket or quote that may stand before a time.
+fn after_opening(line: &[u8], at: usize) -> usize {
+    let at = skip_colours(line, at);
+    skip_colours(line, at + usize::from(matches!(line.get(at), Some(b'[' | b'(' | b'"'))))
 }
 
 /// The time that a field's value holds.
 pub fn in_value(value: &[u8]) -> Option<Stamp> {
-    calendar::iso(value).or_else(|| epoch::whole(value)).or_else(|| common_log(value))
+    moment(value).or_else(|| epoch::whole(value))
 }
 
-/// The nanoseconds since the epoch that a shipper's time field holds, in any spelling. No zone means UTC.
+/// The nanoseconds since the epoch that a shipper's time field holds. It must have a year; no zone means UTC.
 pub fn nanos_of(value: &[u8]) -> Option<i64> {
-    in_value(value).map(|stamp| stamp.nanos)
+    let clock = Clock { zone: &TimeZone::UTC, orders: Orders::of(None), arrival: 0 };
+    let stamp = in_value(value).filter(|stamp| !matches!(stamp.day, Some(Day::Yearless { .. })))?;
+    clock.instant(&stamp).ok().map(|(nanos, _)| nanos)
 }
 
 /// The run of digits at the start of `text`, and what follows it.
 fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
-}
-
-/// The value of two digits.
-fn two_digits(tens: u8, ones: u8) -> Option<i8> {
-    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
-    (tens < 10 && ones < 10).then(|| (tens * 10 + ones) as i8)
 }
 
 /// The number that the first `count` digits spell, with zeros added if there are fewer.

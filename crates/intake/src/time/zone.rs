@@ -1,33 +1,69 @@
-//! What follows a clock reading: `Z`, an offset, a zone's abbreviation, or none of them.
+//! Time zones: those that follow a clock reading, and those that users name.
 
-use super::two_digits;
+use jiff::fmt::strtime;
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
-/// The default is UTC.
-#[derive(Default)]
-pub struct Zone {
-    /// How far the clock is ahead of UTC.
-    pub offset_minutes: i16,
-    /// The length of a `Z` or an offset that follows the clock with no space.
-    pub attached_bytes: usize,
-    /// The abbreviation is in common use for several zones.
-    pub is_ambiguous: bool,
+/// What follows a clock reading.
+#[derive(Debug, Clone)]
+pub enum Zone {
+    Unsaid,
+    /// How many minutes the clock is ahead of UTC.
+    Offset(i16),
+    Named(TimeZone),
+    /// An abbreviation that is in common use for several zones.
+    Ambiguous(&'static str),
 }
 
-/// The zone at the start of `text`, which follows the seconds or their fraction.
-pub fn parse(text: &[u8]) -> Zone {
+/// Reads a zone as users name it, such as `Europe/Oslo`, `Z`, `+02:00` or `GMT-5`.
+pub fn parse_zone(text: &str) -> Option<TimeZone> {
+    match text.trim_start_matches("UTC").trim_start_matches("GMT") {
+        "" | "Z" if !text.is_empty() => Some(TimeZone::UTC),
+        offset if offset.starts_with(['+', '-']) => {
+            let in_hours = || Offset::from_hours(offset.parse().ok()?).ok();
+            let in_full = |format| strtime::parse(format, offset).ok()?.offset();
+            in_full("%:z").or_else(|| in_full("%z")).or_else(in_hours).map(TimeZone::fixed)
+        }
+        _ => TimeZoneDatabase::bundled().get(text).ok(),
+    }
+}
+
+/// The zone at the start of `text`, which follows the seconds or their fraction, and its length.
+pub fn parse(text: &[u8]) -> (Zone, usize) {
+    let in_minutes = |(minutes, length)| (Zone::Offset(minutes), length);
+    let after_space = |(zone, length)| (zone, length + 1);
     match text {
-        [b'Z' | b'z', ..] => Zone { attached_bytes: 1, ..Zone::default() },
-        [b'+' | b'-', ..] => offset(text).map_or_else(Zone::default, |(offset_minutes, length)| {
-            Zone { offset_minutes, attached_bytes: length, is_ambiguous: false }
-        }),
+        [b'Z' | b'z', ..] | [b' ', b'Z'] | [b' ', b'Z', b' ' | b']', ..] => {
+            Some((Zone::Offset(0), 1 + usize::from(text[0] == b' ')))
+        }
+        [b'+' | b'-', ..] => offset(text).map(in_minutes),
         [b' ', b'+' | b'-', ..] => {
             // After a space this could be the message's first number, so it must be a real offset.
-            let minutes = offset(&text[1..]).map(|(minutes, _)| minutes);
-            let real = minutes.filter(|minutes| minutes.abs() <= 14 * 60 && minutes % 15 == 0);
-            Zone { offset_minutes: real.unwrap_or(0), ..Zone::default() }
+            let is_real = |(minutes, _): &(i16, _)| minutes.abs() <= 14 * 60 && minutes % 15 == 0;
+            offset(&text[1..]).filter(is_real).map(in_minutes).map(after_space)
         }
-        [b' ', name @ ..] | name => abbreviation(name),
+        [b' ', name @ ..] => abbreviation(name).or_else(|| place(name)).map(after_space),
+        [b'[', name @ ..] => place(name).map(|(zone, _)| (zone, 0)),
+        name => abbreviation(name),
     }
+    .unwrap_or((Zone::Unsaid, 0))
+}
+
+/// A zone such as `Europe/Berlin`.
+fn place(text: &[u8]) -> Option<(Zone, usize)> {
+    let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/_-+".contains(byte);
+    let name = &text[..text.iter().take(40).take_while(is_name_byte).count()];
+    if !name.first()?.is_ascii_uppercase() || !name.contains(&b'/') {
+        return None;
+    }
+    Some((
+        Zone::Named(TimeZoneDatabase::bundled().get(str::from_utf8(name).ok()?).ok()?),
+        name.len(),
+    ))
+}
+
+fn two_digits(tens: u8, ones: u8) -> Option<i8> {
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    (tens < 10 && ones < 10).then(|| (tens * 10 + ones) as i8)
 }
 
 /// `+hh`, `+hhmm` or `+hh:mm`: its minutes and its length.
@@ -48,12 +84,15 @@ fn offset(text: &[u8]) -> Option<(i16, usize)> {
     Some((if sign == b'-' { -total } else { total }, length))
 }
 
-fn abbreviation(text: &[u8]) -> Zone {
+fn abbreviation(text: &[u8]) -> Option<(Zone, usize)> {
     let is_word_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'=');
     let (name, rest) = text.split_at(text.iter().take(5).take_while(is_word_byte).count());
     let offset_minutes = match name {
-        b"CST" | b"IST" | b"AST" | b"GST" => return Zone { is_ambiguous: true, ..Zone::default() },
-        b"UTC" | b"GMT" => offset(rest).map_or(0, |(minutes, _)| minutes),
+        b"UTC" | b"GMT" => {
+            let (minutes, length) = offset(rest).unwrap_or_default();
+            return Some((Zone::Offset(minutes), name.len() + length));
+        }
+        b"WET" => 0,
         b"HST" => -600,
         b"AKST" => -540,
         b"PST" | b"AKDT" => -480,
@@ -77,7 +116,11 @@ fn abbreviation(text: &[u8]) -> Zone {
         b"AEDT" => 660,
         b"NZST" => 720,
         b"NZDT" => 780,
-        _ => 0,
+        _ => {
+            let name =
+                ["AST", "CST", "GST", "IST"].into_iter().find(|known| known.as_bytes() == name)?;
+            return Some((Zone::Ambiguous(name), name.len()));
+        }
     };
-    Zone { offset_minutes, ..Zone::default() }
+    Some((Zone::Offset(offset_minutes), name.len()))
 }

@@ -1,21 +1,34 @@
 //! Where events begin and end.
 
-use kerf_intake::{Framer, NotText};
+use kerf_intake::{NotText, Reader, Rules};
 
-use crate::{T, parse, parse_within};
+use crate::{T, parse_within};
 
 const FIRST: &str = "2026-03-04 05:06:07 ERROR boom";
+const START: &[u8] = b"start\n";
 
 fn frame<'a>(
     pieces: impl IntoIterator<Item = &'a [u8]>,
     limit: usize,
 ) -> Result<Vec<Vec<u8>>, NotText> {
-    let (mut framer, mut events) = (Framer::new(limit), Vec::new());
+    let (mut framer, mut events) = (Reader::new(Rules::default(), None, limit), Vec::new());
     for piece in pieces {
         framer.push(piece, |frame| events.push(frame.raw.to_vec()))?;
     }
     framer.finish(|frame| events.push(frame.raw.to_vec()))?;
     Ok(events)
+}
+
+/// Frames each piece as it comes, and not once a whole survey has.
+fn frame_live(input: &[u8], piece_bytes: usize, limit: usize) -> Vec<Vec<u8>> {
+    let (mut reader, mut events) = (Reader::new(Rules::default(), None, limit), Vec::new());
+    let mut emit = |frame: &kerf_intake::Frame| events.push(frame.raw.to_vec());
+    reader.push(START, &mut emit).and_then(|()| reader.hurry(&mut emit)).unwrap();
+    input[START.len()..]
+        .chunks(piece_bytes)
+        .for_each(|piece| reader.push(piece, &mut emit).unwrap());
+    reader.finish(emit).unwrap();
+    events
 }
 
 #[track_caller]
@@ -54,8 +67,13 @@ fn jumble(random: &mut fastrand::Rng) -> Vec<u8> {
         " \"-\"",
         " level=",
         "INFO",
+        "[{\"",
+        "}",
+        "<13>1 - h a - - [i k=\"",
+        "Mar  4 05:06:07 h a[1]: ",
+        "03/04/26 5:06 PM",
     ];
-    let mut input = b"start\n".to_vec();
+    let mut input = START.to_vec();
     for _ in 0..random.usize(..200) {
         let fragment = random.choice(fragments).unwrap().as_bytes();
         match random.u8(..10) {
@@ -69,7 +87,9 @@ fn jumble(random: &mut fastrand::Rng) -> Vec<u8> {
 
 #[test]
 fn line_ends_blank_lines_and_the_bom_are_no_part_of_an_event() {
-    assert_events("\u{feff}a\r\n\n\r\nb\r\r\n \nc", &["a", "b\r", " ", "c"]);
+    assert_events("\u{feff}a\r\n\n\r\nb\r\r\n \nc", &["a", "b\r", "c"]);
+    assert_events("a\rb\r\rc", &["a", "b", "c"]);
+    assert_events("a\n\u{feff}b", &["a", "b"]);
     assert_events("", &[]);
     assert_events("\u{feff}", &[]);
 }
@@ -119,42 +139,102 @@ fn a_long_trace_is_split_between_lines() {
 
 #[test]
 fn a_hole_of_nuls_is_skipped_as_it_comes() {
-    let mut framer = Framer::new(1 << 20);
+    let mut reader = Reader::new(Rules::default(), None, 1 << 20);
+    reader.push(b"a\n", |_| {}).unwrap();
+    reader.hurry(|_| {}).unwrap();
     for written in 1..=100 {
-        framer.push(&[0; 1000], |_| panic!("a hole is no event")).unwrap();
-        assert_eq!(framer.settled_bytes(), written * 1000);
+        reader.push(&[0; 1000], |frame| assert_eq!(frame.raw, b"a")).unwrap();
+        assert_eq!(reader.settled_bytes(), Some(2 + written * 1000));
     }
-    framer.push(b"ok", |_| {}).unwrap();
+    reader.push(b"ok", |_| {}).unwrap();
     let mut events = Vec::new();
-    assert_eq!(framer.finish(|frame| events.push(frame.raw.to_vec())), Ok(100_000));
+    assert_eq!(reader.finish(|frame| events.push(frame.raw.to_vec())).unwrap().hole_bytes, 100_000);
     assert_eq!(events, [b"ok"]);
 }
 
 #[test]
-fn archives_and_utf16_are_refused_with_a_remedy() {
-    let inputs: [(&[u8], &str); 6] = [
-        (b"\x1f\x8b\x08\0", "gzip -dc"),
-        (b"\x28\xb5\x2f\xfd\x04", "zstd -dc"),
+fn what_would_be_garbage_is_refused_with_a_remedy() {
+    let inputs: [(&[u8], &str); 3] = [
         (b"BZh91AY&SY", "bzip2 -dc"),
-        (b"\xff\xfe{\0}\0", "iconv -f UTF-16 "),
-        (b"\xfe\xff\0{\0}", "iconv -f UTF-16 "),
+        (b"PK\x03\x04", "unzip"),
         (b"h\0e\0l\0l\0o\0\n\0", "iconv -f UTF-16LE"),
     ];
     for (input, remedy) in inputs {
         assert!(frame(input.chunks(1), 100).unwrap_err().to_string().contains(remedy));
     }
-    assert_eq!(parse(b"\xff\xfe stray bytes").1.not_utf8, 1);
+}
+
+#[test]
+fn a_trace_stays_with_a_line_that_has_no_time() {
+    let java = "ERROR failed\njava.io.IOException: x\n\tat a.B\nCaused by: y.Late\n\t... 3 more";
+    let python = "Traceback (most recent call last):\n  File \"a.py\"\n    f()\nKeyError: 1\n\n\
+                  During handling of the above exception, another exception occurred:\n\n\
+                  Traceback (most recent call last):\n  File \"a.py\"\nSystemExit";
+    let events =
+        [java, "{\"n\":1}", python, python, "TypeError: a", "TypeError: b", "up", " INFO up"];
+    assert_events(&events.join("\n"), &events);
+}
+
+#[test]
+fn a_time_after_a_level_or_a_source_starts_an_event() {
+    let events =
+        ["INFO 2026-03-04 05:06:07 a\nexpires 2030-01-01 00:00:00", "web | 2026-03-04T05:06:07Z b"];
+    assert_events(&events.join("\n"), &events);
+}
+
+#[test]
+fn json_values_need_not_be_lines() {
+    let (first, second) = ("{\"n\":1,\n  \"s\":\"},{\\\"\"}", "{\n  \"n\": [\n    {}\n  ]\n}");
+    assert_events(&format!("[\n {first},\n {second}\n]\n"), &[first, second]);
+    assert_events(&format!("{first}\r\n{second}\nlast"), &[first, second, "last"]);
+    assert_events(
+        "[{\"a\":1}, 5, \"x,\" ,{}]\n[{\"b\":1}]",
+        &["{\"a\":1}", "5", "\"x,\"", "{}", "{\"b\":1}"],
+    );
+    assert_events("{\"a\":1}{\"a\":2} {}\n{},\n", &["{\"a\":1}", "{\"a\":2}", "{}", "{}"]);
+    assert_events("[ ]\n", &[]);
+}
+
+#[test]
+fn a_torn_value_spoils_no_neighbour() {
+    let events = [
+        "{\"n\":1,",
+        "{\"n\":2}",
+        "{\"n\":\"to",
+        "{\n  \"n\": 3,",
+        "text",
+        "{main} up",
+        "[1,2]",
+        "{\"a\":",
+    ];
+    assert_events(&events.join("\n"), &events);
+}
+
+#[test]
+fn a_long_element_of_an_array_is_split_and_its_neighbours_are_whole() {
+    let long = format!("{{\"s\":\"{}\"}}", "é".repeat(100));
+    let (events, tally) = parse_within(format!("[{{\"n\":1}},{long},{{\"n\":2}}]"), 64);
+    assert_eq!((&*events[0].fields["n"], &*events[5].fields["n"], tally.split), ("1", "2", 1));
+    assert_eq!(
+        events[1..5].iter().map(|part| str::from_utf8(&part.raw).unwrap()).collect::<String>(),
+        long
+    );
 }
 
 #[test]
 fn any_input_keeps_its_bytes_however_it_is_written() {
+    // Whitespace and an array's marks may lie between events.
     let without_line_ends = |bytes: &[u8]| -> Vec<u8> {
-        bytes.iter().copied().filter(|byte| !b"\r\n".contains(byte)).collect()
+        bytes
+            .iter()
+            .copied()
+            .filter(|byte| !byte.is_ascii_whitespace() && !b"[],".contains(byte))
+            .collect()
     };
     for seed in 0..1500 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (input, limit) = (jumble(&mut random), random.usize(4..300));
-        let events = frame(input.chunks(random.usize(1..40)), limit).unwrap();
+        let events = frame_live(&input, random.usize(1..40), limit);
         assert!(events.iter().all(|raw| (1..=limit).contains(&raw.len())), "seed {seed}");
         assert_eq!(without_line_ends(&events.concat()), without_line_ends(&input), "seed {seed}");
 
@@ -164,16 +244,22 @@ fn any_input_keeps_its_bytes_however_it_is_written() {
 }
 
 #[test]
-fn a_stream_cut_where_it_has_settled_gives_the_same_events() {
+fn a_stream_resumed_where_it_has_settled_gives_the_rest_of_its_events() {
     for seed in 0..1500 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (input, limit) = (jumble(&mut random), random.usize(40..300));
-        let mut framer = Framer::new(limit);
-        framer.push(&input[..random.usize(..=input.len())], |_| {}).unwrap();
-        if !framer.is_splitting() {
-            let (front, back) = input.split_at(framer.settled_bytes() as usize);
-            let halves = [frame([front], limit).unwrap(), frame([back], limit).unwrap()];
-            assert_eq!(halves.concat(), frame([&input[..]], limit).unwrap(), "seed {seed}");
+        let (reader, mut events) = (|| Reader::new(Rules::default(), None, limit), Vec::new());
+        let mut emit = |frame: &kerf_intake::Frame| events.push(frame.raw.to_vec());
+        let mut first = reader();
+        first.push(&input[..random.usize(START.len()..=input.len())], &mut emit).unwrap();
+        first.hurry(&mut emit).unwrap();
+        if let Some(settled) = first.settled_bytes() {
+            let mut second = reader().skipping(settled);
+            second.push(&input, &mut emit).and_then(|()| second.finish(emit)).unwrap();
+            let bytes = |events: Vec<Vec<u8>>| {
+                events.concat().into_iter().filter(u8::is_ascii_alphanumeric).collect::<Vec<_>>()
+            };
+            assert_eq!(bytes(events), bytes(frame([&input[..]], limit).unwrap()), "seed {seed}");
         }
     }
 }

@@ -35,7 +35,6 @@ fn escapes_are_decoded_in_names_and_values() {
 fn a_line_that_is_not_one_object_is_text() {
     let lines = [
         r#"{"n":2,"lo"#,
-        r#"{"a":1}{"a":2}"#,
         r#"{"a":1,}"#,
         r#"{"a":[1,]}"#,
         r#"{"a" 1}"#,

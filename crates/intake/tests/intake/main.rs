@@ -1,16 +1,20 @@
 //! Text in, events out, read back from a real block.
 
+mod archives;
 mod framing;
 mod json;
+mod tables;
 mod text;
 mod times;
+mod wrapped;
 
 use std::collections::BTreeMap;
 
-use kerf_intake::{Framer, Parser, Tally};
+use kerf_intake::{Parser, Reader, Rules, Tally};
 use kerf_segment::{Block, Footer, Mask, Pieces, SegmentWriter};
 
-const ARRIVAL: i64 = 42;
+/// 2027-01-02T00:00:00Z.
+const ARRIVAL: i64 = 1_798_848_000_000_000_000;
 /// 2026-03-04T05:06:07Z.
 const T: i64 = 1_772_600_767_000_000_000;
 
@@ -23,10 +27,16 @@ struct Parsed {
 
 /// The events of `input` in arrival order, with the limit of an event at `max_event_bytes`.
 fn parse_within(input: impl AsRef<[u8]>, max_event_bytes: usize) -> (Vec<Parsed>, Tally) {
-    let (mut framer, mut parser) = (Framer::new(max_event_bytes), Parser::new(ARRIVAL, [].into()));
-    framer.push(input.as_ref(), |frame| parser.push(frame, None)).unwrap();
-    framer.finish(|frame| parser.push(frame, None)).unwrap();
-    let (block, tally) = parser.finish();
+    parse_by(Rules::default(), input, max_event_bytes)
+}
+
+fn parse_by(rules: Rules, input: impl AsRef<[u8]>, max_event_bytes: usize) -> (Vec<Parsed>, Tally) {
+    let (mut reader, mut parser) =
+        (Reader::new(rules, None, max_event_bytes), Parser::new(ARRIVAL, [].into()));
+    reader.push(input.as_ref(), |frame| parser.push(frame, None)).unwrap();
+    let mut tally = reader.finish(|frame| parser.push(frame, None)).unwrap();
+    let (block, own) = parser.finish();
+    tally.add(&own);
     let (mut writer, mut pieces) = (SegmentWriter::new(), Pieces::default());
     writer.push(block);
     let (segment, meta) = writer.finish();

@@ -6,7 +6,7 @@ use crate::{T, assert_fields, one};
 fn pairs_are_found_in_logfmt_and_in_prose() {
     assert_fields(
         r#"msg="said \"hi\" a=b" url=/p?x=1&y=2 user= dry n=3"#,
-        "text",
+        "logfmt",
         &[("msg", r#"said "hi" a=b"#), ("url", "/p?x=1&y=2"), ("user", ""), ("n", "3")],
     );
     assert_fields(
@@ -16,7 +16,7 @@ fn pairs_are_found_in_logfmt_and_in_prose() {
     );
     assert_fields(
         "ids=1,2, f=g(1) who='a b' q=\"open",
-        "text",
+        "logfmt",
         &[("ids", "1,2"), ("f", "g(1)"), ("who", "a b"), ("q", "\"open")],
     );
     assert_fields("bid = 1 a==b /p?x=1 --flag=2 1=1 #tag=x @id=y", "text", &[]);
@@ -31,10 +31,12 @@ fn the_level_is_the_first_one_near_the_start() {
         ("2026-03-04T05:06:07Z\twarn\tslow", "warn"),
         ("\x1b[2m2026-03-04T05:06:07Z\x1b[0m \x1b[31mERROR\x1b[0m disk", "ERROR"),
         ("2026-03-04 05:06:07 WARN battery level=5", "WARN"),
-        ("level=info got ERROR", "info"),
+        ("[warn] 2026-03-04 05:06:07 an ERROR", "warn"),
+        ("E0304 05:06:07.123456       1 a.go:1] INFO", "ERROR"),
         ("WARNING:root:careful", "WARNING"),
     ];
     lines.into_iter().for_each(|(line, level)| assert_fields(line, "text", &[("level", level)]));
+    assert_fields("level=info got ERROR", "logfmt", &[("level", "info")]);
     assert_fields("2026-03-04 05:06:07 db=x LOG: up", "text", &[("db", "x"), ("level", "LOG")]);
     assert_fields("2026-03-04 05:06:07 no error in ERROR_CODE or Level.INFO", "text", &[]);
     assert_fields(&format!("{} ERROR", "long ".repeat(30)), "text", &[]);
@@ -80,10 +82,12 @@ fn an_access_line_may_lack_its_request_its_headers_or_its_last_quote() {
 }
 
 #[test]
-fn a_line_with_other_columns_is_not_misread_as_an_access_line() {
-    assert_fields(
-        r#"host:80 192.0.2.1 - - [04/Mar/2026:00:06:07 -0500] "GET / HTTP/1.1" 200 5"#,
-        "text",
-        &[],
+fn a_column_before_the_client_is_the_virtual_host_and_more_are_not_misread() {
+    let line = r#"host:80 192.0.2.1 - - [04/Mar/2026:00:06:07 -0500] "GET / HTTP/1.1" 200 5"#;
+    let fields = one(line).fields;
+    assert_eq!(
+        [&fields["vhost"], &fields["client"], &fields["status"]],
+        ["host:80", "192.0.2.1", "200"]
     );
+    assert_fields(&format!("a b {line}"), "text", &[]);
 }

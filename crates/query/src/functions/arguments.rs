@@ -1,5 +1,6 @@
 //! Matching a call's arguments to its function's parameters, and reading them.
 
+use kerf_intake::parse_zone;
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::slice;
@@ -11,7 +12,7 @@ use crate::batch::{Column, Kind};
 use crate::compile::Scope;
 use crate::error::{Checked, Mistake, nearest};
 use crate::syntax::{Call, Expr, ExprKind, Regex, Span, Spanned, Text};
-use crate::time::{parse_span_millis, parse_zone};
+use crate::time::parse_span_millis;
 use crate::transform::Expression;
 
 /// The most values in one list, and the most columns that a step gives.

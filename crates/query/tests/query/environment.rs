@@ -72,7 +72,8 @@ fn lookup_files_are_read_as_people_save_them() {
         "\u{feff}a\tb\r\né\t2\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [
         "\u{feff}a,b\r\n\r\né,2\r\n,\r\n".as_bytes(),
-        b"\"a\"; b;\n\xe9;2;\n",
+        "\"a\"; b;\né; 2;\n".as_bytes(),
+        "Teams\n\na,b\ré,2".replace('\n', "\r").as_bytes(),
         "sep=|\na|b\né|2".as_bytes(),
         &utf16,
     ] {
@@ -84,11 +85,13 @@ fn lookup_files_are_read_as_people_save_them() {
         ("", "no header"),
         ("a,a\n", "two columns"),
         ("a,b\n1,2,3\n", "line 2"),
+        ("a,b\n1,2\n3,\"x\n4,5\n", "line 3 opens a quote"),
         ("[1]", "JSON"),
         ("PK\0", "not text"),
     ] {
         assert!(Lookup::parse(text.as_bytes()).unwrap_err().to_string().contains(reason), "{text}");
     }
+    assert!(Lookup::parse(b"a\n\xe9").unwrap_err().to_string().contains("not UTF-8"));
 }
 
 #[test]

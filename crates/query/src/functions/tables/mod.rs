@@ -12,7 +12,7 @@ use crate::batch::Column;
 use crate::compile::Scope;
 use crate::environment::Need;
 use crate::error::{Checked, nearest};
-use crate::lookup::Lookup;
+use crate::lookup::{Lookup, MAX_TABLE_ROWS};
 use crate::syntax::Text;
 use crate::transform::Transform;
 
@@ -23,9 +23,6 @@ pub(super) const ALL: &[&Function] = &[
     &matching::MATCH,
     &sources::READ_FILE,
 ];
-
-/// Each step that uses a table builds its own index of it.
-const MAX_TABLE_ROWS: usize = 500_000;
 
 /// The table of a `defineTable`, or else the file, with this name. `None` until it has been supplied.
 pub(super) fn find(name: &Text, scope: &mut Scope) -> Checked<Option<Arc<Lookup>>> {

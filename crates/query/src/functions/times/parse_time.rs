@@ -7,6 +7,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::fmt::strtime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
+use kerf_intake::parse_zone;
 use kerf_segment::{Number, utc_millis};
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, PatternID};
@@ -19,7 +20,6 @@ use crate::error::Checked;
 use crate::functions::arguments::expected;
 use crate::row::lossy;
 use crate::syntax::{Spanned, Text};
-use crate::time::parse_zone;
 use crate::transform::arithmetic::whole;
 use crate::transform::{Cases, Transform};
 

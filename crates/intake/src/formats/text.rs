@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use memchr::memchr;
 
+use crate::draft::Draft;
 use crate::span::Span;
-use crate::time::{self, Stamp};
+use crate::time::{Finder, Rank, Stamp};
 
 /// The name of the field that holds a line's severity.
 pub const LEVEL: &str = "level";
 /// How far past the time a level may start. Further on, it is a word of the message.
-pub const LEVEL_WINDOW_BYTES: usize = 128;
+const LEVEL_WINDOW_BYTES: usize = 128;
 const MAX_KEY_BYTES: usize = 128;
 /// Bounds the memory that one line's names can take. Later pairs stay searchable as text.
 pub const MAX_PAIRS: usize = 65_536;
@@ -44,11 +45,70 @@ pub fn pairs(line: &[u8], start: usize) -> impl Iterator<Item = Pair> {
     std::iter::from_fn(next_pair).take(MAX_PAIRS)
 }
 
-/// The time in a pair such as `ts=2026-03-04T05:06:07Z`.
-pub fn time_in_pairs(line: &[u8]) -> Option<Stamp> {
-    pairs(line, 0).find_map(|Pair { key, value }| {
-        time::key_rank(&line[key]).and_then(|_| time::in_value(value.of(line)))
-    })
+/// The time in a pair such as `ts=2026-03-04T05:06:07Z`, and the name that it goes by.
+pub fn time_in_pairs(line: &[u8]) -> Option<(&'static str, Stamp)> {
+    let mut finder = Finder::default();
+    for Pair { key, value } in pairs(line, 0) {
+        // Every spelling of a time has a digit in its first few bytes, and few other values do.
+        let value = value.of(line);
+        if value.len() >= 4
+            && value.iter().take(24).any(u8::is_ascii_digit)
+            && let Some(rank) = Rank::of(&line[key])
+        {
+            finder.offer(rank, value);
+        }
+    }
+    finder.finish()
+}
+
+/// Whether the line starts with a pair, as logfmt does.
+pub fn starts_with_pair(line: &[u8]) -> bool {
+    let (key, rest) = line.split_at(line.iter().take_while(|byte| is_key_byte(byte)).count());
+    is_key(key) && rest.starts_with(b"=") && !rest.starts_with(b"==")
+}
+
+/// Gives `draft` the level and the pairs of a line, and the text of the time that it starts with.
+pub fn add_fields(line: &[u8], stamp: Option<&Stamp>, draft: &mut Draft) {
+    let mut level_word = None;
+    if let Some(stamp) = stamp {
+        level_word = level(line, 0..stamp.start as usize, Some(0));
+        level_word.inspect(|&word| draft.fixed_span(LEVEL, word));
+        draft.time_text(stamp);
+        if let (1, Some(at)) = (stamp.start, b"IWEF".iter().position(|&letter| letter == line[0])) {
+            draft.fixed_value(LEVEL, ["INFO", "WARNING", "ERROR", "FATAL"][at].as_bytes());
+            level_word = Some(Span::plain(0, 1));
+        }
+    }
+    let time_end = stamp.map(|stamp| stamp.end as usize);
+    let mut gap_start = time_end.unwrap_or(0);
+    let mut level_limit =
+        if level_word.is_some() { 0 } else { line.len().min(gap_start + LEVEL_WINDOW_BYTES) };
+    let mut pairs = pairs(line, gap_start);
+    // The level is the first of a level word between the pairs and a pair named `level`.
+    loop {
+        let pair = pairs.next();
+        let gap_end = pair.as_ref().map_or(level_limit, |pair| level_limit.min(pair.key.start));
+        if let Some(word) = level(line, gap_start..gap_end, time_end) {
+            draft.fixed_span(LEVEL, word);
+            (level_word, level_limit) = (Some(word), 0);
+        }
+        let Some(pair) = pair else { return };
+        gap_start = pair.value.end;
+        if &line[pair.key.clone()] == LEVEL.as_bytes() {
+            level_limit = 0;
+            if level_word.is_some() {
+                continue;
+            }
+        }
+        pair.add_to(draft, line);
+    }
+}
+
+impl Pair {
+    pub fn add_to(self, draft: &mut Draft, line: &[u8]) {
+        let name = draft.name(str::from_utf8(&line[self.key]).expect("keys are ASCII"));
+        draft.span(name, self.value);
+    }
 }
 
 fn is_key_byte(byte: &u8) -> bool {
@@ -93,7 +153,7 @@ fn ends_item(rest: &[u8]) -> bool {
 
 /// The first level that starts in `line[range]`: a level's name in capitals, or in any case when it
 /// is in brackets or is the first word after a time that ends at `time_end`.
-pub fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Option<Span> {
+fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Option<Span> {
     let is_word_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.');
     let mut is_first_after_time = time_end == Some(range.start);
     let mut at = range.start;
@@ -115,7 +175,8 @@ pub fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Optio
     }
 }
 
-fn is_level(word: &[u8]) -> bool {
+/// Whether `word` names a severity, in any letter case.
+pub fn is_level(word: &[u8]) -> bool {
     let names: &[&str] = match word.len() {
         3 => &["LOG", "ERR", "WRN", "INF", "DBG"],
         4 => &["INFO", "WARN", "CRIT"],

@@ -1,14 +1,13 @@
-//! Finds the values of a one-line JSON object, in one pass and without copying them.
+//! Finds the values of a JSON object, in one pass and without copying them.
 //!
 //! The structure must be valid. Inside strings anything goes, and `NaN` and `Infinity` count as
 //! numbers, since common loggers write them.
 
 mod paths;
 
-use kerf_segment::{BlockBuilder, FieldSpan};
-
+use crate::draft::Draft;
 use crate::span::Span;
-use crate::time::{self, Stamp};
+use crate::time::{Finder, Stamp};
 use paths::{PathId, Paths, ROOT};
 
 /// How deeply objects and arrays may nest.
@@ -38,7 +37,7 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// Scans `line`. If it is an object, [`fields`](Self::fields) then gives its values.
+    /// Scans `line`. If it is an object, [`add_fields`](Self::add_fields) then gives its values.
     pub fn scan(&mut self, line: &[u8]) -> Result<(), Refusal> {
         let start = skip_space(line, 0);
         if line.get(start) != Some(&b'{') {
@@ -52,24 +51,17 @@ impl Scanner {
         if skip_space(line, end) == line.len() { Ok(()) } else { Err(Refusal::Malformed) }
     }
 
-    /// Appends the fields of the `line` just scanned to `spans`, and returns its time.
-    pub fn fields(
-        &mut self,
-        line: &[u8],
-        builder: &mut BlockBuilder,
-        spans: &mut Vec<FieldSpan>,
-    ) -> Option<Stamp> {
-        let mut best: Option<(u8, Stamp)> = None;
+    /// Gives `draft` the fields of the `line` just scanned. Returns its time, and the name that it goes by.
+    pub fn add_fields(&mut self, line: &[u8], draft: &mut Draft) -> Option<(&'static str, Stamp)> {
+        let mut finder = Finder::default();
         for &(path, value) in &self.values {
-            spans.push(value.named(self.paths.name(path, builder)));
-            if let Some(rank) = self.paths.time_rank(path)
-                && best.is_none_or(|(best_rank, _)| rank <= best_rank)
-                && let Some(stamp) = time::in_value(value.of(line))
-            {
-                best = Some((rank, stamp));
+            let name = self.paths.name(path, draft);
+            draft.span(name, value);
+            if let Some(rank) = self.paths.time_rank(path) {
+                finder.offer(rank, value.of(line));
             }
         }
-        best.map(|(_, stamp)| stamp)
+        finder.finish()
     }
 
     /// The values of the line just scanned, each with its flattened name after `prefix`.

@@ -8,10 +8,12 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use kerf_segment::{BlockBuilder, NameId, unescape_json};
+use kerf_segment::{NameId, unescape_json};
 
+use crate::draft::Draft;
+use crate::names;
 use crate::span::Span;
-use crate::{names, time};
+use crate::time::Rank;
 
 /// A place in the tree.
 pub type PathId = u32;
@@ -31,7 +33,7 @@ struct Path {
     first_element: PathId,
     next_sibling: PathId,
     name: Option<NameId>,
-    time_rank: Option<u8>,
+    time_rank: Option<Rank>,
 }
 
 impl Path {
@@ -96,20 +98,22 @@ impl Paths {
         self.paths[path as usize].name_bytes as usize
     }
 
-    /// The path's [`time::key_rank`], if it is at the top level.
-    pub fn time_rank(&self, path: PathId) -> Option<u8> {
+    /// How strongly its name says that it is the time, once [`name`](Self::name) has been asked.
+    pub fn time_rank(&self, path: PathId) -> Option<Rank> {
         self.paths[path as usize].time_rank
     }
 
-    /// The builder's id for the path's flattened name.
+    /// The block's id for the path's flattened name.
     #[inline]
-    pub fn name(&mut self, path: PathId, builder: &mut BlockBuilder) -> NameId {
-        self.paths[path as usize].name.unwrap_or_else(|| self.register(path, builder))
+    pub fn name(&mut self, path: PathId, draft: &mut Draft) -> NameId {
+        self.paths[path as usize].name.unwrap_or_else(|| self.register(path, draft))
     }
 
     #[cold]
-    fn register(&mut self, path: PathId, builder: &mut BlockBuilder) -> NameId {
-        let name = builder.name(&names::unreserved(&self.flattened("", path)));
+    fn register(&mut self, path: PathId, draft: &mut Draft) -> NameId {
+        let flattened = self.flattened("", path);
+        self.paths[path as usize].time_rank = Rank::of(flattened.as_bytes());
+        let name = draft.name(&names::unreserved(&flattened));
         *self.paths[path as usize].name.insert(name)
     }
 
@@ -157,9 +161,6 @@ impl Paths {
             return path;
         }
         let path = self.add(parent, &[step]);
-        if parent == ROOT {
-            self.paths[path as usize].time_rank = time::key_rank(&step[1..step.len() - 1]);
-        }
         let rehash = |&path: &PathId| hash(identity(&self.paths, &self.steps, path));
         self.members.insert_unique(hash(wanted), path, rehash);
         path

@@ -1,30 +1,30 @@
 //! A repository in a folder or a bucket, where this process runs the engine.
 
+mod writer;
+
 use std::collections::BTreeSet;
 
 use futures::executor::block_on;
-use kerf_catalog::{AssetKind, CatalogError, Change, Host, Store, read_head};
+use kerf_catalog::{AssetKind, Change, Host, Store};
 use kerf_engine::{
-    AssetInfo, CheckReport, Error, Explanation, FieldList, Finder, Info, Ingest, IngestOptions,
-    Limits, MAX_REPOSITORIES, Opened, Pace, Page, Resources, Scope, Search, SearchRequest, Step,
-    Tag,
+    AssetInfo, CheckReport, DryRun, Error, Explanation, FieldList, Finder, Info, IngestReport,
+    Limits, MAX_REPOSITORIES, Mark, Opened, Pace, Page, Resources, Scope, Search, SearchRequest,
+    Step,
 };
 
 use crate::args::MEMORY_MIB;
 use crate::failure::{Failure, Result};
 use crate::host::SystemHost;
-use crate::input::Input;
+use crate::ingest::{Options, Sink};
 use crate::output::Output;
 use crate::progress::Progress;
-use crate::repository::{Ingested, Repository, Searched};
-
-const NOTHING_STORED: &str = "Nothing was stored.";
+use crate::repository::{Repository, Searched};
 
 pub struct Direct<S> {
     /// One, unless they were opened for a search.
     opened: Vec<Opened<S>>,
     spans: bool,
-    siblings: Box<dyn Finder<S>>,
+    siblings: Option<Box<dyn Finder<S>>>,
     /// What messages call the repository.
     name: String,
     limits: Limits,
@@ -44,17 +44,11 @@ fn failure(name: &str, error: Error) -> Failure {
 impl<S: Store> Direct<S> {
     pub fn one(
         opened: Opened<S>,
-        siblings: impl Finder<S> + 'static,
+        siblings: Option<Box<dyn Finder<S>>>,
         name: impl Into<String>,
         limits: Limits,
     ) -> Self {
-        Self {
-            opened: vec![opened],
-            spans: false,
-            siblings: Box::new(siblings),
-            name: name.into(),
-            limits,
-        }
+        Self { opened: vec![opened], spans: false, siblings, name: name.into(), limits }
     }
 
     /// Those that each pattern names in its own place. There must be a pattern.
@@ -79,7 +73,7 @@ impl<S: Store> Direct<S> {
         Ok(Self {
             opened,
             spans: true,
-            siblings: Box::new(patterns.swap_remove(0).0),
+            siblings: Some(Box::new(patterns.swap_remove(0).0)),
             name,
             limits,
         })
@@ -90,7 +84,7 @@ impl<S: Store> Direct<S> {
     }
 
     fn scope(&self) -> Scope<'_, S> {
-        Scope::new(&self.opened, self.spans, Some(&*self.siblings))
+        Scope::new(&self.opened, self.spans, self.siblings.as_deref())
     }
 
     fn failure(&self, error: Error) -> Failure {
@@ -100,50 +94,25 @@ impl<S: Store> Direct<S> {
     fn run<T>(&self, job: impl Future<Output = kerf_engine::Result<T>>) -> Result<T> {
         block_on(job).map_err(|error| self.failure(error))
     }
-
-    fn write_input(
-        &self,
-        ingest: &mut Ingest<S, SystemHost>,
-        input: &Input,
-        progress: &Progress,
-    ) -> Result<()> {
-        let failure = |error| match error {
-            Error::NotText(_) => Failure::of(input, error),
-            _ => self.failure(error),
-        };
-        ingest.set_source(input.source().as_deref()).map_err(failure)?;
-        input.read(progress, |piece| block_on(ingest.write(piece)).map_err(failure))?;
-        block_on(ingest.end_stream()).map_err(failure)
-    }
 }
 
 impl<S: Store> Repository for Direct<S> {
-    fn ingest(
-        &self,
-        inputs: &[Input],
-        tags: Vec<Tag>,
-        threads: usize,
-        progress: &Progress,
-    ) -> Result<Ingested> {
-        // A head that cannot be committed to should show before the work, not after it.
-        let head = block_on(read_head(self.store())).map_err(|error| self.failure(error.into()))?;
-        if head.is_some_and(|(head, ..)| head.has_digest) {
-            return Err(self.failure(CatalogError::HasDigest.into()));
-        }
-        let options = IngestOptions { tags, threads, ..IngestOptions::default() };
-        let mut ingest =
-            Ingest::new(self.store(), &SystemHost, options).map_err(|error| self.failure(error))?;
-        let written = inputs.iter().try_for_each(|it| self.write_input(&mut ingest, it, progress));
-        if let Err(failure) = written {
-            block_on(ingest.abort());
-            return Err(failure.with_line(NOTHING_STORED));
-        }
-        let report = block_on(ingest.commit()).map_err(|error| match error {
-            Error::Catalog(CatalogError::Unconfirmed(_)) => self.failure(error),
-            _ => self.failure(error).with_line(NOTHING_STORED),
-        })?;
-        let stored_bytes = Some(report.stored_bytes);
-        Ok(Ingested { events: report.accepted, stored_bytes, warnings: report.warnings })
+    fn sink<'a>(&'a self, options: &'a Options, _: &'a Progress) -> Result<Box<dyn Sink + 'a>> {
+        Ok(Box::new(writer::Writer::new(self, options)?))
+    }
+
+    fn marks(&self) -> Result<Vec<Mark>> {
+        self.run(kerf_engine::marks(self.store().into()))
+    }
+
+    fn dry_run(&self, request: &DryRun, output: &mut Output) -> Result<IngestReport> {
+        let (rows, report) =
+            self.run(kerf_engine::dry_run(self.store(), request, SystemHost.now()))?;
+        output.rows(None, &rows).map(|()| report)
+    }
+
+    fn maintains_itself(&self) -> bool {
+        false
     }
 
     fn search(

@@ -3,15 +3,13 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use crate::failure::{Failure, Result};
-use crate::progress::Progress;
-
-const READ_BYTES: usize = 128 << 10;
 
 pub enum Input {
     Stdin,
@@ -35,28 +33,15 @@ impl Input {
         }
     }
 
-    /// Gives all of its bytes to `take`, a piece at a time.
-    pub fn read(
-        &self,
-        progress: &Progress,
-        mut take: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()> {
-        let stream: Box<dyn Read> = match self {
-            Self::Stdin => Box::new(io::stdin().lock()),
-            Self::File { path, .. } => {
-                Box::new(File::open(path).map_err(|e| Failure::of(self, e))?)
-            }
-        };
-        let mut reader = BufReader::with_capacity(READ_BYTES, stream);
-        loop {
-            let piece = reader.fill_buf().map_err(|error| Failure::of(self, error))?;
-            let length = piece.len();
-            if length == 0 {
-                return Ok(());
-            }
-            take(piece)?;
-            reader.consume(length);
-            progress.add(length as u64);
+    /// Whether it is a regular file, which can be read again.
+    pub fn is_file(&self) -> bool {
+        self.size_bytes().is_some()
+    }
+
+    pub(super) fn open(&self) -> io::Result<File> {
+        match self {
+            Self::Stdin => Ok(io::stdin().as_fd().try_clone_to_owned()?.into()),
+            Self::File { path, .. } => File::open(path),
         }
     }
 }

@@ -1,37 +1,71 @@
 //! Apache's and nginx's common and combined access logs.
 //!
 //! ```text
-//! client ident user [time] "method url protocol" status bytes "referrer" "user_agent"
+//! [vhost:port] client ident user [time] "method url protocol" status bytes "referrer" "user_agent"
 //! ```
 
 use memchr::{memchr, memrchr};
 
+use super::text;
+use crate::draft::Draft;
 use crate::span::Span;
 use crate::time::{self, Stamp};
 
 /// The fields' names, in the order of [`AccessLine::fields`].
-pub const NAMES: [&str; 9] =
-    ["client", "user", "method", "url", "protocol", "status", "bytes", "referrer", "user_agent"];
+const NAMES: [&str; 10] = [
+    "vhost",
+    "client",
+    "user",
+    "method",
+    "url",
+    "protocol",
+    "status",
+    "bytes",
+    "referrer",
+    "user_agent",
+];
 /// How many of the fields come before the time.
-pub const FIELDS_BEFORE_TIME: usize = 2;
+const FIELDS_BEFORE_TIME: usize = 3;
 
 /// The parts of one line.
 pub struct AccessLine {
     /// The time of the request.
     pub stamp: Stamp,
     /// The value for each of [`NAMES`], where the line has one.
-    pub fields: [Option<Span>; 9],
+    fields: [Option<Span>; NAMES.len()],
     /// Where the standard format ends and a server's own additions begin.
-    pub end: usize,
+    end: usize,
+}
+
+impl AccessLine {
+    pub fn add_fields(&self, line: &[u8], draft: &mut Draft) {
+        for (index, (name, value)) in NAMES.into_iter().zip(self.fields).enumerate() {
+            if index == FIELDS_BEFORE_TIME {
+                draft.time_text(&self.stamp);
+            }
+            value.inspect(|&value| draft.fixed_span(name, value));
+        }
+        for pair in text::pairs(line, self.end) {
+            if !NAMES.iter().any(|name| name.as_bytes() == &line[pair.key.clone()]) {
+                pair.add_to(draft, line);
+            }
+        }
+    }
 }
 
 /// Reads `line` if it is an access log line.
 pub fn parse(line: &[u8]) -> Option<AccessLine> {
-    let client = word(line, 0)?;
-    let ident = word(line, after(line, client.end, b" ")?)?;
+    let mut client = Span::word(line, 0)?;
+    let mut ident = Span::word(line, after(line, client.end, b" ")?)?;
+    let mut vhost = None;
+    if ident.of(line) != b"-"
+        && after(line, ident.end, b" - ").is_some_and(|at| line.get(at) != Some(&b'['))
+    {
+        (vhost, client, ident) = (Some(client), ident, Span::word(line, ident.end + 1)?);
+    }
     let user_start = after(line, ident.end, b" ")?;
     let bracket = user_start + memchr(b'[', &line[user_start..])?;
-    let stamp = time::common_log(&line[bracket + 1..])?.shifted(bracket + 1);
+    let stamp = time::moment(&line[bracket + 1..])?.shifted(bracket + 1);
     let user =
         Span::plain(user_start, user_start + line[user_start..bracket].strip_suffix(b" ")?.len());
     // A user's name may hold spaces. Without the `-` before it, they mean more columns instead.
@@ -40,8 +74,8 @@ pub fn parse(line: &[u8]) -> Option<AccessLine> {
     }
     let time_end = bracket + memchr(b']', &line[bracket..])?;
     let request = Span::quoted(line, after(line, time_end, b"] \"")?)?;
-    let status = word(line, after(line, request.end, b"\" ")?)?;
-    let bytes = word(line, after(line, status.end, b" ")?)?;
+    let status = Span::word(line, after(line, request.end, b"\" ")?)?;
+    let bytes = Span::word(line, after(line, status.end, b" ")?)?;
     if !is_count(status.of(line)) || !is_count(bytes.of(line)) {
         return None;
     }
@@ -52,6 +86,7 @@ pub fn parse(line: &[u8]) -> Option<AccessLine> {
     Some(AccessLine {
         stamp,
         fields: [
+            vhost,
             client,
             user,
             method,
@@ -69,7 +104,7 @@ pub fn parse(line: &[u8]) -> Option<AccessLine> {
 /// The method, URL and protocol, unless the client sent something other than HTTP.
 fn split_request(line: &[u8], request: Span) -> Option<[Option<Span>; 3]> {
     let line = &line[..request.end];
-    let method = word(line, request.start)?;
+    let method = Span::word(line, request.start)?;
     let url_start = after(line, method.end, b" ")?;
     if !method.of(line).iter().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(byte)) {
         return None;
@@ -89,11 +124,6 @@ fn header(line: &[u8], at: usize) -> Option<Span> {
         end: line.len(),
         escaped: line[start..].contains(&b'\\'),
     }))
-}
-
-fn word(line: &[u8], start: usize) -> Option<Span> {
-    let length = line[start..].iter().take_while(|&&byte| byte != b' ').count();
-    (length > 0).then_some(Span::plain(start, start + length))
 }
 
 /// The position after `expected`, if that is what stands at `at`.

@@ -1,0 +1,95 @@
+//! The fields of the event in hand, and the block that it is going into.
+
+use kerf_segment::{BlockBuilder, FieldSpan, NameId, NewEvent, Strings, TIME_TEXT};
+
+use crate::span::Span;
+use crate::time::Stamp;
+
+const FIXED_SLOTS: usize = 64;
+
+/// Gathers one event's fields after another's.
+pub struct Draft {
+    pub builder: BlockBuilder,
+    /// The fields that are part of the event's bytes, in order.
+    pub spans: Vec<FieldSpan>,
+    /// The other fields.
+    added_names: Vec<NameId>,
+    added_values: Strings,
+    /// Always empty between events. It only keeps its memory.
+    added: Vec<(NameId, &'static [u8])>,
+    /// The ids of names that are written in this crate, by their address.
+    fixed: [Option<(&'static str, NameId)>; FIXED_SLOTS],
+}
+
+impl Default for Draft {
+    fn default() -> Self {
+        let (builder, spans, added_names, added_values, added) = Default::default();
+        Self { builder, spans, added_names, added_values, added, fixed: [None; FIXED_SLOTS] }
+    }
+}
+
+impl Draft {
+    pub fn name(&mut self, name: &str) -> NameId {
+        self.builder.name(name)
+    }
+
+    /// The same, without hashing the name.
+    pub fn fixed_name(&mut self, name: &'static str) -> NameId {
+        match &mut self.fixed[name.as_ptr() as usize % FIXED_SLOTS] {
+            Some((own, id)) if std::ptr::eq(*own, name) => *id,
+            slot => slot.insert((name, self.builder.name(name))).1,
+        }
+    }
+
+    /// Adds a field that starts after all the spans so far.
+    #[inline]
+    pub fn span(&mut self, name: NameId, value: Span) {
+        self.spans.push(value.named(name));
+    }
+
+    pub fn fixed_span(&mut self, name: &'static str, value: Span) {
+        let name = self.fixed_name(name);
+        self.span(name, value);
+    }
+
+    /// Marks the text of the event's time, which need not be stored.
+    pub fn time_text(&mut self, stamp: &Stamp) {
+        self.fixed_span(TIME_TEXT, Span::plain(stamp.start as usize, stamp.end as usize));
+    }
+
+    /// Adds a field whose value is stored by itself. It wins over a span of the same name.
+    pub fn value(&mut self, name: NameId, value: &[u8]) {
+        self.added_names.push(name);
+        self.added_values.push(value);
+    }
+
+    pub fn fixed_value(&mut self, name: &'static str, value: &[u8]) {
+        let name = self.fixed_name(name);
+        self.value(name, value);
+    }
+
+    pub fn has(&self, name: NameId) -> bool {
+        self.spans.iter().any(|span| span.name == name) || self.added_names.contains(&name)
+    }
+
+    /// Adds the event to the block.
+    pub fn push(&mut self, raw: &[u8], time: i64) {
+        let mut added: Vec<(NameId, &[u8])> = std::mem::take(&mut self.added);
+        added.extend(self.added_names.iter().copied().zip(self.added_values.iter()));
+        self.builder.push(NewEvent { raw, time, spans: &self.spans, added: &added });
+        self.added = added.into_iter().filter_map(|_| None).collect();
+        self.clear();
+    }
+
+    /// Forgets the event's fields.
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.added_names.clear();
+        self.added_values.clear();
+    }
+
+    /// Forgets the name ids of a block that has been finished.
+    pub fn forget_names(&mut self) {
+        self.fixed = [None; FIXED_SLOTS];
+    }
+}
