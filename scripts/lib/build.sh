@@ -28,7 +28,7 @@ build_www() {
 build_wasm() {
   local out=$root/build/$1 wanted
   shift
-  wanted="$* $(fingerprint Cargo.* .cargo crates/{catalog,edge,engine,intake,query,segment}/{Cargo.toml,src} www/src scripts/lib)"
+  wanted="$* $(fingerprint Cargo.* .cargo crates/{catalog,edge,engine,intake,query,segment,shippers}/{Cargo.toml,src} www/src scripts/lib)"
   if is_current "$out.stamp" "$wanted" && [[ -f $out/index.js ]]; then return; fi
   rm -f "$out.stamp"
   need_cargo
