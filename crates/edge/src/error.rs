@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use kerf_catalog::StoreError;
 use kerf_engine::{Error, ErrorKind, Refusal};
 use kerf_query::RunError;
 use serde::Serialize;
@@ -106,20 +107,25 @@ impl ApiError {
         self.code == DAMAGED
     }
 
-    /// The error as it is sent. The server's own faults are logged too.
+    /// The error as it is sent.
     pub fn into_reply(self) -> Reply {
         #[derive(Serialize)]
         struct Envelope<'a> {
             error: &'a ApiError,
         }
-        if self.status >= 500 {
-            worker::console_error!("{}: {}", self.code, self.message);
-        }
+        self.log();
         let mut reply = Reply::json(&Envelope { error: &self }).with_status(self.status);
         if let Some((name, value)) = self.header {
             reply.header(name, value);
         }
         reply
+    }
+
+    /// Logs it, if it is the server's own fault.
+    pub fn log(&self) {
+        if self.status >= 500 {
+            worker::console_error!("{}: {}", self.code, self.message);
+        }
     }
 
     fn with_header(self, name: &'static str, value: &'static str) -> Self {
@@ -130,6 +136,12 @@ impl ApiError {
 impl From<JsValue> for ApiError {
     fn from(exception: JsValue) -> Self {
         Self::internal(worker::Error::from(exception))
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        Error::from(error).into()
     }
 }
 

@@ -3,8 +3,10 @@
 //!
 //! A request is routed and authorised, waits for a [`memory`] lease, and then runs one of the
 //! jobs in [`api`] over an [`R2Store`]. Each repository has two Durable Objects: its [`digest`], through
-//! which all writes go, and its [`compactor`], which the [`cron`] trigger wakes.
+//! which all writes go, and its [`compactor`], which the [`cron`] trigger wakes. Other
+//! products' protocols come in by [`shippers`].
 
+mod access;
 mod api;
 mod auth;
 mod body;
@@ -13,34 +15,34 @@ mod cron;
 mod digest;
 mod error;
 mod host;
+mod idempotency;
 mod memory;
 mod page;
 mod reply;
 mod repository;
 mod route;
+mod shippers;
 mod store;
 mod stub;
+mod tokens;
 
 use worker::web_sys::{Request, Response};
 use worker::{Context, Env, ScheduleContext, ScheduledEvent, event};
 
+use access::Need;
 use body::{Framing, Socket};
 use error::ApiError;
 use reply::Reply;
-use route::{Action, Public, RepositoryName};
+use route::{Public, RepositoryName};
 use store::R2Store;
-
-/// What a request asks for.
-enum Call {
-    Public(Public),
-    Job { repository: String, action: Action, query_bytes: usize },
-}
 
 #[event(fetch)]
 async fn fetch(request: Request, env: Env, _context: Context) -> worker::Result<Response> {
     let socket = Socket::of(&request)?;
     let outcome = if cfg!(feature = "conformance") {
         test_store(&env).await
+    } else if let Some(call) = shippers::identify(&request) {
+        Ok(shippers::serve(call, request, socket.clone(), &env).await)
     } else {
         serve(request, socket.clone(), &env).await
     };
@@ -60,29 +62,25 @@ async fn scheduled(_event: ScheduledEvent, env: Env, _context: ScheduleContext) 
     }
 }
 
+/// It keeps no copy of the URL, since the request may wait for its lease among many others.
 async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, ApiError> {
-    let (repository, action, query_bytes) = match identify(&request, env)? {
-        Call::Public(Public::Health) => {
-            return Ok(Reply::json(&serde_json::json!({ "status": "ok" })));
-        }
-        Call::Public(Public::Asset(asset)) => return Ok(asset.reply()),
-        Call::Job { repository, action, query_bytes } => (repository, action, query_bytes),
-    };
+    let method = request.method();
+    let public = route::public(&method, route::path_and_query(&request.url()).0)?;
+    match public {
+        Some(Public::Health) => return Ok(Reply::json(&serde_json::json!({ "status": "ok" }))),
+        Some(Public::Asset(asset)) => return Ok(asset.reply()),
+        None => {}
+    }
+    let access = auth::authenticate(&request, env).await?;
+    if let Some(action) = tokens::api::route(&request) {
+        access.allow(Need::Tokens)?;
+        return tokens::api::run(action?, &request, socket, env).await;
+    }
+    let (repository, action) = route::protected(&method, route::path_and_query(&request.url()).0)?;
+    access.allow(Need::Job(&repository, &action))?;
+    let query_bytes = route::path_and_query(&request.url()).1.len();
     let framing = Framing::of(&request, api::body_limit_bytes(&action))?;
     api::run(action, request, socket, framing, query_bytes, env, repository).await
-}
-
-/// Keeps nothing large, since the request may then wait for its lease among many others.
-fn identify(request: &Request, env: &Env) -> Result<Call, ApiError> {
-    let (method, url) = (request.method(), request.url());
-    let (path, query) = route::path_and_query(&url);
-    if let Some(public) = route::public(&method, path)? {
-        return Ok(Call::Public(public));
-    }
-    let admin_token = js_sys::Reflect::get(env, &auth::ADMIN_TOKEN_BINDING.into())?.as_string();
-    auth::authorize(admin_token.as_deref(), request.headers().get("authorization")?.as_deref())?;
-    let (repository, action) = route::protected(&method, path)?;
-    Ok(Call::Job { repository, action, query_bytes: query.len() })
 }
 
 /// All that the `conformance` build does. The suite panics at the first broken promise.

@@ -42,6 +42,8 @@ impl Asset {
         let mut reply = Reply::new(self.content_type);
         reply.header("content-security-policy", CONTENT_SECURITY_POLICY);
         reply.header("referrer-policy", "no-referrer");
+        // To those who do not ask for HTML, `/` is Elasticsearch's greeting.
+        reply.header("vary", "accept");
         reply.push(self.bytes);
         reply
     }

@@ -56,6 +56,11 @@ impl Reply {
         Self { status, ..self }
     }
 
+    /// The status.
+    pub fn status(&self) -> u16 {
+        self.status
+    }
+
     /// Sets a header.
     pub fn header(&mut self, name: &str, value: &str) {
         Reflect::set(&self.headers, &name.into(), &value.into())
@@ -88,6 +93,7 @@ impl Reply {
         init.set_status(self.status);
         init.set_headers(&self.headers);
         match self.parts.as_slice() {
+            _ if self.status == 204 => Response::new_with_opt_str_and_init(None, &init),
             [whole] => Response::new_with_opt_buffer_source_and_init(Some(whole), &init),
             parts => {
                 let body = Blob::new_with_u8_array_sequence(&parts.iter().collect::<Array>())?;

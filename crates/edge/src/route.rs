@@ -58,15 +58,19 @@ pub struct RepositoryName(String);
 impl RepositoryName {
     /// Checks a name as it stands in a URL.
     pub fn parse(name: &str) -> Result<Self, ApiError> {
-        let valid = name.len() <= MAX_NAME_BYTES
-            && name.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-        if !valid {
+        if !Self::is_valid(name) {
             return Err(ApiError::bad_request(format!(
                 "a repository's name has 1 to {MAX_NAME_BYTES} ASCII letters, digits, `-`, `_` or `.`, and starts with a letter or digit"
             )));
         }
         Ok(Self(name.to_owned()))
+    }
+
+    /// Whether [`parse`](Self::parse) would take it.
+    pub fn is_valid(name: &str) -> bool {
+        name.len() <= MAX_NAME_BYTES
+            && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     }
 
     /// The name.
@@ -132,7 +136,8 @@ fn asset_action(method: &str, name: String) -> Result<AssetAction, ApiError> {
     }
 }
 
-fn decoded(part: &str) -> Result<String, ApiError> {
+/// A part of a path, without its percent-encoding.
+pub fn decoded(part: &str) -> Result<String, ApiError> {
     let text = percent_decode_str(part)
         .decode_utf8()
         .map_err(|_| ApiError::bad_request("the path is not UTF-8"))?;

@@ -31,12 +31,13 @@ pub struct R2Store {
 impl R2Store {
     /// Touches no object, so the repository need not exist.
     pub fn open(env: &Env, repository: &RepositoryName) -> Result<Self, ApiError> {
+        Ok(Self { prefix: format!("{REPOSITORIES}{}/", repository.as_str()), ..Self::root(env)? })
+    }
+
+    /// The whole bucket, for the objects that belong to no repository.
+    pub fn root(env: &Env) -> Result<Self, ApiError> {
         let bucket = env.bucket(BUCKET_BINDING).map_err(ApiError::internal)?;
-        Ok(Self {
-            bucket,
-            prefix: format!("{REPOSITORIES}{}/", repository.as_str()),
-            cache: Visit::start(),
-        })
+        Ok(Self { bucket, prefix: String::new(), cache: Visit::start() })
     }
 
     fn path(&self, key: &str) -> String {

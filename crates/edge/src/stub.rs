@@ -6,6 +6,7 @@ use futures::future::LocalBoxFuture;
 use js_sys::futures::JsFuture;
 use js_sys::{Promise, Reflect, Uint8Array};
 use kerf_engine::{Link, NoReply};
+use kerf_shippers::OBJECT_URL;
 use wasm_bindgen::prelude::*;
 use worker::web_sys::{RequestInit, Response};
 use worker::{Env, Request};
@@ -57,7 +58,7 @@ impl Stub {
         init.set_body(&body);
         // A stub that has failed stays broken, so each call takes a new one.
         let stub = self.namespace.stub(&self.repository)?;
-        let url = format!("https://object/{}/{action}", self.repository);
+        let url = format!("{OBJECT_URL}{}/{action}", self.repository);
         let response: Response = JsFuture::from(stub.fetch(&url, &init)?).await?.unchecked_into();
         let body = JsFuture::from(response.array_buffer()?).await?;
         Ok((response.status(), Uint8Array::new(&body).to_vec().into()))

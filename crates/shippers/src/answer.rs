@@ -50,7 +50,7 @@ impl Protocol {
     /// The reply to a request that failed. `is_json` tells what it claimed its body was.
     pub fn refuse(self, failure: &Failure, is_json: bool) -> Answer {
         // 503 is the one status that every client retries.
-        let status = if matches!(failure.status, 408 | 429 | 500..) { 503 } else { failure.status };
+        let status = if failure.is_passing() { 503 } else { failure.status };
         let message = &failure.message;
         match self {
             // rsyslog ignores the status, and keeps a batch for a retry only if the reply is not JSON.

@@ -150,13 +150,18 @@ impl Bulk {
 
     /// The action's own fault comes before its document's.
     fn refuse(&mut self, action: &Action, fault: Outcome) -> Result<(), Failure> {
-        self.note(action.verb, if action.outcome == Outcome::Stored { fault } else { action.outcome })
+        self.note(
+            action.verb,
+            if action.outcome == Outcome::Stored { fault } else { action.outcome },
+        )
     }
 
     fn note(&mut self, verb: &'static str, outcome: Outcome) -> Result<(), Failure> {
         self.items += 1;
         if self.items > BULK_ITEMS {
-            return Err(Failure::too_large(format!("the request has more than {BULK_ITEMS} items")));
+            return Err(Failure::too_large(format!(
+                "the request has more than {BULK_ITEMS} items"
+            )));
         }
         match self.runs.last_mut() {
             Some((last, count)) if *last == (verb, outcome) => *count += 1,

@@ -23,6 +23,11 @@ impl Failure {
         Self { status, message: message.to_string(), lacks_token: false, hec_code: None }
     }
 
+    /// Whether the same request may succeed later.
+    pub fn is_passing(&self) -> bool {
+        matches!(self.status, 408 | 429 | 500..)
+    }
+
     pub(crate) fn too_large(message: impl Display) -> Self {
         Self::new(413, format_args!("{message}, and nothing was stored"))
     }

@@ -112,7 +112,8 @@ impl<'a> Cursor<'a> {
             }
         };
         let value;
-        (value, self.rest) = self.rest.split_at(length.ok_or(Flaw::Expected("a whole JSON value"))?);
+        (value, self.rest) =
+            self.rest.split_at(length.ok_or(Flaw::Expected("a whole JSON value"))?);
         Ok(Value(value))
     }
 
@@ -122,7 +123,10 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads an object, and gives the values of these keys.
-    pub fn pick<const N: usize>(&mut self, keys: [&str; N]) -> Result<[Option<Value<'a>>; N], Flaw> {
+    pub fn pick<const N: usize>(
+        &mut self,
+        keys: [&str; N],
+    ) -> Result<[Option<Value<'a>>; N], Flaw> {
         self.pick_with(keys, "", |json| json.value().map(drop))
     }
 

@@ -8,6 +8,9 @@ use crate::limits::{BATCH_BYTES, MIB};
 use crate::output::{Event, Output, Sink};
 use crate::protobuf::{pick, repeated};
 
+/// The longest copy in a block is 64 bytes, and takes three.
+pub const MAX_SNAPPY_RATIO: usize = 22;
+
 /// No snappy block of a push starts as a JSON object does.
 pub fn is_json(body: &[u8]) -> bool {
     let mut json = Cursor::new(body);
@@ -19,10 +22,11 @@ pub fn decompress(body: &[u8]) -> Result<Vec<u8>, Failure> {
     let length = snap::raw::decompress_len(body).map_err(|_| NOT_SNAPPY)?;
     if length > BATCH_BYTES {
         let limit = BATCH_BYTES / MIB;
-        return Err(Failure::too_large(format!("the body is larger than {limit} MiB once inflated")));
+        return Err(Failure::too_large(format!(
+            "the body is larger than {limit} MiB once inflated"
+        )));
     }
-    // No element of a block gives more than 64 bytes, so a short body cannot claim much memory.
-    if length / 64 > body.len() {
+    if length / MAX_SNAPPY_RATIO > body.len() {
         return Err(NOT_SNAPPY.into());
     }
     Ok(snap::raw::Decoder::new().decompress_vec(body).map_err(|_| NOT_SNAPPY)?)

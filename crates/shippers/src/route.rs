@@ -2,6 +2,7 @@
 
 use crate::answer::{Answer, Protocol};
 use crate::batch::Format;
+use crate::loki::MAX_SNAPPY_RATIO;
 
 /// Logstash needs version 7 or later, and some Beats refuse a server that is older than they are.
 const GREETING: &str = r#"{"name":"kerf","cluster_name":"kerf","cluster_uuid":"kerf","version":{"number":"8.17.0","build_flavor":"default"},"tagline":"You Know, for Search"}"#;
@@ -39,6 +40,13 @@ pub enum Task {
     Logpush,
     /// The path takes events, by POST or PUT.
     WrongMethod,
+}
+
+impl Task {
+    /// The most that a body of `bytes` can hold once its protocol's own compression is undone.
+    pub fn max_inflated_bytes(&self, bytes: u64) -> u64 {
+        if *self == Self::Batch(Format::Loki) { bytes * MAX_SNAPPY_RATIO as u64 } else { bytes }
+    }
 }
 
 /// A request of another product's protocol.

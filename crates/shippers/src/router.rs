@@ -30,6 +30,11 @@ impl Router {
         Self { default_index, ..self }
     }
 
+    /// The repository of events that name no index.
+    pub fn default_repository(&self) -> &str {
+        self.repository(self.default_index.as_deref())
+    }
+
     /// Moves on to the next repository. False if all have had their turn.
     pub fn next_turn(&mut self) -> bool {
         self.turn += 1;
@@ -38,15 +43,23 @@ impl Router {
 
     /// The repository for this index, if it is its turn.
     pub(crate) fn due(&mut self, index: Option<&[u8]>) -> Result<Option<&str>, Failure> {
-        let index = index.map_or(self.default_index.as_deref(), |index| str::from_utf8(index).ok());
-        let name = index.filter(|name| (self.is_repository)(name)).unwrap_or(&self.fallback);
-        if !self.found.iter().any(|found| found == name) {
-            if self.found.len() == REPOSITORIES {
-                let message = format!("the request names more than {REPOSITORIES} repositories");
-                return Err(Failure::too_large(message));
-            }
+        let name = match index {
+            Some(index) => self.repository(str::from_utf8(index).ok()),
+            None => self.default_repository(),
+        };
+        let known = self.found.iter().position(|found| found == name);
+        let turn = known.unwrap_or(self.found.len());
+        if turn == REPOSITORIES {
+            let message = format!("the request names more than {REPOSITORIES} repositories");
+            return Err(Failure::too_large(message));
+        }
+        if known.is_none() {
             self.found.push(name.to_owned());
         }
-        Ok(self.found.get(self.turn).map(String::as_str).filter(|&due| due == name))
+        Ok((turn == self.turn).then(|| self.found[turn].as_str()))
+    }
+
+    fn repository<'a>(&'a self, index: Option<&'a str>) -> &'a str {
+        index.filter(|name| (self.is_repository)(name)).unwrap_or(&self.fallback)
     }
 }

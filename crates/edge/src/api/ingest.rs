@@ -13,7 +13,6 @@ use crate::route::path_and_query;
 
 /// The longest body.
 pub const BODY_BYTES: u64 = 100 * MIB;
-const MAX_KEY_BYTES: usize = 255;
 
 /// A block as it is encoded, beside a segment that is nearly full.
 const MAX_LEASE_BYTES: u64 = 44 * MIB;
@@ -49,14 +48,8 @@ pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Resul
 }
 
 fn options(request: &Request) -> Result<IngestOptions, ApiError> {
-    let key = request.headers().get("idempotency-key")?;
-    if key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
-        return Err(ApiError::bad_request(format!(
-            "an Idempotency-Key has 1 to {MAX_KEY_BYTES} bytes"
-        )));
-    }
     let mut options = IngestOptions {
-        key: key.map(String::into_bytes),
+        key: crate::idempotency::key(request)?,
         limits: Limits::WORKER,
         ..IngestOptions::default()
     };

@@ -31,7 +31,7 @@ impl Framing {
         let headers = request.headers();
         let encoding = headers.get("content-encoding")?.unwrap_or_default().to_ascii_lowercase();
         let is_gzip = match encoding.as_str() {
-            "" | "identity" => false,
+            "" | "identity" | "snappy" => false,
             "gzip" | "x-gzip" => true,
             _ => {
                 return Err(ApiError::new(

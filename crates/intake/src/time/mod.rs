@@ -10,7 +10,7 @@ use crate::text::skip_colours;
 
 /// The names that a time goes by, in any letter case. Of several in one event, the earliest listed
 /// that holds a time wins.
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 19] = [
     "@timestamp",
     "timestamp",
     "time",
@@ -25,6 +25,8 @@ const KEYS: [&str; 17] = [
     "time_iso8601",
     "time_local",
     "asctime",
+    "timereported",
+    "edgestarttimestamp",
     "__realtime_timestamp",
     "date",
     "t",

@@ -18,7 +18,8 @@ pub async fn read(body: &[u8], out: &mut Output<'_, impl Sink>) -> Result<Answer
     }
     while json.has_element() {
         let resource_logs = json.open_group(["resource"], "scopeLogs")?;
-        let [attributes] = resource_logs.shared[0].unwrap_or(EMPTY).cursor().pick(["attributes"])?;
+        let [attributes] =
+            resource_logs.shared[0].unwrap_or(EMPTY).cursor().pick(["attributes"])?;
         out.draft.go_back(Mark::default());
         push_attributes(List::of(attributes), "", &mut out.draft)?;
         let of_resource = out.draft.mark();
@@ -26,7 +27,8 @@ pub async fn read(body: &[u8], out: &mut Output<'_, impl Sink>) -> Result<Answer
             let scope_logs = json.open_group(["scope"], "logRecords")?;
             let mut scope = scope_logs.shared[0].unwrap_or(EMPTY).cursor();
             let [name, version, attributes] = scope.pick(["name", "version", "attributes"])?;
-            let [name, version] = [text_of(name)?, text_of(version)?].map(Option::unwrap_or_default);
+            let [name, version] =
+                [text_of(name)?, text_of(version)?].map(Option::unwrap_or_default);
             out.draft.go_back(of_resource);
             let shared = push_scope([&name, &version], List::of(attributes), &mut out.draft)?;
             while json.has_element() {
@@ -99,7 +101,8 @@ impl<'a> Encoding<'a> for List<'a> {
     fn pairs(self, visit: &mut Visit<'_, 'a, Self>) -> Result<(), Flaw> {
         self.each(|json| {
             let mut value = Any::Empty;
-            let [key] = json.pick_with(["key"], "value", |json| any(json).map(|own| value = own))?;
+            let [key] =
+                json.pick_with(["key"], "value", |json| any(json).map(|own| value = own))?;
             visit(&text_of(key)?.unwrap_or_default(), value)
         })
     }
