@@ -32,6 +32,9 @@ pub enum Command {
     /// Keep the saved queries that `$name()` calls
     #[command(subcommand)]
     Queries(Queries),
+    /// Issue, list and revoke the tokens with which shippers send to a Worker
+    #[command(subcommand)]
+    Tokens(crate::tokens::Tokens),
     /// Verify that every object is present and that its checksums hold
     Check(Repo),
     /// Show a repository's size, time range, queue, last maintenance and settings

@@ -21,6 +21,7 @@ mod progress;
 mod repository;
 mod s3;
 mod siblings;
+mod tokens;
 
 use std::process::ExitCode;
 
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
         Command::Fields(args) => inspect::fields(args),
         Command::Files(command) => assets::files(command),
         Command::Queries(command) => assets::queries(command),
+        Command::Tokens(command) => tokens::run(command),
         Command::Check(args) => manage::check(args),
         Command::Info(args) => manage::info(args),
         Command::Config(args) => manage::config(args),

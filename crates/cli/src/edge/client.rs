@@ -26,6 +26,8 @@ pub struct Client {
     agent: ureq::Agent,
     origin: String,
     name: String,
+    /// What the path of each request starts with.
+    base: String,
     authorization: HeaderValue,
     /// Something has been seen to listen at the address.
     was_reached: Cell<bool>,
@@ -74,9 +76,16 @@ impl Client {
             agent: http::agent(SILENCE_TIMEOUT),
             origin: format!("{scheme}://{host}"),
             name: name.to_owned(),
+            base: format!("/api/v1/repositories/{name}"),
             authorization: authorization()?,
             was_reached: Cell::new(false),
         })
+    }
+
+    /// A client for the tokens of the Worker at `scheme://host`.
+    pub fn for_tokens(scheme: &str, host: &str) -> Result<Self> {
+        let client = Self::new(scheme, &format!("{host}/*"))?;
+        Ok(Self { name: String::new(), base: "/api/v1/tokens".into(), ..client })
     }
 
     /// Posts events until they are stored or patience runs out. Every try has the same key, so the
@@ -139,7 +148,7 @@ impl Client {
     }
 
     fn request(&self, method: &Method, path: &str) -> RequestBuilder<WithBody> {
-        let url = format!("{}/api/v1/repositories/{}{path}", self.origin, self.name);
+        let url = format!("{}{}{path}", self.origin, self.base);
         let request = match *method {
             Method::GET => self.agent.get(url).force_send_body(),
             Method::DELETE => self.agent.delete(url).force_send_body(),

@@ -20,7 +20,7 @@ use crate::input::Input;
 use crate::output::{Output, rfc3339};
 use crate::progress::Progress;
 use crate::repository::{Ingested, Repository, Searched};
-use client::Client;
+pub use client::Client;
 
 pub struct Edge {
     client: Client,
