@@ -35,6 +35,9 @@ pub enum Command {
     /// Keep and try the queries that `--parser` runs on events as they come in
     #[command(subcommand)]
     Parsers(Parsers),
+    /// Issue, list and revoke the tokens with which shippers send to a Worker
+    #[command(subcommand)]
+    Tokens(crate::tokens::Tokens),
     /// Verify that every object is present and that its checksums hold
     Check(Repo),
     /// Show a repository's size, time range, queue, last maintenance and settings

@@ -21,6 +21,7 @@ mod progress;
 mod repository;
 mod s3;
 mod siblings;
+mod tokens;
 
 use std::process::ExitCode;
 
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
         Command::Files(command) => assets::files(command),
         Command::Queries(command) => assets::queries(command),
         Command::Parsers(command) => assets::parsers(command),
+        Command::Tokens(command) => tokens::run(command),
         Command::Check(args) => manage::check(args),
         Command::Info(args) => manage::info(args),
         Command::Config(args) => manage::config(args),

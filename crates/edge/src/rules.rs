@@ -6,12 +6,17 @@ use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use kerf_catalog::Host;
-use kerf_engine::{Asked, Defaults, Error, Rules, SECOND};
+use kerf_engine::{Asked, Defaults, Error, ErrorKind, Rules, SECOND};
 use lru::LruCache;
 
+use crate::access::Access;
+use crate::error::ApiError;
 use crate::host::WorkerHost;
+use crate::memory::MIB;
 use crate::repository::Handle;
 
+/// What one of the repository's own parsers adds to an ingest's lease.
+pub const PARSER_BYTES: u64 = 14 * MIB;
 const LIFE_NANOS: i64 = 5 * SECOND;
 const REPOSITORIES: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
@@ -20,35 +25,79 @@ thread_local! {
     static KNOWN: RefCell<LruCache<String, (i64, Rc<Defaults>)>> = RefCell::new(LruCache::new(REPOSITORIES));
 }
 
-/// The rules that a sender has asked for. Without a parser it gets `hinted`, if the repository has one of that name.
-pub async fn rules(
-    handle: &Handle,
-    mut asked: Asked,
-    hinted: Option<&str>,
-) -> Result<Rules, Error> {
-    let now = WorkerHost.now();
-    let known = KNOWN.with_borrow_mut(|known| known.get(&handle.name).cloned());
-    let suits = |(time, defaults): &(i64, Rc<Defaults>)| {
-        now - time < LIFE_NANOS
-            && asked.custom_parser().is_none_or(|name| defaults.has_parser(name))
-    };
-    let defaults = match known {
-        Some(known) if suits(&known) => known.1,
-        stale => {
-            // While the bucket fails, the Digest can still take events.
-            let read = Defaults::read(&handle.store).await.map(Rc::new);
-            let defaults =
-                read.or_else(|error| stale.map(|(_, defaults)| defaults).ok_or(error))?;
-            KNOWN.with_borrow_mut(|known| known.put(handle.name.clone(), (now, defaults.clone())));
-            defaults
-        }
-    };
-    asked.parser =
-        asked.parser.or(hinted.filter(|name| defaults.has_parser(name)).map(str::to_owned));
-    defaults.rules(&handle.store, &asked, now).await
+/// What a request and its token say of how to read it.
+#[derive(Default)]
+pub struct Reading {
+    asked: Asked,
+    /// The token has chosen the parser, and the request cannot choose another.
+    is_bound: bool,
+    /// What a shipper calls its events' kind. It counts only if the repository has a parser of that name.
+    pub hinted_parser: Option<String>,
 }
 
-/// Makes the next request read them again, since this isolate has changed them.
+impl Reading {
+    /// The parameters that it takes.
+    pub const PARAMETERS: [&str; 3] = ["parser", "timezone", "date_order"];
+
+    pub fn new(query: &str, access: &Access) -> Self {
+        let [parser, timezone, date_order] = Self::PARAMETERS.map(|wanted| {
+            let value = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == wanted);
+            value.map(|(_, value)| value.into_owned())
+        });
+        let bound = access.grant().and_then(|grant| grant.parser.clone());
+        // A `+` that was not escaped has become a space.
+        let timezone = timezone.map(|name| name.replace(' ', "+"));
+        Self {
+            is_bound: bound.is_some(),
+            asked: Asked { parser: bound.or(parser), timezone, date_order },
+            hinted_parser: None,
+        }
+    }
+
+    pub fn lease_bytes(&self) -> u64 {
+        self.asked.custom_parser().map_or(0, |_| PARSER_BYTES)
+    }
+
+    pub async fn rules(&self, handle: &Handle) -> Result<Rules, ApiError> {
+        self.asked.framing_rules()?;
+        let (now, defaults) = (WorkerHost.now(), self.defaults(handle).await?);
+        let hinted = self.hinted_parser.clone().filter(|name| defaults.has_parser(name));
+        let asked = Asked { parser: self.asked.parser.clone().or(hinted), ..self.asked.clone() };
+        let is_senders_choice = !self.is_bound && self.asked.parser.is_some();
+        defaults.rules(&handle.store, &asked, now).await.map_err(|error| match error.kind() {
+            // The sender cannot mend this, and after a 400 it would drop its events.
+            ErrorKind::BadRequest | ErrorKind::NotFound if !is_senders_choice => ApiError::new(
+                503,
+                "parser_failed",
+                format!("the parser for these events cannot run: {error}"),
+            ),
+            _ => error.into(),
+        })
+    }
+
+    async fn defaults(&self, handle: &Handle) -> Result<Rc<Defaults>, Error> {
+        let now = WorkerHost.now();
+        let suits = |(time, defaults): &(i64, Rc<Defaults>)| {
+            now - time < LIFE_NANOS
+                && self.asked.custom_parser().is_none_or(|name| defaults.has_parser(name))
+        };
+        match KNOWN.with_borrow_mut(|known| known.get(&handle.name).cloned()) {
+            Some(known) if suits(&known) => Ok(known.1),
+            stale => {
+                // While the bucket fails, the Digest can still take events.
+                let read = Defaults::read(&handle.store).await.map(Rc::new);
+                let defaults =
+                    read.or_else(|error| stale.map(|(_, defaults)| defaults).ok_or(error))?;
+                KNOWN.with_borrow_mut(|known| {
+                    known.put(handle.name.clone(), (now, defaults.clone()))
+                });
+                Ok(defaults)
+            }
+        }
+    }
+}
+
+/// Makes the next request read a repository's again, since this isolate has changed them.
 pub fn forget(handle: &Handle) {
     KNOWN.with_borrow_mut(|known| known.pop(&handle.name));
 }

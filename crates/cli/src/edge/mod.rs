@@ -21,7 +21,7 @@ use crate::ingest::{Options, Sink};
 use crate::output::{Output, rfc3339};
 use crate::progress::Progress;
 use crate::repository::{Repository, Searched};
-use client::Client;
+pub use client::Client;
 
 pub struct Edge {
     client: Client,

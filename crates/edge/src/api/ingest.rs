@@ -2,7 +2,7 @@
 //! `POST parse` shows what that would store, and `GET sources` which files it has.
 
 use kerf_catalog::Host;
-use kerf_engine::{Asked, DryRun, Ingest, IngestOptions, IngestReport, Limits, Mark};
+use kerf_engine::{DryRun, Ingest, IngestOptions, IngestReport, Limits, Mark};
 use kerf_query::Row;
 use serde::Serialize;
 use worker::web_sys::Request;
@@ -14,11 +14,10 @@ use crate::memory::MIB;
 use crate::reply::Reply;
 use crate::repository::Handle;
 use crate::route::path_and_query;
-use crate::rules::rules;
+use crate::rules::Reading;
 
 /// The longest body.
 pub const BODY_BYTES: u64 = 100 * MIB;
-const MAX_KEY_BYTES: usize = 255;
 
 /// A block as it is encoded, beside a segment that is nearly full.
 const MAX_LEASE_BYTES: u64 = 44 * MIB;
@@ -33,9 +32,14 @@ pub fn lease_bytes(body_bytes: u64, query_bytes: u64) -> u64 {
 }
 
 /// Stores the whole body or none of it.
-pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Result<Reply, ApiError> {
-    let (options, asked, mark) = options(request)?;
-    let options = IngestOptions { rules: rules(handle, asked, None).await?, ..options };
+pub async fn ingest(
+    handle: &Handle,
+    request: &Request,
+    reading: &Reading,
+    mut body: Body,
+) -> Result<Reply, ApiError> {
+    let (options, mark) = options(request)?;
+    let options = IngestOptions { rules: reading.rules(handle).await?, ..options };
     let mut ingest = Ingest::new(handle.repository(), &WorkerHost, options)?;
     mark.inspect(|&mark| ingest.mark(mark));
     let written = async {
@@ -56,27 +60,18 @@ pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Resul
     }
 }
 
-fn options(request: &Request) -> Result<(IngestOptions, Asked, Option<Mark>), ApiError> {
-    let key = request.headers().get("idempotency-key")?;
-    if key.as_ref().is_some_and(|key| !(1..=MAX_KEY_BYTES).contains(&key.len())) {
-        return Err(ApiError::bad_request(format!(
-            "an Idempotency-Key has 1 to {MAX_KEY_BYTES} bytes"
-        )));
-    }
+fn options(request: &Request) -> Result<(IngestOptions, Option<Mark>), ApiError> {
     let mut options = IngestOptions {
-        key: key.map(String::into_bytes),
+        key: crate::idempotency::key(request)?,
         limits: Limits::WORKER,
         ..IngestOptions::default()
     };
-    let (mut asked, mut mark) = (Asked::default(), None);
+    let mut mark = None;
     for (name, value) in form_urlencoded::parse(path_and_query(&request.url()).1.as_bytes()) {
         match &*name {
             "source" => options.source = Some(value.into_owned()),
             "tag" => options.tags.push(value.parse().map_err(ApiError::bad_request)?),
-            "parser" => asked.parser = Some(value.into_owned()),
-            // A `+` that was not escaped has become a space.
-            "timezone" => asked.timezone = Some(value.replace(' ', "+")),
-            "date_order" => asked.date_order = Some(value.into_owned()),
+            name if Reading::PARAMETERS.contains(&name) => {}
             "mark" => mark = Some(value.parse()?),
             _ => {
                 return Err(ApiError::bad_request(format!(
@@ -85,7 +80,7 @@ fn options(request: &Request) -> Result<(IngestOptions, Asked, Option<Mark>), Ap
             }
         }
     }
-    Ok((options, asked, mark))
+    Ok((options, mark))
 }
 
 pub async fn dry_run(handle: &Handle, request: DryRun) -> Result<Reply, ApiError> {

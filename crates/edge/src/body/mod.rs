@@ -20,7 +20,7 @@ const READ_BYTES: u64 = 256 << 10;
 /// A body that takes longer over one read is given up, since it holds memory that others wait for.
 const STALL_MILLIS: u64 = 30_000;
 /// The lease of a body that turns out to need more than its headers showed: a zstd window beside the largest ingest.
-const ARCHIVE_LEASE_BYTES: u64 = 54 * MIB;
+const ARCHIVE_LEASE_BYTES: u64 = 68 * MIB;
 /// How many bodies may wait for that at once, each holding one read that no lease covers.
 const MAX_GROWING: usize = 8;
 

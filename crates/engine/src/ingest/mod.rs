@@ -78,7 +78,7 @@ pub struct Ingest<'a, S, H> {
     keyed: Option<(u128, Box<Xxh3Default>)>,
     source: Option<String>,
     rules: Rules,
-    /// `None` between streams.
+    /// `None` until something is written.
     reader: Option<Reader>,
     /// What records share.
     records: Arc<Stream>,
@@ -153,23 +153,9 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         self.blocks.push(frame, None);
     }
 
-    /// Reads later records and streams by other rules.
-    pub fn set_rules(&mut self, rules: Rules) {
-        self.records = Stream::new(rules.clone(), self.source.clone()).into();
-        self.rules = rules;
-    }
-
     /// Records, in the same step as the events, how much of a file they complete.
     pub fn mark(&mut self, mark: Mark) {
         self.marks.push(mark);
-    }
-
-    /// Ends the stream, so that no event spans two files. The next write starts another.
-    pub async fn end_stream(&mut self) -> Result<()> {
-        if let Some(reader) = self.reader.take() {
-            self.tally.add(&reader.finish(|frame| self.blocks.push(frame, None))?);
-        }
-        self.stage().await
     }
 
     /// Makes every event visible in one step, creating the repository if there is none.
@@ -230,7 +216,10 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
 
     /// Returns the request's mini-segment, if it is one.
     async fn stage_rest(&mut self) -> Result<Bytes> {
-        self.end_stream().await?;
+        if let Some(reader) = self.reader.take() {
+            self.tally.add(&reader.finish(|frame| self.blocks.push(frame, None))?);
+        }
+        self.stage().await?;
         self.blocks.flush();
         self.stage().await?;
         let most = self.limits.mini_segment_bytes;
