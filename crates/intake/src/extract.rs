@@ -64,6 +64,7 @@ impl Extractor {
             };
         }
         let syslog = match class {
+            Class::Json if framing.part == 1 => return self.plain(raw, &Class::Other, only),
             Class::Wrapped(wrapped, stamp) => return self.wrapped(first_line(raw), wrapped, stamp),
             Class::Priority => syslog::sent(first_line(raw)),
             Class::Timed(stamp) if only.is_none_or(|only| only == Format::Syslog) => {
@@ -90,7 +91,7 @@ impl Extractor {
                     };
                 }
                 Err(Refusal::PastLimit) => self.tally.oversized_json += 1,
-                Err(Refusal::Malformed) => {}
+                Err(Refusal::Malformed) => self.tally.malformed_json += u64::from(raw[1..].trim_ascii_start().starts_with(b"\"")),
             }
         }
         let line = first_line(raw);

@@ -46,6 +46,8 @@ pub struct Tally {
     pub split: u64,
     /// JSON objects that were kept as text for being past a limit.
     pub oversized_json: u64,
+    /// Events that start like a JSON object and are none.
+    pub malformed_json: u64,
     /// Events that the chosen format did not fit.
     pub misfits: u64,
     /// Events that a program failed on.
@@ -54,6 +56,8 @@ pub struct Tally {
     pub ragged: u64,
     /// Rows that have a number with a comma.
     pub comma_numbers: u64,
+    /// Rows that seem to sum up the others.
+    pub totals: u64,
     /// Lines above a table's header.
     pub title_lines: u64,
     /// NUL bytes that were skipped.
@@ -74,6 +78,8 @@ impl Tally {
         self.not_utf8 += other.not_utf8;
         self.split += other.split;
         self.oversized_json += other.oversized_json;
+        self.malformed_json += other.malformed_json;
+        self.totals += other.totals;
         self.misfits += other.misfits;
         self.failed += other.failed;
         self.ragged += other.ragged;
@@ -123,10 +129,12 @@ impl Tally {
             (self.not_utf8, "event", "held invalid UTF-8, stored as it came and shown as U+FFFD"),
             (self.split, "event", &split),
             (self.oversized_json, "event", &oversized_json),
+            (self.malformed_json, "event", "started like JSON but held a mistake or ended early, and went in as text"),
             (self.misfits, "event", "did not fit the chosen parser and went in as text"),
             (self.failed, "event", "failed in the parser and went in with @error"),
             (self.ragged, "row", "had an open quote, or more or fewer cells than the header"),
             (self.comma_numbers, "row", comma_numbers),
+            (self.totals, "row", "started with `Total` and went in as an event, so a sum counts it too"),
             (self.title_lines, "line", "above the table's header counted as a title and no event"),
             (
                 self.hole_bytes,

@@ -86,7 +86,7 @@ impl Lookup {
         if cells.has_open_quote {
             return Err("opens a quote that is never closed".into());
         }
-        if !own.iter().all(|cell| cell.is_empty()) {
+        if !own.iter().all(|cell| cell.is_empty()) && !text.starts_with(b"```") {
             (0..width).for_each(|at| self.push(own.get(at).map(|cell| cell.text(text)).as_deref()));
         }
         Ok(cells.end())

@@ -319,7 +319,7 @@ impl Framer {
         };
         let (mut raw, position) =
             (&self.buffer[line.clone()], self.settled_bytes + line.start as u64);
-        let is_blank = |raw| Cells::new(raw, table.separator).all(|cell| cell.is_empty());
+        let is_blank = |raw: &[u8]| raw.starts_with(b"```") || Cells::new(raw, table.separator).all(|cell| cell.is_empty());
         if position < header.start && !is_blank(raw) && !raw.starts_with(b"sep=") {
             if !matches!(Class::of(raw, None), Class::Other) {
                 return Some(false);

@@ -37,9 +37,9 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
-    /// Takes the one or two spaces that stand between the parts of a date.
+    /// Takes the one or two spaces that stand between the parts of a date. A web page may have a no-break one.
     pub fn spaces(&mut self) {
-        self.mark(b" ");
+        let _ = self.mark(b" ").is_some() || self.literal("\u{a0}");
         self.mark(b" ");
     }
 

@@ -49,6 +49,7 @@ fn a_line_that_is_not_one_object_is_text() {
         "7",
     ];
     lines.into_iter().for_each(|line| assert_fields(line, "text", &[]));
+    assert_eq!(parse("{\"a\":1,}\n{main} up").1.malformed_json, 1);
 }
 
 #[test]

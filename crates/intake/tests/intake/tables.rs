@@ -33,9 +33,11 @@ fn a_table_is_the_same_however_it_is_saved() {
         format!("Report,,,\nExported by,ann,,\n,,,\n{CLEAN}"),
         CLEAN.replace("there\n", "there\ntime,level,ms,msg\n"),
         quoted,
+        format!("```csv\n{CLEAN}```\n"),
     ];
     forms.iter().for_each(|form| assert_eq!(events(form), clean, "{form}"));
     assert_eq!(parse(&forms[9]).1.title_lines, 2);
+    assert_eq!(parse(format!("{CLEAN}Total,,13.5,")).1.totals, 1);
 }
 
 #[test]

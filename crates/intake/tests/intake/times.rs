@@ -92,7 +92,7 @@ fn times_by(rules: Rules, text: &str) -> Vec<i64> {
 fn one_instant_as_programs_and_spreadsheets_spell_it() {
     let spellings = [
         "2026.03.04 05:06:07",
-        "2026-3-4 5:06:07",
+        "2026-3-4\u{a0}5:06:07",
         "2026-03-04_05-06-07",
         "20260304T050607Z",
         "20260304050607",

@@ -84,6 +84,8 @@ impl Table {
             }
         }
         tally.ragged += u64::from(is_ragged || count < self.width() || cells.has_open_quote);
+        let first = Cells::new(row, self.separator).next().map_or(row, |cell| cell.span.of(row));
+        tally.totals += u64::from(["total", "totals", "grand total"].iter().any(|it| it.as_bytes().eq_ignore_ascii_case(first)));
         tally.comma_numbers += u64::from(has_comma_number);
         finder.finish()
     }
