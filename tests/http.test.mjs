@@ -29,7 +29,7 @@ test("only /health and the page are served without the token", async () => {
 });
 
 test("a Worker with no admin token refuses everything", async () => {
-  const bare = await startWrangler("worker");
+  const bare = await startWrangler("build/worker/index.js");
   for (const action of ACTIONS) {
     for (const authorization of ["Bearer ", "Bearer undefined"]) {
       const error = await assertError(bare.post(`orders/${action}`, "{}", { authorization }), 401, "unauthorized");

@@ -1,25 +1,18 @@
 // Large, hostile and broken uploads, and heavy searches, inside 96 MiB of WASM memory.
 
 import assert from "node:assert/strict";
-import { createCipheriv } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { openBucket } from "./support/bucket.mjs";
 import { MIB, assertError, patiently, startEdge, until } from "./support/edge.mjs";
-import { ROOT, generateLogs, linesOf } from "./support/programs.mjs";
+import { ROOT, generateLogs, linesOf, noise } from "./support/programs.mjs";
 
 const edge = await startEdge();
 const bucket = await openBucket(edge);
 const logs = await generateLogs("json", 100 * MIB);
 const events = linesOf(logs).map((line) => JSON.parse(line));
-
-/** Seeded lines that do not compress, so that segments fill quickly. */
-function noise(bytes) {
-  const random = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc((bytes / 4) * 3));
-  return Buffer.from(random.toString("base64").replace(/(.{199})./g, "$1\n"));
-}
 
 const HEAVY_QUERIES = [
   "count(trace_id, distinct=true)",

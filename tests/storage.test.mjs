@@ -10,7 +10,7 @@ const edge = await startEdge();
 const bucket = await openBucket(edge);
 
 test("R2 passes the tests that every Store must", async () => {
-  const worker = await startWrangler("conformance");
+  const worker = await startWrangler("build/conformance/index.js");
   const response = await fetch(worker.origin);
   assert.equal(await response.text(), '"passed"\n', worker.server.output);
 });

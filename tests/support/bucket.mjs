@@ -20,6 +20,7 @@ export async function openBucket(edge) {
   const prefix = (repository) => `repositories/${repository}/`;
 
   const bucket = {
+    r2,
     /** The keys of a repository, relative to it. */
     async keys(repository) {
       const { objects } = await r2.list({ prefix: prefix(repository) });

@@ -21,13 +21,14 @@ export async function freePort() {
   return port;
 }
 
-/** Starts a server, waits until it prints `readyText`, and stops it when the test or file ends. It has a process group of its own, which `crash` kills. */
-async function serve(program, args, env, readyText) {
+/** Starts a server, waits until it prints `readyText` if that is given, and stops it when the test or file ends. It has a process group of its own, which `crash` kills. */
+export async function serve(program, args, env, readyText) {
   const child = spawn(program, args, { cwd: ROOT, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"], detached: true });
   const closed = once(child, "close");
-  const server = { output: "", stop: () => (child.kill(), closed), crash: () => (process.kill(-child.pid, "SIGKILL"), closed) };
+  const server = { output: "", isRunning: () => child.exitCode === null, stop: () => (child.kill(), closed), crash: () => (process.kill(-child.pid, "SIGKILL"), closed) };
   after(server.stop);
   await new Promise((resolve, reject) => {
+    if (!readyText) child.on("spawn", resolve);
     closed.then(() => reject(new Error(`${program} stopped:\n${server.output}`)), reject);
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", (chunk) => (server.output += chunk).includes(readyText) && resolve());
@@ -44,10 +45,10 @@ export async function startEdge({ data = scratchFolder(), token = TOKEN, options
   return Object.assign(new Edge(port), { port, data, server, token: token || server.output.match(/KERF_TOKEN=(\w+)/)[1] });
 }
 
-/** Runs a Worker of build/ under plain wrangler, with no admin token. */
-export async function startWrangler(name) {
+/** Runs a script or configurations under plain wrangler, with no admin token but what they set. */
+export async function startWrangler(...workers) {
   const [port, data] = [await freePort(), scratchFolder()];
-  const args = ["dev", `build/${name}/index.js`, "--ip", "127.0.0.1", "--port", `${port}`, "--inspector-port", "0"];
+  const args = ["dev", ...workers, "--ip", "127.0.0.1", "--port", `${port}`, "--inspector-port", "0"];
   const env = { KERF_ADMIN_TOKEN: undefined, WRANGLER_REGISTRY_PATH: join(data, "registry"), WRANGLER_LOG_PATH: join(data, "logs") };
   const server = await serve("wrangler", [...args, "--persist-to", data, "--env-file", "/dev/null"], env, "Ready on");
   return Object.assign(new Edge(port), { server, token: TOKEN });

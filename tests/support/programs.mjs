@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { createCipheriv } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -52,6 +53,12 @@ export async function generateLogs(kind, bytes, seed = 1) {
   const { status, stdout, stderr } = await run(join(BIN_DIR, "kerf-loggen"), ["--kind", kind, "--bytes", `${bytes}`, "--seed", `${seed}`]);
   assert.equal(status, 0, stderr);
   return stdout.subarray(0, stdout.lastIndexOf("\n", bytes - 1) + 1);
+}
+
+/** Seeded lines that do not compress, so that segments fill quickly. */
+export function noise(bytes) {
+  const random = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc((bytes / 4) * 3));
+  return Buffer.from(random.toString("base64").replace(/(.{199})./g, "$1\n"));
 }
 
 /** The lines that are not empty. Latin-1 keeps every byte as it is. */

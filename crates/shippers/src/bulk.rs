@@ -15,8 +15,8 @@ use crate::output::{Event, Output, Sink};
 const VERBS: [&str; 4] = ["index", "create", "update", "delete"];
 /// As in Elasticsearch.
 const MAX_INDEX_BYTES: usize = 255;
-/// What the allocator and the list spend on a document that waits.
-const WAITING_OVERHEAD_BYTES: usize = 40;
+/// What the allocator and the list spend on a document that waits, and less than its action took.
+const WAITING_OVERHEAD_BYTES: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Outcome {
@@ -44,8 +44,8 @@ pub struct Bulk {
     /// Each verb and outcome, and how many items in a row had them.
     runs: Vec<((&'static str, Outcome), usize)>,
     items: usize,
-    /// The index and the document of each item whose repository has a later turn.
-    waiting: Vec<[Box<[u8]>; 2]>,
+    /// For each item whose repository has a later turn: its index and then its document, and where they meet.
+    waiting: Vec<(Box<[u8]>, usize)>,
     waiting_bytes: usize,
 }
 
@@ -82,7 +82,8 @@ impl Bulk {
 
     /// Does for a later turn what reading the body did for the first.
     pub async fn resume(&self, out: &mut Output<'_, impl Sink>) -> Result<(), Failure> {
-        for [index, document] in &self.waiting {
+        for (item, index_bytes) in &self.waiting {
+            let (index, document) = item.split_at(*index_bytes);
             emit(index, document, out).await?;
         }
         Ok(())
@@ -130,7 +131,7 @@ impl Bulk {
                     WAITING_BYTES / MIB
                 )));
             }
-            self.waiting.push([action.index.into(), line.into()]);
+            self.waiting.push(([&action.index, line].concat().into(), action.index.len()));
         }
         self.note(action.verb, Outcome::Stored)
     }

@@ -6,8 +6,8 @@ use crate::failure::Flaw;
 use crate::json::{Value, text_of};
 use crate::limits::FIELD_BYTES;
 
-/// About what a block spends on a field, beside its name and value.
-const FIELD_OVERHEAD_BYTES: usize = 16;
+/// What a field is charged beside its name and value.
+const FIELD_OVERHEAD_BYTES: usize = 32;
 
 /// A state of the fields to go back to.
 #[derive(Clone, Copy, Default)]

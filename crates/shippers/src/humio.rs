@@ -3,7 +3,7 @@
 use crate::answer::Answer;
 use crate::draft::{Draft, Mark};
 use crate::failure::{Failure, Flaw};
-use crate::json::{Cursor, Value};
+use crate::json::{Cursor, Value, unescaped};
 use crate::output::{Event, Output, Sink};
 
 /// `[{"tags": {…}, "events": [{"timestamp": …, "attributes": {…}, "rawstring": "…"}]}]`
@@ -92,10 +92,8 @@ async fn groups<'a, const N: usize>(
 fn push_tags(tags: Option<Value>, draft: &mut Draft) -> Result<(), Flaw> {
     let Some(mut json) = tags.map(Value::cursor) else { return Ok(()) };
     json.open_object()?;
-    while let Some(spelled) = json.key()? {
-        let mut key = Vec::new();
-        kerf_segment::unescape_json(spelled, &mut key);
-        draft.push_tag(&key, &json.value()?.text()?)?;
+    while let Some(key) = json.key()? {
+        draft.push_tag(&unescaped(key), &json.value()?.text()?)?;
     }
     Ok(())
 }

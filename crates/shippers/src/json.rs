@@ -25,9 +25,7 @@ impl<'a> Value<'a> {
         if inside.len() > TEXT_BYTES {
             return Err(Flaw::TooLong);
         }
-        let mut text = Vec::with_capacity(inside.len());
-        unescape_json(inside, &mut text);
-        Ok(text.into())
+        Ok(unescaped(inside).into())
     }
 
     pub fn is_object(self) -> bool {
@@ -217,6 +215,24 @@ fn position(names: &[&str], key: &[u8]) -> Option<usize> {
     names.iter().position(|name| name.as_bytes() == key).or_else(|| {
         key.get(1..)?.contains(&b'_').then(|| names.iter().position(is_snake_case_of))?
     })
+}
+
+/// A line of JSON inside a string has a `\"` every few bytes, and copying the pieces between them one by
+/// one is slow in WASM. So bytes are moved singly, until an escape of another kind comes.
+pub fn unescaped(spelled: &[u8]) -> Vec<u8> {
+    let mut text = vec![0; spelled.len()];
+    let (mut from, mut length) = (0, 0);
+    for slot in &mut text {
+        match spelled[from..] {
+            [b'\\', quoted @ (b'"' | b'\\'), ..] => (*slot, from) = (quoted, from + 2),
+            [b'\\', ..] | [] => break,
+            [byte, ..] => (*slot, from) = (byte, from + 1),
+        }
+        length += 1;
+    }
+    text.truncate(length);
+    unescape_json(&spelled[from..], &mut text);
+    text
 }
 
 /// Just past the quote that closes the string which `at` is in.

@@ -10,8 +10,8 @@ use crate::json::Value;
 use crate::limits::{EXPANDED_BYTES, MIB};
 use crate::router::Router;
 
-/// About what a block spends on an event, beside its text and fields.
-const EVENT_OVERHEAD_BYTES: usize = 48;
+/// An event is as much work as this many bytes of text, however short it is.
+const EVENT_OVERHEAD_BYTES: usize = 128;
 
 /// Takes the records of one turn.
 #[expect(async_fn_in_trait, reason = "JavaScript handles are not Send, so the futures cannot be")]
@@ -69,7 +69,7 @@ impl<'a, S: Sink> Output<'a, S> {
     }
 
     /// For protocols that cannot refuse one event of a request: what could not be read is stored as it
-    /// came, with the reason in `@error`.
+    /// came, with `@error` and the reason.
     pub(crate) async fn emit_or_keep(
         &mut self,
         read: Result<Event<'_>, (Flaw, Value<'_>)>,
@@ -79,7 +79,8 @@ impl<'a, S: Sink> Output<'a, S> {
             Ok(event) => event,
             Err((flaw, Value(text))) => {
                 self.pass_over(shared)?;
-                self.draft.push(b"@error", flaw.to_string().as_bytes())?;
+                self.draft.push(b"@error", b"true")?;
+                self.draft.push(b"@error_msg", flaw.to_string().as_bytes())?;
                 Event::of(text)
             }
         };

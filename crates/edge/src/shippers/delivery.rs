@@ -45,7 +45,10 @@ pub struct Delivery {
     pub env: Env,
     pub key: Option<Vec<u8>>,
     pub tags: Vec<Tag>,
+    /// The token's, or the query string's.
     pub parser: Option<String>,
+    /// What the protocol calls the events' type, which may be the name of no parser.
+    pub hinted_parser: Option<String>,
 }
 
 impl Delivery {
@@ -83,7 +86,8 @@ impl Delivery {
             limits: LIMITS,
             ..IngestOptions::default()
         };
-        start_ingest(handle, &place.host, self.parser.as_deref(), options).await
+        let (parser, hinted) = (self.parser.as_deref(), self.hinted_parser.as_deref());
+        start_ingest(handle, &place.host, parser, hinted, options).await
     }
 }
 
@@ -91,6 +95,7 @@ async fn start_ingest<'a>(
     repository: &'a Handle,
     host: &'a TurnHost,
     _parser: Option<&str>,
+    _hinted_parser: Option<&str>,
     options: IngestOptions,
 ) -> Result<Ingest<'a, R2Store, TurnHost>, ApiError> {
     Ok(Ingest::new(repository.repository(), host, options)?)

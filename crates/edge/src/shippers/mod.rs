@@ -112,12 +112,13 @@ async fn store(
         key: idempotency::key(&request)?,
         tags: tags.collect::<Result<_, _>>()?,
         parser: access.grant().and_then(|grant| grant.parser.clone()).or(parameter("parser")),
+        hinted_parser: None,
     };
     match task {
         Task::Batch(format) => {
             let bytes = bodies::whole(body).await?;
             let batch = Batch::new(format, bytes, claims_json(&request), parameters)?;
-            delivery.parser = delivery.parser.or_else(|| batch.parser());
+            delivery.hinted_parser = batch.parser();
             delivery.store(HeldBody::new(batch), router).await
         }
         Task::Bulk => delivery.store(BulkBody::new(body), router).await,

@@ -1,12 +1,13 @@
 //! The `tail` handler, which the runtime calls after each invocation of a Worker that names Kerf in
 //! its `tail_consumers`. Only Workers of the same account can, so it needs no token.
 
-use js_sys::{Array, JSON, JsString, Reflect};
+use js_sys::futures::future_to_promise;
+use js_sys::{Array, JSON, JsString, Promise, Reflect};
 use kerf_catalog::Host;
 use kerf_shippers::limits::BATCH_BYTES;
 use kerf_shippers::{Batch, Failure, Format, Router};
 use wasm_bindgen::prelude::*;
-use worker::{Env, console_error, wasm_bindgen_futures};
+use worker::{Env, console_error};
 
 use super::bodies::HeldBody;
 use super::delivery::{Delivery, lease_bytes};
@@ -24,8 +25,15 @@ const BYTES_PER_UNIT: usize = 3;
 
 /// `worker-build` makes this a method of the entry point, which has the `env`.
 #[wasm_bindgen(this)]
-pub async fn tail(entry_point: JsValue, items: Array) -> Result<(), JsValue> {
-    let env: Env = Reflect::get(&entry_point, &"env".into())?.unchecked_into();
+pub fn tail(entry_point: JsValue, items: Array) -> Promise {
+    future_to_promise(async move {
+        deliver_all(Reflect::get(&entry_point, &"env".into())?.unchecked_into(), items).await;
+        Ok(JsValue::UNDEFINED)
+    })
+}
+
+/// Gathers items into batches that are within the limit.
+async fn deliver_all(env: Env, items: Array) {
     let (mut batch, mut bytes) = (Array::new(), 0);
     for item in items.iter() {
         let Ok(json) = JSON::stringify(&item).inspect_err(|error| report(&format!("{error:?}")))
@@ -40,7 +48,6 @@ pub async fn tail(entry_point: JsValue, items: Array) -> Result<(), JsValue> {
         bytes += own_bytes;
     }
     deliver(&env, batch, bytes).await;
-    Ok(())
 }
 
 /// Stores items whose JSON takes at most `bytes`. Each try has the same key.
@@ -67,7 +74,8 @@ async fn store(env: Env, json: JsString, key: Vec<u8>) -> Result<(), Failure> {
     let named = env.var(REPOSITORY_BINDING).map(|name| name.to_string());
     let router = Router::to(named.unwrap_or_else(|_| DEFAULT_REPOSITORY.into()));
     let batch = Batch::new(Format::Tail, String::from(json).into(), true, Vec::new())?;
-    let delivery = Delivery { env, key: Some(key), tags: Vec::new(), parser: None };
+    let delivery =
+        Delivery { env, key: Some(key), tags: Vec::new(), parser: None, hinted_parser: None };
     delivery.store(HeldBody::new(batch), router).await.map(drop)
 }
 

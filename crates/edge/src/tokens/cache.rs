@@ -13,7 +13,7 @@ const LIFE: i64 = 8 * SECOND;
 /// Under a mebibyte.
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
-/// When the read began, and what it found. Ids are random, so one that is absent is never issued later.
+/// When the read began, and what it found. Ids are random, so none is asked for before it is issued.
 type Entry = (i64, Option<Stored>);
 
 thread_local! {
@@ -32,7 +32,7 @@ pub fn get(id: &str, now: i64) -> Option<Option<Stored>> {
 pub fn put(id: &str, read_time: i64, stored: Option<Stored>) {
     ENTRIES.with_borrow_mut(|entries| {
         // A slow read must not bring back a token that has been revoked meanwhile.
-        if entries.peek(id).is_none_or(|(_, known)| known.is_some() || stored.is_none()) {
+        if stored.is_none() || entries.peek(id).is_none_or(|(known, _)| *known < read_time) {
             entries.put(id.to_owned(), (read_time, stored));
         }
     });
