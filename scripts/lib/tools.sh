@@ -40,6 +40,28 @@ node_is_recent() {
   have node && node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(a > 22 || (a === 22 && b >= 19) ? 0 : 1)'
 }
 
+# use_npm_packages FOLDER: installs what its package-lock.json lists.
+use_npm_packages() (
+  cd "$1" || exit
+  wanted=$(fingerprint package-lock.json)
+  if is_current node_modules/.stamp "$wanted"; then return; fi
+  say "Installing npm packages"
+  npm ci --no-audit --no-fund --loglevel=error >&2
+  echo "$wanted" >node_modules/.stamp
+)
+
+# use_python_packages VENV LIST: installs the packages of the file LIST.
+use_python_packages() {
+  local wanted stamp
+  wanted=$(cksum <"$2")
+  stamp=$1/$(basename "$2" .txt).stamp
+  if is_current "$stamp" "$wanted"; then return; fi
+  say "Installing $(xargs <"$2") into ${1#"$root"/}"
+  [[ -x $1/bin/pip ]] || python3 -m venv "$1" || die "install Python 3.11 or later, with venv"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" >&2
+  echo "$wanted" >"$stamp"
+}
+
 # Puts a recent Node and the packages of package.json on PATH.
 use_node() {
   if ! node_is_recent; then
@@ -52,13 +74,7 @@ use_node() {
     fi
     PATH=$tools/node:$PATH
   fi
-  local wanted
-  wanted=$(fingerprint package-lock.json)
-  if ! is_current node_modules/.stamp "$wanted"; then
-    say "Installing npm packages"
-    npm ci --no-audit --no-fund --loglevel=error >&2
-    echo "$wanted" >node_modules/.stamp
-  fi
+  use_npm_packages .
   PATH=$root/node_modules/.bin:$PATH
   export WRANGLER_SEND_METRICS=false WRANGLER_HIDE_BANNER=true WRANGLER_NO_SKILLS_UPDATE_PROMPTS=true
   # Without these the emulator calls home, and traces every request.
