@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark import acknowledge, edge, functions, memory, needles, reads, speed, storage
+from benchmark import acknowledge, adapters, edge, functions, memory, needles, reads, speed, storage
 from benchmark.cli import Cli
 from benchmark.clickhouse import ClickHouse
 from benchmark.dataset import Dataset
@@ -60,6 +60,9 @@ def run(options: Options, stack: ExitStack) -> None:
     read_rows = reads.measure(hosts, compacted, duckdb, picked) if "reads" in only else []
     memory_rows = memory.measure(worker, dataset, picked) if worker and "memory" in only else []
     wait_rows = acknowledge.measure(worker, logs) if worker and "acknowledge" in only else []
+    adapter_rows = (
+        adapters.measure(worker, logs, options.runs) if worker and "adapters" in only else []
+    )
     size_rows = storage.measure_kinds(hosts, dataset, compacted) if "size" in only else []
     function_timings = (
         functions.measure(clickhouse, cli, options.runs) if "functions" in only else []
@@ -79,6 +82,8 @@ def run(options: Options, stack: ExitStack) -> None:
     )
     if wait_rows:
         acknowledge.report(wait_rows)
+    if adapter_rows:
+        adapters.report(adapter_rows)
     if size_rows:
         storage.report_kinds(size_rows, hosts)
     if read_rows:

@@ -49,6 +49,17 @@ class Edge:
             raise BenchError(f"the edge accepted {accepted} of a request's {lines} lines")
         return seconds
 
+    def ship(self, path: str, body: bytes) -> float:
+        """Posts to any path, and gives the seconds until its reply."""
+        return self._send("POST", path, body, {"Authorization": f"Bearer {self._token}"})[0]
+
+    def flush(self, repository: str) -> None:
+        self._post(f"{repository}/flush", b"")
+
+    def count(self, repository: str, condition: str) -> int:
+        body = json.dumps({"query": f"{condition} | count()"}).encode()
+        return int(self._post(f"{repository}/search", body)[1]["rows"][0]["_count"])
+
     def empty_request(self) -> float:
         """The seconds that the emulator takes over a request that does nothing."""
         return self._send("GET", "/health", b"", {})[0]
@@ -85,9 +96,9 @@ class Edge:
         response = self._connection.getresponse()
         reply = response.read()
         self._last_reply = perf_counter()
-        if response.status != HTTPStatus.OK:
+        if response.status not in (HTTPStatus.OK, HTTPStatus.NO_CONTENT):
             raise BenchError(f"{route} {body[:200]!r} got {response.status}: {reply[:1000]!r}")
-        return self._last_reply - start, json.loads(reply)
+        return self._last_reply - start, json.loads(reply or b"null")
 
 
 @contextmanager

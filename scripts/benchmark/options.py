@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark.queries import NAMES
 
-USUAL_PARTS = (*NAMES, "reads", "size", "memory", "acknowledge")
+USUAL_PARTS = (*NAMES, "reads", "size", "memory", "acknowledge", "adapters")
 PARTS = (*USUAL_PARTS, "functions")
 # Less than this may hold no rare word, and hours without events.
 FEWEST_BYTES = 10_000_000
