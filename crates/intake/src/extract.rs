@@ -91,7 +91,10 @@ impl Extractor {
                     };
                 }
                 Err(Refusal::PastLimit) => self.tally.oversized_json += 1,
-                Err(Refusal::Malformed) => self.tally.malformed_json += u64::from(raw[1..].trim_ascii_start().starts_with(b"\"")),
+                Err(Refusal::Malformed) => {
+                    self.tally.malformed_json +=
+                        u64::from(raw[1..].trim_ascii_start().starts_with(b"\""))
+                }
             }
         }
         let line = first_line(raw);

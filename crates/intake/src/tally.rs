@@ -129,12 +129,20 @@ impl Tally {
             (self.not_utf8, "event", "held invalid UTF-8, stored as it came and shown as U+FFFD"),
             (self.split, "event", &split),
             (self.oversized_json, "event", &oversized_json),
-            (self.malformed_json, "event", "started like JSON but held a mistake or ended early, and went in as text"),
+            (
+                self.malformed_json,
+                "event",
+                "started like JSON but held a mistake or ended early, and went in as text",
+            ),
             (self.misfits, "event", "did not fit the chosen parser and went in as text"),
             (self.failed, "event", "failed in the parser and went in with @error"),
             (self.ragged, "row", "had an open quote, or more or fewer cells than the header"),
             (self.comma_numbers, "row", comma_numbers),
-            (self.totals, "row", "started with `Total` and went in as an event, so a sum counts it too"),
+            (
+                self.totals,
+                "row",
+                "started with `Total` and went in as an event, so a sum counts it too",
+            ),
             (self.title_lines, "line", "above the table's header counted as a title and no event"),
             (
                 self.hole_bytes,

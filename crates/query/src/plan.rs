@@ -23,7 +23,7 @@ use crate::transform::Transform;
 pub enum Source {
     /// Stream the events, through a [`Projector`].
     Events,
-    /// Give this many of the oldest events that [pass](Projector::passing) to [`Plan::finish_events`].
+    /// Give [`Projector::finish`] the rows of this many of the oldest events that [pass](Projector::passing).
     Oldest(usize),
     /// The same, with the newest.
     Newest(usize),
@@ -210,30 +210,19 @@ impl Plan {
         &self.parts.warnings
     }
 
-    /// The answer, from the events that [`Source::Oldest`] or [`Source::Newest`] asked for, in any order.
-    /// There may be more than were asked for, as when each of several repositories gives its own.
-    pub fn finish_events(
-        &self,
-        mut events: Vec<Event>,
-        context: &Context,
-    ) -> Result<Table, RunError> {
-        events.sort_by_key(|event| event.id);
-        let mut limit = usize::MAX;
-        if let Some(Step::End { is_newest, order }) = self.parts.steps.first() {
-            limit = order.limit;
-            if *is_newest {
-                events.reverse();
+    /// The fields of the rows that the steps before the first aggregate give, unless it is all that they have.
+    pub(crate) fn early_columns(&self) -> Option<Vec<Arc<str>>> {
+        let Parts { steps, columns, all, .. } = &*self.parts;
+        match steps.first() {
+            None => columns.clone(),
+            Some(Step::End { .. }) if all.is_listed() => {
+                let order = [batch::TIMESTAMP, batch::ID]
+                    .into_iter()
+                    .filter(|&name| all.order && !all.names.contains(name));
+                Some(all.names.iter().cloned().chain(order.map(Arc::from)).collect())
             }
+            Some(_) => None,
         }
-        self.finish(Run::new(context, self.warnings()), |pipeline, run| {
-            self.each_row(events, run, |_, row, run| match limit.checked_sub(1) {
-                Some(left) => {
-                    limit = left;
-                    pipeline.push(row, run)
-                }
-                None => Ok(()),
-            })
-        })
     }
 
     /// Visits the rows that the steps before the first aggregate make of `events`, each with its event's place.
@@ -245,7 +234,7 @@ impl Plan {
     ) -> Result<(), RunError> {
         /// So many rows are made at a time, since the steps may copy them.
         const CHUNK: usize = 1024;
-        let Parts { before, all, steps, columns, .. } = &*self.parts;
+        let Parts { before, all, .. } = &*self.parts;
         let mut rows = events.into_iter().map(|mut event| {
             self.label(&mut event);
             Row::from(event)
@@ -253,12 +242,12 @@ impl Plan {
         if before.does_nothing() {
             return rows.enumerate().try_for_each(|(at, row)| visit(at, row, run));
         }
-        let (names, mut first) = (columns.as_deref().filter(|_| steps.is_empty()), 0);
+        let (names, mut first) = (self.early_columns(), 0);
         while rows.len() > 0 {
             let chunk: Vec<Row> = rows.by_ref().take(CHUNK).collect();
             let (base, every) = (Base::Rows(&chunk), Mask::all(chunk.len()));
             before.in_slices(base, &every, (all, &Needs::default()), run, |batch, rows, run| {
-                let mut made = rows.iter().zip(batch.rows(rows, names)?);
+                let mut made = rows.iter().zip(batch.rows(rows, names.as_deref())?);
                 made.try_for_each(|(at, row)| visit(first + batch.origin(at), row, run))
             })?;
             first += chunk.len();

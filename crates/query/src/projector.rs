@@ -2,9 +2,9 @@
 
 use kerf_segment::{Block, Event, Mask, Needs};
 
-use crate::plan::Plan;
-use crate::row::Row;
-use crate::run::{Run, RunError};
+use crate::plan::{Plan, Source};
+use crate::row::{Row, Table};
+use crate::run::{Context, Run, RunError};
 
 /// Runs the steps that [`Plan::filter`] leaves, on one thread. An event becomes any number of rows.
 pub struct Projector {
@@ -56,22 +56,16 @@ impl Projector {
     pub fn rows(&mut self, block: &Block, rows: &Mask) -> Result<Vec<Vec<Row>>, RunError> {
         let (parts, events) = (&self.plan.parts, rows.iter().collect::<Vec<_>>());
         let mut made = Made::new(events.len(), &self.run);
-        let reads = (&parts.all, &self.plan.row_needs());
+        let (reads, columns) = ((&parts.all, &self.plan.row_needs()), self.plan.early_columns());
         let outcome = parts.before.in_slices(
             self.plan.base(block),
             rows,
             reads,
             &mut self.run,
             |batch, rows, run| {
-                rows.iter().zip(batch.rows(rows, parts.columns.as_deref())?).try_for_each(
-                    |(at, row)| {
-                        made.add(
-                            events.partition_point(|&event| event < batch.origin(at)),
-                            row,
-                            run,
-                        )
-                    },
-                )
+                rows.iter().zip(batch.rows(rows, columns.as_deref())?).try_for_each(|(at, row)| {
+                    made.add(events.partition_point(|&event| event < batch.origin(at)), row, run)
+                })
             },
         );
         made.finish(outcome, &mut self.run)
@@ -83,6 +77,24 @@ impl Projector {
         let outcome =
             self.plan.each_row(events, &mut self.run, |at, row, run| made.add(at, row, run));
         made.finish(outcome, &mut self.run)
+    }
+
+    /// The answer of a query that starts with `head` or `tail`, from the rows that `projectors` have made, in order.
+    pub fn finish(
+        plan: &Plan,
+        context: &Context,
+        projectors: &[&Projector],
+        rows: Vec<Row>,
+    ) -> Result<Table, RunError> {
+        let mut run = Run::new(context, plan.warnings());
+        projectors.iter().for_each(|projector| run.add_cuts(&projector.run));
+        let limit = match plan.source() {
+            Source::Oldest(limit) | Source::Newest(limit) => limit,
+            Source::Events | Source::Aggregate => usize::MAX,
+        };
+        plan.finish(run, |pipeline, run| {
+            rows.into_iter().take(limit).try_for_each(|row| pipeline.push(row, run))
+        })
     }
 
     /// What the user should know about the rows so far.

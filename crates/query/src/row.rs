@@ -148,7 +148,8 @@ impl Row {
         self
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    /// The memory that it holds.
+    pub fn heap_bytes(&self) -> usize {
         let values: usize = self.0.iter().map(|(_, value)| value.heap_bytes()).sum();
         values + self.0.capacity() * size_of::<(Arc<str>, Value)>() + ALLOCATION_BYTES
     }

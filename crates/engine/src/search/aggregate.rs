@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use kerf_catalog::Store;
-use kerf_query::{GroupLimit, Partial, RunError, Source, Table};
-use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Pieces};
+use kerf_query::{GroupLimit, Partial, Projector, RunError, Source, Table};
+use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Needs, Pieces};
 
 use super::estimate::forecasts;
 use super::guard::Guard;
 use super::position::Order;
 use super::prune::{self, Candidate};
-use super::rebuild::{Form, Whole, labelled_events};
+use super::rebuild::{Form, Projected, held_bytes, labelled_events};
 use super::scan::{Job, Scanner, blame};
 use super::walk::Walk;
 use super::{Resources, absent};
@@ -51,8 +51,7 @@ async fn table<S: Store>(
             return tally.partial.finish(held.events).map_err(Error::Refused);
         }
     };
-    let events = collect(scanner, Walk::new(candidates, order, None, count as u64)).await?;
-    scanner.plan.finish_events(events, &scanner.context).map_err(Error::Refused)
+    first_rows(scanner, Walk::new(candidates, order, None, count as u64), count).await
 }
 
 /// Refuses a grouping that the summaries prove too large. If it still could be, puts the newest blocks
@@ -202,7 +201,7 @@ async fn events_by_id<S: Store>(
                 candidate.clone(),
                 candidate.info()?.into(),
                 Pieces::default(),
-                &Whole::needs(&scanner.plan),
+                &Needs { everything: true, ..Needs::default() },
             ))
         };
         holders.next().map(whole).transpose()
@@ -222,7 +221,7 @@ async fn events_by_id<S: Store>(
         for job in wave {
             let count = among_block(&job.info).len().min(job.info.rows());
             held.check(
-                job.info.raw_bytes_of(count) + count as u64 * Whole::extra_bytes(&job.info),
+                job.info.raw_bytes_of(count) + count as u64 * Projected::extra_bytes(&job.info),
             )?;
             scanner
                 .run(vec![job], &mut [()], read)?
@@ -233,13 +232,25 @@ async fn events_by_id<S: Store>(
     }
 }
 
-async fn collect<S: Store>(scanner: &Scanner<'_, S>, mut walk: Walk) -> Result<Vec<Event>> {
-    let mut held = Held::new(scanner.resources);
-    let mut projectors = scanner.projectors();
-    while let Some(page) = walk.next_page::<Whole, S>(scanner, &mut projectors).await? {
-        held.add(page)?;
+/// The answer from the first `count` rows that the walk's events become.
+async fn first_rows<S: Store>(
+    scanner: &Scanner<'_, S>,
+    mut walk: Walk,
+    count: usize,
+) -> Result<Table> {
+    let (mut held, mut rows, mut projectors) =
+        (Held::new(scanner.resources), Vec::new(), scanner.projectors());
+    while rows.len() < count
+        && let Some(page) = walk.next_page::<Projected, S>(scanner, &mut projectors).await?
+    {
+        for row in page.into_iter().flatten().take(count - rows.len()) {
+            held.bytes += row.heap_bytes() as u64;
+            rows.push(row);
+        }
+        held.check(0)?;
     }
-    Ok(held.events)
+    let projectors: Vec<_> = projectors.iter().flatten().collect();
+    Projector::finish(&scanner.plan, &scanner.context, &projectors, rows).map_err(Error::Refused)
 }
 
 /// Events that must all be in memory at once.
@@ -263,7 +274,7 @@ impl Held {
     }
 
     fn add(&mut self, events: Vec<Event>) -> Result<()> {
-        self.bytes += events.iter().map(Whole::held_bytes).sum::<u64>();
+        self.bytes += events.iter().map(held_bytes).sum::<u64>();
         self.events.extend(events);
         self.check(0)
     }

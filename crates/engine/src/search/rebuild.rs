@@ -95,39 +95,11 @@ impl Form for Raw {
     }
 }
 
-/// Events with their ids and fields.
-pub(super) struct Whole;
-
-impl Whole {
-    pub fn held_bytes(event: &Event) -> u64 {
-        event.fields.iter().map(|(_, value)| value.len() as u64 + FIELD_BYTES).sum::<u64>()
-            + event.raw.len() as u64
-            + FIELD_BYTES
-    }
-}
-
-impl Form for Whole {
-    type Page = Vec<Event>;
-    const PAGE_ROWS: usize = 8192;
-    const COPIES: u64 = 3;
-
-    fn extra_bytes(block: &BlockInfo) -> u64 {
-        // Twice, for the row that the event becomes.
-        (block.mean_fields() + 3) * 2 * FIELD_BYTES + block.other_field_bytes()
-    }
-
-    fn read(
-        block: &Block,
-        rows: &Mask,
-        plan: &Plan,
-        _: &mut Projector,
-    ) -> Result<Vec<Event>, RunError> {
-        labelled_events(block, rows, plan)
-    }
-
-    fn merge(parts: Vec<Vec<Event>>, order: &[u32], direction: Order) -> Vec<Event> {
-        interleave(parts.into_iter().map(Vec::into_iter).collect(), order, direction).collect()
-    }
+/// The memory that a rebuilt event holds.
+pub(super) fn held_bytes(event: &Event) -> u64 {
+    event.fields.iter().map(|(_, value)| value.len() as u64 + FIELD_BYTES).sum::<u64>()
+        + event.raw.len() as u64
+        + FIELD_BYTES
 }
 
 /// The events of `rows`, each with its `#repo` if `plan` gives it one.
@@ -146,11 +118,12 @@ pub(super) struct Projected;
 
 impl Form for Projected {
     type Page = Vec<Vec<Row>>;
-    const PAGE_ROWS: usize = Whole::PAGE_ROWS;
-    const COPIES: u64 = Whole::COPIES;
+    const PAGE_ROWS: usize = 8192;
+    const COPIES: u64 = 3;
 
     fn extra_bytes(block: &BlockInfo) -> u64 {
-        Whole::extra_bytes(block)
+        // Twice, for the event and the row that it becomes.
+        (block.mean_fields() + 3) * 2 * FIELD_BYTES + block.other_field_bytes()
     }
 
     fn needs(plan: &Plan) -> Needs {

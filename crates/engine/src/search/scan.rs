@@ -69,8 +69,7 @@ impl Member {
     pub fn answer_needs(&self) -> Needs {
         match self.plan.source() {
             Source::Aggregate => self.plan.aggregate_needs(),
-            Source::Events => Needs { ids: true, ..self.plan.row_needs() },
-            Source::Oldest(_) | Source::Newest(_) => Needs { everything: true, ..Needs::default() },
+            _ => Needs { ids: true, ..self.plan.row_needs() },
         }
     }
 

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use kerf_query::{
-    Context, Environment, Lookup, Need, Partial, Plan, Prepared, QueryError, RunError, Source,
-    Table, Verdict,
+    Context, Environment, Lookup, Need, Partial, Plan, Prepared, Projector, QueryError, RunError,
+    Source, Table, Verdict,
 };
 use kerf_segment::{
     Block, BlockBuilder, Error, Event, FieldSpan, Footer, Mask, Needs, NewEvent, Pieces,
@@ -208,7 +208,7 @@ impl Segment {
             events
         };
         match plan.source() {
-            Source::Events => {
+            source @ (Source::Events | Source::Newest(_) | Source::Oldest(_)) => {
                 let mut made = Vec::new();
                 if is_tuned {
                     for (at, rows) in matches.iter().enumerate() {
@@ -222,18 +222,11 @@ impl Segment {
                     let ids: Vec<_> = events.iter().map(|event| event.id).collect();
                     made.extend(ids.into_iter().zip(projector.rows_of_events(events)?));
                 }
+                if let Source::Oldest(_) = source {
+                    made.reverse();
+                }
                 let rows = made.into_iter().flat_map(|(_, rows)| rows).collect();
-                Ok(Table {
-                    columns: plan.columns().map(<[_]>::to_vec),
-                    rows,
-                    warnings: projector.warnings(),
-                })
-            }
-            Source::Newest(n) => {
-                plan.finish_events(newest_first().into_iter().take(n).collect(), context)
-            }
-            Source::Oldest(n) => {
-                plan.finish_events(newest_first().into_iter().rev().take(n).collect(), context)
+                Projector::finish(plan, context, &[&projector], rows)
             }
             Source::Aggregate => {
                 let partial = self.aggregate(plan, context, &matches, is_tuned)?;

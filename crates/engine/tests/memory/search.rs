@@ -1,17 +1,13 @@
 //! A search with the Worker's settings stays within its share of the Worker's memory, whether it is
 //! answered or refused.
 
-mod common;
-
-use common::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use kerf_catalog::MemoryStore;
 use kerf_engine::*;
-use peak_alloc::PeakAlloc;
 
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
+use crate::common::*;
+use crate::{HEAP, alone};
 
 type Line = fn(&mut Rng) -> String;
 
@@ -31,6 +27,7 @@ fn peak_mib(store: &MemoryStore, query: &str) -> usize {
 
 #[test]
 fn no_search_takes_more_than_36_mib() {
+    let _alone = alone();
     let shapes: [(usize, Line); 4] = [
         (40 * MIB, |rng| format!(r#"{{"m":"{} \"{:x}\""}}"#, "long ".repeat(120), rng.u64(..))),
         (4 * MIB, |rng| format!(r#"{{"m":"{:x}"}}"#, rng.u64(..))),

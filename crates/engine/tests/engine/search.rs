@@ -1,14 +1,13 @@
 //! A search gives what a plain scan gives, however the events are split, ordered, paged or shared
 //! among threads; and it fails rather than give less.
 
-mod common;
-
 use bytes::Bytes;
-use common::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use kerf_catalog::{MemoryStore, Store};
 use kerf_engine::*;
+
+use crate::common::*;
 
 const SECOND: i64 = 1_000_000_000;
 const EPOCH: i64 = 1_772_600_767;

@@ -1,13 +1,12 @@
 //! Ingest and check, on a store in memory.
 
-mod common;
-
 use std::fmt::Write;
 
-use common::*;
 use futures::executor::block_on;
 use kerf_catalog::{CatalogError, Entry, MemoryStore, Store};
 use kerf_engine::{Error, Ingest, IngestOptions, check};
+
+use crate::common::*;
 
 fn logs(events: u64) -> String {
     let mut random = fastrand::Rng::with_seed(events);

@@ -1,16 +1,12 @@
 //! A merge with the Worker's limits stays within the memory that it reserves, whatever the events.
 
-mod common;
-
-use common::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use kerf_engine::*;
 use kerf_loggen::{Generator, Kind, Options};
-use peak_alloc::PeakAlloc;
 
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
+use crate::common::*;
+use crate::{HEAP, alone};
 
 const MIB: usize = 1 << 20;
 
@@ -43,6 +39,7 @@ fn merge(
 
 #[test]
 fn no_merge_takes_more_than_it_reserves() {
+    let _alone = alone();
     let mut logs = Generator::new(&Options::new(Kind::Json, u64::MAX >> 20, 1));
     let peaks = [
         merge(2, 75 * MIB, |_| logs.next().unwrap()),

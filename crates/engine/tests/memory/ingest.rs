@@ -1,15 +1,11 @@
 //! An ingest with the Worker's settings must fit its share of the Worker's memory, whatever the body.
 
-mod common;
-
-use common::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use kerf_engine::{Ingest, IngestOptions, Limits};
-use peak_alloc::PeakAlloc;
 
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
+use crate::common::*;
+use crate::{HEAP, alone};
 
 const MIB: usize = 1 << 20;
 const BODY_BYTES: usize = 16 * MIB;
@@ -36,6 +32,7 @@ fn repeat(count: usize, mut piece: impl FnMut() -> String) -> String {
 
 #[test]
 fn no_kind_of_body_takes_more_than_44_mib() {
+    let _alone = alone();
     let bodies: [fn(&mut Rng) -> String; 7] = [
         |random| format!("{{\"id\":\"{:x}\",\"m\":\"{}\"}}\n", random.u128(..), "ok ".repeat(150)),
         |random| (0..1000).map(|_| random.lowercase()).collect(),

@@ -1,11 +1,8 @@
 //! What the engine adds to the language: several repositories, stored files and queries, subqueries and warnings.
 
-mod common;
-
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use common::*;
 use fastrand::Rng;
 use futures::FutureExt;
 use futures::executor::block_on;
@@ -14,6 +11,8 @@ use kerf_catalog::{AssetKind, MemoryStore, Store};
 use kerf_engine::*;
 use kerf_loggen::{Generator, Kind, Options};
 use kerf_query::Row;
+
+use crate::common::*;
 
 /// Repositories by name. Opening one copies it.
 #[derive(Default)]

@@ -1,12 +1,11 @@
 //! What a search and a commit cost as the segments become many.
 
-mod common;
-
 use std::fmt::Write;
 
-use common::*;
 use kerf_engine::*;
 use kerf_loggen::{Generator, Kind, Options};
+
+use crate::common::*;
 
 const HOUR: i64 = 3600 * SECOND;
 

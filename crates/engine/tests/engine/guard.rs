@@ -1,14 +1,13 @@
 //! The cost guard, and the estimates behind it, on a week of transactions.
 
-mod common;
-
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use common::*;
 use futures::executor::block_on;
 use kerf_catalog::MemoryStore;
 use kerf_engine::*;
+
+use crate::common::*;
 
 const HOUR: i64 = 3600 * SECOND;
 const DAY: i64 = 24 * HOUR;

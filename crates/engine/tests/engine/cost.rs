@@ -1,12 +1,11 @@
 //! What generated logs take to store, and what searches of them read. `scripts/bench` measures the
 //! same on 1 GB; here smaller blocks give a repository as many of them.
 
-mod common;
-
-use common::*;
 use kerf_catalog::MemoryStore;
 use kerf_engine::*;
 use kerf_loggen::{Generator, Kind, Options};
+
+use crate::common::*;
 
 fn generate(kind: Kind, bytes: u64) -> String {
     Generator::new(&Options::new(kind, bytes, 2)).map(|line| line + "\n").collect()

@@ -1,16 +1,15 @@
 //! Compaction, retention and collection, one writer at a time. The simulation has them race.
 
-mod common;
-
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use common::*;
 use fastrand::Rng;
 use futures::executor::block_on;
 use kerf_catalog::{Entry, Name, Store};
 use kerf_engine::*;
 use kerf_segment::Compression;
+
+use crate::common::*;
 
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;

@@ -1,0 +1,11 @@
+//! The engine's jobs, on a store in memory.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod cost;
+mod guard;
+mod ingest;
+mod language;
+mod maintain;
+mod scale;
+mod search;
