@@ -1,4 +1,4 @@
-"""How fast each format goes in, beside NDJSON. Every file is made from the same generated events."""
+"""How fast each format goes in, beside NDJSON. The files are made from the same events."""
 
 import csv
 import gzip
@@ -116,7 +116,7 @@ def _files(dataset: Dataset, folder: Path) -> dict[str, tuple[Path, int]]:
         "NDJSON in zstd": zstandard.compress(text),
         "NDJSON in UTF-16": text.decode().encode("utf-16"),
     }
-    files = {}
+    files: dict[str, tuple[Path, int]] = {}
     for name, write in (FORMATS | FREE_FORM).items():
         path = folder / f"format-{len(files)}"
         files[name] = (path, path.write_bytes(write(events).encode()))

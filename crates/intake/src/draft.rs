@@ -77,7 +77,8 @@ impl Draft {
         let mut added: Vec<(NameId, &[u8])> = std::mem::take(&mut self.added);
         added.extend(self.added_names.iter().copied().zip(self.added_values.iter()));
         self.builder.push(NewEvent { raw, time, spans: &self.spans, added: &added });
-        self.added = added.into_iter().filter_map(|_| None).collect();
+        // Collecting no item keeps the memory, and lets go of the borrows.
+        self.added = added.into_iter().map_while(|_| None).collect();
         self.clear();
     }
 

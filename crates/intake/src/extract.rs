@@ -168,7 +168,8 @@ impl Extractor {
         let mut value = Vec::new();
         for field in spans.drain(..) {
             let span = Span::of_field(field);
-            if !is_text && !(span.escaped && place.escaped) {
+            let is_escaped_twice = span.escaped && place.escaped;
+            if !is_text && !is_escaped_twice {
                 let (start, end) = (offsets.spelled(span.start), offsets.spelled(span.end));
                 let escaped = span.escaped || end - start != span.end - span.start;
                 self.draft.span(field.name, Span { start, end, escaped }.shifted(place.start));

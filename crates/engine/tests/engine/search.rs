@@ -126,7 +126,7 @@ fn aggregates_agree_with_a_plain_scan() {
         let mut rng = Rng::with_seed(seed);
         let Case { store, mut request, resources, mut matches } = case(&mut rng);
         request.snapshot =
-            Some(search(&store, common::request("count()"), AMPLE).unwrap().snapshot);
+            Some(search(&store, crate::common::request("count()"), AMPLE).unwrap().snapshot);
         add_events(&mut rng, &store, &mut Vec::new());
         let then = |step: &str| {
             let request =

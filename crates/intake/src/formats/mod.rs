@@ -81,6 +81,9 @@ impl Class {
                 _ => Class::Other,
             };
         }
+        if text::starts_with_pair(line) {
+            return Class::Other;
+        }
         if let Some(stamp) = time::leading(line) {
             return match container::cri(line, &stamp) {
                 Some(wrapped) if allows(Format::Cri) => Class::Wrapped(wrapped, Some(stamp)),

@@ -56,6 +56,9 @@ pub fn time_in_pairs(line: &[u8]) -> Option<(&'static str, Stamp)> {
             && let Some(rank) = Rank::of(&line[key])
         {
             finder.offer(rank, value);
+            if finder.is_sure() {
+                break;
+            }
         }
     }
     finder.finish()
@@ -63,6 +66,9 @@ pub fn time_in_pairs(line: &[u8]) -> Option<(&'static str, Stamp)> {
 
 /// Whether the line starts with a pair, as logfmt does.
 pub fn starts_with_pair(line: &[u8]) -> bool {
+    if line.first().is_some_and(u8::is_ascii_digit) {
+        return false;
+    }
     let (key, rest) = line.split_at(line.iter().take_while(|byte| is_key_byte(byte)).count());
     is_key(key) && rest.starts_with(b"=") && !rest.starts_with(b"==")
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memmem, memrchr};
 
-use super::value;
+use super::scan;
 use crate::formats::container::DOCKER_LINE_END;
 use crate::formats::table::{Expectation, Header, Table};
 use crate::sniff::{self, NotText};
@@ -60,7 +60,7 @@ impl Layout {
         let place = |at: usize| (head.len() - text.len() + at) as u64;
         let layout = Layout {
             ends_lines_with_cr,
-            has_runs_of_objects: value::has_run_of_objects(&text),
+            has_runs_of_objects: scan::has_run_of_objects(&text),
             has_docker_line_ends: memmem::find(&text, DOCKER_LINE_END).is_some(),
             header: header
                 .as_ref()

@@ -1,12 +1,14 @@
 //! Cuts a stream into events. Where the stream's pieces happen to end never matters.
 //!
-//! An event is a JSON [`value`], a table's row, or some [`lines`].
+//! An event is one of JSON's [`values`], one of a table's [`rows`], or some [`lines`].
 
 mod layout;
 mod lines;
 mod pieces;
+mod rows;
+mod scan;
 mod trace;
-mod value;
+mod values;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,9 +18,8 @@ use memchr::memchr;
 pub use self::layout::{HEAD_BYTES, Layout};
 use self::lines::Open;
 use self::pieces::Joining;
-use self::value::Scan;
-use crate::formats::table::{Cells, Table};
-use crate::formats::{Class, Format, json};
+use self::scan::Scan;
+use crate::formats::{Class, json};
 use crate::{Stream, Tally, UTF8_BOM};
 
 /// A part must have room for any one character.
@@ -183,7 +184,7 @@ impl Framer {
                 self.close(emit);
                 self.at += UTF8_BOM.len();
             }
-            (_, b'[') if self.takes_values() && value::starts_array(rest, at_end)? => {
+            (_, b'[') if self.takes_values() && scan::starts_array(rest, at_end)? => {
                 self.close(emit);
                 (self.at, self.place, self.is_in_array) = (self.at + 1, Place::AfterValue, true);
             }
@@ -193,66 +194,6 @@ impl Framer {
             _ => return self.step_in_lines(at_end, emit),
         }
         self.searched_bytes = 0;
-        Some(())
-    }
-
-    /// JSON that spans lines after a timestamped one is part of its message.
-    fn takes_values(&self) -> bool {
-        self.stream.rules.only().is_none_or(|only| only == Format::Json)
-            && self.stream.table.is_none()
-            && !self.open.as_ref().is_some_and(Open::takes_all)
-    }
-
-    fn start_value(&mut self, emit: Emit) {
-        self.close(emit);
-        self.value = Some(Scan::default());
-    }
-
-    fn step_after_value(&mut self, at_end: bool) -> Option<()> {
-        match self.buffer[self.at..] {
-            [b'\n'] if self.is_in_array && !at_end => return None,
-            [b'\n', next, ..] if self.is_in_array && b" \t\r\n{],".contains(&next) => {}
-            [b'\n', ..] => (self.place, self.is_in_array) = (Place::LineStart, false),
-            [b' ' | b'\t' | b'\r' | b',', ..] => {}
-            [b']', ..] => self.is_in_array = false,
-            [first, ..] if first == b'{' || self.is_in_array => {
-                self.value = Some(Scan::default());
-                return Some(());
-            }
-            _ => {
-                self.place = Place::LineStart;
-                return Some(());
-            }
-        }
-        self.at += 1;
-        Some(())
-    }
-
-    fn step_in_value(&mut self, at_end: bool, emit: Emit) -> Option<()> {
-        let (scan, rest) = (self.value.as_mut()?, &self.buffer[self.at..]);
-        let length = scan.advance(rest, self.is_in_array).or(at_end.then_some(rest.len()));
-        let text = rest[..length.unwrap_or(scan.at)].trim_ascii_end();
-        let raw = &text[..part_length(text, self.max_event_bytes)];
-        let is_cut = raw.len() < text.len();
-        // Nothing but whitespace has come for as long as an event may be, so the value ends here.
-        let length = length.or((scan.at / 2 > self.max_event_bytes).then_some(scan.at));
-        length.or(is_cut.then_some(0))?;
-        scan.parts += u64::from(is_cut || scan.parts > 0);
-        if !raw.is_empty() {
-            let class =
-                if scan.parts == 0 && raw.starts_with(b"{") { Class::Json } else { Class::Other };
-            emit(&Frame {
-                raw,
-                framing: Framing { class, part: scan.parts, is_mid_line: scan.parts > 1 },
-                stream: &self.stream,
-            });
-        }
-        match length.filter(|_| !is_cut) {
-            Some(length) => {
-                (self.at, self.value, self.place) = (self.at + length, None, Place::AfterValue)
-            }
-            None => (self.at, scan.at) = (self.at + raw.len(), scan.at.saturating_sub(raw.len())),
-        }
         Some(())
     }
 
@@ -303,70 +244,6 @@ impl Framer {
             start + if taken < length { taken } else { consumed },
             taken < length,
         ))
-    }
-
-    /// Gets past the row that starts with this line, or what stands above the rows. `false` if it is some other event.
-    fn take_row(
-        &mut self,
-        stream: &Arc<Stream>,
-        line: Range<usize>,
-        mut next: usize,
-        at_end: bool,
-        emit: Emit,
-    ) -> Option<bool> {
-        let (Some(table), Some(header)) = (&stream.table, &self.layout.header) else {
-            return Some(false);
-        };
-        let (mut raw, position) =
-            (&self.buffer[line.clone()], self.settled_bytes + line.start as u64);
-        let is_blank = |raw: &[u8]| {
-            raw.starts_with(b"```") || Cells::new(raw, table.separator).all(|cell| cell.is_empty())
-        };
-        if position < header.start && !is_blank(raw) && !raw.starts_with(b"sep=") {
-            if !matches!(Class::of(raw, None), Class::Other) {
-                return Some(false);
-            }
-            self.tally.title_lines += 1;
-        } else if position >= header.end && !is_blank(raw) && raw.trim_ascii_end() != table.header {
-            let mut cells = Cells::new(raw, table.separator);
-            let mut width = cells.by_ref().count();
-            if cells.has_open_quote
-                && let Some(length) = self.quoted_row(table, at_end)?
-            {
-                let row = &self.buffer[line.start..line.start + length];
-                (raw, width) = (row.strip_suffix(b"\r").unwrap_or(row), table.width());
-                next = self.buffer.len().min(line.start + length + 1);
-            }
-            if width * 2 <= table.width()
-                || (raw.starts_with(b"{\"") && self.json.scan(raw).is_ok())
-            {
-                return Some(false);
-            }
-            let row = line.start..line.start + raw.len();
-            self.close(emit);
-            emit(&Frame { raw: &self.buffer[row], framing: Framing::new(Class::Row, 0), stream });
-        }
-        self.at = next;
-        Some(true)
-    }
-
-    /// The length of a row whose quotes hold line ends. `Some(None)` if they make no proper row, so that one stray
-    /// quote does not swallow its neighbours.
-    fn quoted_row(&self, table: &Table, at_end: bool) -> Option<Option<usize>> {
-        let rest = &self.buffer[self.at..];
-        let window = &rest[..rest.len().min(self.max_event_bytes + 1)];
-        let mut cells = Cells::new(window, table.separator);
-        let width = cells.by_ref().count();
-        let is_unfinished = cells.has_open_quote || cells.end() == window.len();
-        if is_unfinished
-            && !cells.has_stray_quote
-            && !at_end
-            && window.len() <= self.max_event_bytes
-        {
-            return None;
-        }
-        let is_proper = !cells.has_open_quote && !cells.has_stray_quote && width >= table.width();
-        Some((is_proper && cells.end() <= self.max_event_bytes).then_some(cells.end()))
     }
 
     fn discard_settled(&mut self) {

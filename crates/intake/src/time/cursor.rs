@@ -61,15 +61,18 @@ impl<'a> Cursor<'a> {
         digits.iter().fold(0, |number, digit| number * 10 + i16::from(digit - b'0'))
     }
 
-    /// Takes one of `names`, whole or cut to three letters or more. Gives its number, from 1.
+    /// Takes one of `names`, which are in lower case, whole or cut to three letters or more. Gives its number, from 1.
+    #[inline]
     pub fn name(&mut self, names: &[&str]) -> Option<i16> {
+        let start = self.rest().first_chunk::<3>()?.map(|byte| byte | 0x20);
+        let index = names.iter().position(|name| name.as_bytes().first_chunk() == Some(&start))?;
         let length =
             self.rest().iter().take(10).take_while(|byte| byte.is_ascii_alphabetic()).count();
-        let word = Some(&self.rest()[..length]).filter(|word| word.len() >= 3)?;
-        let starts = |name: &&str| {
-            name.as_bytes().get(..length).is_some_and(|it| it.eq_ignore_ascii_case(word))
-        };
-        let index = names.iter().position(starts)?;
+        if length < 3
+            || !names[index].as_bytes().get(..length)?.eq_ignore_ascii_case(&self.rest()[..length])
+        {
+            return None;
+        }
         self.at += length;
         Some(index as i16 + 1)
     }

@@ -39,6 +39,8 @@ const KEYS: [&str; 34] = [
     "created",
     "first column of times",
 ];
+/// Those up to `ts`.
+const SURE_KEYS: u8 = 4;
 const MAX_NAME_BYTES: usize = 24;
 
 /// How strongly a field's name says that it is the event's time; lower is stronger.
@@ -78,7 +80,10 @@ impl Rank {
 
     pub fn of(name: &[u8]) -> Option<Rank> {
         let name = folded(name)?;
-        FOLDED_KEYS.iter().position(|key| *key == name).map(|rank| Rank(rank as u8))
+        FOLDED_KEYS
+            .iter()
+            .position(|key| key[0] == name[0] && *key == name)
+            .map(|rank| Rank(rank as u8))
     }
 
     pub fn name(self) -> &'static str {
@@ -109,6 +114,11 @@ impl<'a> Finder<'a> {
         } else if value.contains(&b':') {
             self.clock = Some(value);
         }
+    }
+
+    /// Whether it has a time under a name that means nothing else, so that a line of pairs need be read no further.
+    pub fn is_sure(&self) -> bool {
+        self.moment.as_ref().is_some_and(|(rank, _)| *rank < Rank(SURE_KEYS))
     }
 
     /// The time, and the name that it goes by. A date with a clock reading beside it is as good as one value.

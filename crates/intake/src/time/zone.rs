@@ -50,9 +50,10 @@ pub fn parse(text: &[u8]) -> (Zone, usize) {
 
 /// A zone such as `Europe/Berlin`.
 fn place(text: &[u8]) -> Option<(Zone, usize)> {
+    text.first().filter(|first| first.is_ascii_uppercase())?;
     let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/_-+".contains(byte);
     let name = &text[..text.iter().take(40).take_while(is_name_byte).count()];
-    if !name.first()?.is_ascii_uppercase() || !name.contains(&b'/') {
+    if !name.contains(&b'/') {
         return None;
     }
     Some((
