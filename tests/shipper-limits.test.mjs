@@ -46,7 +46,7 @@ for (const [name, [path, status, envelop]] of Object.entries(ENVELOPES)) {
     await beside(`${path}?repository=${name}`, envelop(lines, { job: "j" }), status);
     assert.equal(await edge.count(name, "job=j"), lines.length);
     await beside(`${path}?repository=${name}-long`, envelop(["short", `${noise(5 * MIB)} needle`, "short"], {}), status);
-    assert.deepEqual([await edge.count(`${name}-long`, "/ needle$/"), await edge.count(`${name}-long`, "/^short$/")], [1, 2]);
+    assert.deepEqual([await edge.count(`${name}-long`, "@part=* / needle$/"), await edge.count(`${name}-long`, "/^short$/")], [1, 2]);
   });
 }
 

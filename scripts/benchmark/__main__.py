@@ -9,7 +9,18 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmark import acknowledge, adapters, edge, functions, memory, needles, reads, speed, storage
+from benchmark import (
+    acknowledge,
+    adapters,
+    edge,
+    formats,
+    functions,
+    memory,
+    needles,
+    reads,
+    speed,
+    storage,
+)
 from benchmark.cli import Cli
 from benchmark.clickhouse import ClickHouse
 from benchmark.dataset import Dataset
@@ -64,6 +75,9 @@ def run(options: Options, stack: ExitStack) -> None:
         adapters.measure(worker, logs, options.runs) if worker and "adapters" in only else []
     )
     size_rows = storage.measure_kinds(hosts, dataset, compacted) if "size" in only else []
+    format_rows = (
+        formats.measure(hosts, dataset, scratch, options.runs) if "formats" in only else []
+    )
     function_timings = (
         functions.measure(clickhouse, cli, options.runs) if "functions" in only else []
     )
@@ -86,6 +100,8 @@ def run(options: Options, stack: ExitStack) -> None:
         adapters.report(adapter_rows)
     if size_rows:
         storage.report_kinds(size_rows, hosts)
+    if format_rows:
+        formats.report(format_rows, hosts)
     if read_rows:
         reads.report(read_rows, hosts)
     if memory_rows:

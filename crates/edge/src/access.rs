@@ -43,9 +43,8 @@ impl Access {
         let (is_allowed, purpose) = match role {
             Role::Ingest => {
                 let is_allowed = match need {
-                    Need::Job(named, Action::Ingest) | Need::Shipping(Some(named)) => {
-                        named == repository
-                    }
+                    Need::Job(named, Action::Ingest | Action::Sources)
+                    | Need::Shipping(Some(named)) => named == repository,
                     Need::Shipping(None) => true,
                     Need::Job(..) | Need::Tokens => false,
                 };

@@ -21,6 +21,7 @@ mod page;
 mod reply;
 mod repository;
 mod route;
+mod rules;
 mod shippers;
 mod store;
 mod stub;
@@ -78,9 +79,8 @@ async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, Api
     }
     let (repository, action) = route::protected(&method, route::path_and_query(&request.url()).0)?;
     access.allow(Need::Job(&repository, &action))?;
-    let query_bytes = route::path_and_query(&request.url()).1.len();
     let framing = Framing::of(&request, api::body_limit_bytes(&action))?;
-    api::run(action, request, socket, framing, query_bytes, env, repository).await
+    api::run(action, request, socket, framing, access, env, repository).await
 }
 
 /// All that the `conformance` build does. The suite panics at the first broken promise.

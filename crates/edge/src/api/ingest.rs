@@ -1,6 +1,10 @@
 //! `POST events`: streams log text into segments, and hands them to the Digest once all of it has come.
+//! `POST parse` shows what that would store, and `GET sources` which files it has.
 
-use kerf_engine::{Ingest, IngestOptions, Limits};
+use kerf_catalog::Host;
+use kerf_engine::{DryRun, Ingest, IngestOptions, IngestReport, Limits, Mark};
+use kerf_query::Row;
+use serde::Serialize;
 use worker::web_sys::Request;
 
 use crate::body::Body;
@@ -10,6 +14,7 @@ use crate::memory::MIB;
 use crate::reply::Reply;
 use crate::repository::Handle;
 use crate::route::path_and_query;
+use crate::rules::Reading;
 
 /// The longest body.
 pub const BODY_BYTES: u64 = 100 * MIB;
@@ -27,8 +32,16 @@ pub fn lease_bytes(body_bytes: u64, query_bytes: u64) -> u64 {
 }
 
 /// Stores the whole body or none of it.
-pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Result<Reply, ApiError> {
-    let mut ingest = Ingest::new(handle.repository(), &WorkerHost, options(request)?)?;
+pub async fn ingest(
+    handle: &Handle,
+    request: &Request,
+    reading: &Reading,
+    mut body: Body,
+) -> Result<Reply, ApiError> {
+    let (options, mark) = options(request)?;
+    let options = IngestOptions { rules: reading.rules(handle).await?, ..options };
+    let mut ingest = Ingest::new(handle.repository(), &WorkerHost, options)?;
+    mark.inspect(|&mark| ingest.mark(mark));
     let written = async {
         while let Some(piece) = body.next().await? {
             ingest.write(piece).await?;
@@ -47,22 +60,42 @@ pub async fn ingest(handle: &Handle, request: &Request, mut body: Body) -> Resul
     }
 }
 
-fn options(request: &Request) -> Result<IngestOptions, ApiError> {
+fn options(request: &Request) -> Result<(IngestOptions, Option<Mark>), ApiError> {
     let mut options = IngestOptions {
         key: crate::idempotency::key(request)?,
         limits: Limits::WORKER,
         ..IngestOptions::default()
     };
+    let mut mark = None;
     for (name, value) in form_urlencoded::parse(path_and_query(&request.url()).1.as_bytes()) {
         match &*name {
             "source" => options.source = Some(value.into_owned()),
             "tag" => options.tags.push(value.parse().map_err(ApiError::bad_request)?),
+            name if Reading::PARAMETERS.contains(&name) => {}
+            "mark" => mark = Some(value.parse()?),
             _ => {
                 return Err(ApiError::bad_request(format!(
-                    "unknown parameter `{name}`; expected `source` or `tag`"
+                    "unknown parameter `{name}`; expected `source`, `tag`, `parser`, `timezone` or `date_order`"
                 )));
             }
         }
     }
-    Ok(options)
+    Ok((options, mark))
+}
+
+pub async fn dry_run(handle: &Handle, request: DryRun) -> Result<Reply, ApiError> {
+    #[derive(Serialize)]
+    struct Shown {
+        rows: Vec<Row>,
+        #[serde(flatten)]
+        report: IngestReport,
+    }
+    let (rows, report) = kerf_engine::dry_run(&handle.store, &request, WorkerHost.now()).await?;
+    Ok(Reply::json(&Shown { rows, report }))
+}
+
+pub async fn sources(handle: &Handle) -> Result<Reply, ApiError> {
+    let marks: Vec<String> =
+        kerf_engine::marks(handle.repository()).await?.iter().map(Mark::to_string).collect();
+    Ok(Reply::json(&serde_json::json!({ "marks": marks })))
 }

@@ -9,6 +9,7 @@ use worker::Env;
 use worker::web_sys::Request;
 
 use self::search::{Room, SearchBody};
+use crate::access::Access;
 use crate::body::{Body, Framing, Socket};
 use crate::compactor::request_step;
 use crate::error::ApiError;
@@ -17,6 +18,7 @@ use crate::memory::{MIB, run_leased};
 use crate::reply::Reply;
 use crate::repository::{Searched, open};
 use crate::route::{Action, RepositoryName, path_and_query};
+use crate::rules::Reading;
 
 /// Room for the longest query, escaped.
 const JSON_BODY_BYTES: u64 = 2 * MIB;
@@ -38,7 +40,7 @@ pub async fn run(
     request: Request,
     socket: Socket,
     framing: Framing,
-    query_bytes: usize,
+    access: Access,
     env: &Env,
     target: String,
 ) -> Result<Reply, ApiError> {
@@ -52,7 +54,12 @@ pub async fn run(
         found.scope().shorten_tails(Room::Usual.resources()).await?;
     }
     let lease_bytes = match action {
-        Action::Ingest => ingest::lease_bytes(framing.max_decoded_bytes(), query_bytes as u64),
+        Action::Ingest => {
+            let url = request.url();
+            let (_, query) = path_and_query(&url);
+            ingest::lease_bytes(framing.max_decoded_bytes(), query.len() as u64)
+                + Reading::new(query, &access).lease_bytes()
+        }
         Action::Info | Action::Configure | Action::Flush => INFO_LEASE_BYTES,
         Action::Compact => {
             let body = async move { Body::new(socket, framing).json().await };
@@ -63,7 +70,11 @@ pub async fn run(
         }
         _ => Room::Usual.lease_bytes(),
     };
-    let first = attempt(action, request, socket, framing, env.clone(), target, searched);
+    let env = env.clone();
+    // The body only under the lease: the buffers of a queue of waiting requests would not fit.
+    let first = async move {
+        attempt(action, request, Body::new(socket, framing), access, env, target, searched).await
+    };
     match run_leased(&WorkerHost, lease_bytes, first).await? {
         Attempt::Done(reply) => Ok(reply),
         // The first lease has been given up by now, so two such searches cannot wait for each other.
@@ -83,19 +94,22 @@ enum Attempt {
 async fn attempt(
     action: Action,
     request: Request,
-    socket: Socket,
-    framing: Framing,
+    body: Body,
+    access: Access,
     env: Env,
     target: String,
     searched: Option<Searched>,
 ) -> Result<Attempt, ApiError> {
-    // Only now, under the lease: the buffers of a queue of waiting requests would not fit.
-    let body = Body::new(socket, framing);
     let one = || open(&env, &RepositoryName::parse(&target)?);
     let several = || searched.ok_or_else(|| ApiError::internal("a search has no repositories"));
     // Boxed, so that a request that is still waiting for its lease holds no room for their state.
     let reply = match action {
-        Action::Ingest => Box::pin(ingest::ingest(&one()?, &request, body)).await,
+        Action::Ingest => {
+            let reading = Reading::new(path_and_query(&request.url()).1, &access);
+            Box::pin(ingest::ingest(&one()?, &request, &reading, body)).await
+        }
+        Action::Parse => Box::pin(ingest::dry_run(&one()?, body.json().await?)).await,
+        Action::Sources => Box::pin(ingest::sources(&one()?)).await,
         Action::Search => {
             let (searched, body): (_, SearchBody) = (several()?, body.json().await?);
             match Box::pin(search::search(&searched, body.clone(), Room::Usual)).await {

@@ -13,6 +13,7 @@ use crate::memory::MIB;
 use crate::reply::Reply;
 use crate::repository::{Handle, open};
 use crate::route::RepositoryName;
+use crate::rules::Reading;
 use crate::store::R2Store;
 
 /// Smaller than those of `POST events`, so that a body that is held fits beside them in a lease of
@@ -45,10 +46,7 @@ pub struct Delivery {
     pub env: Env,
     pub key: Option<Vec<u8>>,
     pub tags: Vec<Tag>,
-    /// The token's, or the query string's.
-    pub parser: Option<String>,
-    /// What the protocol calls the events' type, which may be the name of no parser.
-    pub hinted_parser: Option<String>,
+    pub reading: Reading,
 }
 
 impl Delivery {
@@ -84,21 +82,11 @@ impl Delivery {
             key: self.key.clone(),
             tags: self.tags.clone(),
             limits: LIMITS,
+            rules: self.reading.rules(handle).await?,
             ..IngestOptions::default()
         };
-        let (parser, hinted) = (self.parser.as_deref(), self.hinted_parser.as_deref());
-        start_ingest(handle, &place.host, parser, hinted, options).await
+        Ok(Ingest::new(handle.repository(), &place.host, options)?)
     }
-}
-
-async fn start_ingest<'a>(
-    repository: &'a Handle,
-    host: &'a TurnHost,
-    _parser: Option<&str>,
-    _hinted_parser: Option<&str>,
-    options: IngestOptions,
-) -> Result<Ingest<'a, R2Store, TurnHost>, ApiError> {
-    Ok(Ingest::new(repository.repository(), host, options)?)
 }
 
 /// Commits an ingest after success, and aborts it after a failure.

@@ -6,7 +6,7 @@ mod delivery;
 mod tail;
 
 use kerf_shippers::limits::BATCH_BYTES;
-use kerf_shippers::{Answer, Batch, Failure, Protocol, Route, Router, Task};
+use kerf_shippers::{Answer, Batch, Failure, Format, Protocol, Route, Router, Task};
 use worker::Env;
 use worker::web_sys::Request;
 
@@ -22,6 +22,7 @@ use crate::idempotency;
 use crate::memory::run_leased;
 use crate::reply::Reply;
 use crate::route::{Action, RepositoryName, decoded, path_and_query};
+use crate::rules::{PARSER_BYTES, Reading};
 
 /// Where the admin token's events go if nothing names a repository.
 const DEFAULT_REPOSITORY: &str = "default";
@@ -75,9 +76,16 @@ async fn run(task: Task, request: Request, socket: Socket, env: &Env) -> Result<
         Task::Bulk | Task::Logpush => body_limit_bytes(&Action::Ingest),
     };
     let framing = Framing::of(&request, limit_bytes)?;
-    let lease = lease_bytes(
-        task.max_inflated_bytes(framing.max_decoded_bytes()) + request.url().len() as u64,
-    );
+    let lease = {
+        let url = request.url();
+        let (_, query) = path_and_query(&url);
+        let may_hint =
+            matches!(task, Task::Batch(Format::HumioMessages)) || query.contains("sourcetype");
+        let parser_bytes =
+            if may_hint { PARSER_BYTES } else { Reading::new(query, &access).lease_bytes() };
+        lease_bytes(task.max_inflated_bytes(framing.max_decoded_bytes()) + url.len() as u64)
+            + parser_bytes
+    };
     let env = env.clone();
     // Boxed, so that a request that is still waiting for its lease holds no room for its state.
     let job = async move {
@@ -111,14 +119,13 @@ async fn store(
         env,
         key: idempotency::key(&request)?,
         tags: tags.collect::<Result<_, _>>()?,
-        parser: access.grant().and_then(|grant| grant.parser.clone()).or(parameter("parser")),
-        hinted_parser: None,
+        reading: Reading::new(query, &access),
     };
     match task {
         Task::Batch(format) => {
             let bytes = bodies::whole(body).await?;
             let batch = Batch::new(format, bytes, claims_json(&request), parameters)?;
-            delivery.hinted_parser = batch.parser();
+            delivery.reading.hinted_parser = batch.parser();
             delivery.store(HeldBody::new(batch), router).await
         }
         Task::Bulk => delivery.store(BulkBody::new(body), router).await,

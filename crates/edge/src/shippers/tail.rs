@@ -74,8 +74,7 @@ async fn store(env: Env, json: JsString, key: Vec<u8>) -> Result<(), Failure> {
     let named = env.var(REPOSITORY_BINDING).map(|name| name.to_string());
     let router = Router::to(named.unwrap_or_else(|_| DEFAULT_REPOSITORY.into()));
     let batch = Batch::new(Format::Tail, String::from(json).into(), true, Vec::new())?;
-    let delivery =
-        Delivery { env, key: Some(key), tags: Vec::new(), parser: None, hinted_parser: None };
+    let delivery = Delivery { env, key: Some(key), tags: Vec::new(), reading: Default::default() };
     delivery.store(HeldBody::new(batch), router).await.map(drop)
 }
 
