@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { gzipSync } from "node:zlib";
+import { deflateRawSync, gzipSync } from "node:zlib";
 import { okJson, startEdge } from "./support/edge.mjs";
 import { ENVELOPES, T, assertEvents, issue, ndjson, send } from "./support/shipping.mjs";
 
@@ -150,9 +150,25 @@ test("Loki's snappy is undone once, whatever Content-Encoding says", async () =>
   await holds("once", [{ "@rawstring": "" }, { "@rawstring": "x" }]);
 });
 
+test("Loki's JSON may be raw deflate", async () => {
+  const body = deflateRawSync(bytesOf(ENVELOPES["loki-json"][2](["x"], {})));
+  await expect(send(edge, "/loki/api/v1/push?repository=deflated", body, { "content-encoding": "deflate" }), 204);
+  await holds("deflated", [{ "@rawstring": "x" }]);
+});
+
+test("a token's parser reads its events, and so does one that the protocol names", async () => {
+  await expect(send(edge, "/api/v1/repositories/parsed/parsers/orders", "/^order (?<order>\\d+)/", {}, "PUT"), 200);
+  await expect(send(edge, "/services/collector", { event: "order 1" }, (await issue(edge, "parsed", { parser: "orders" })).headers), 200);
+  await expect(send(edge, "/services/collector/raw?index=parsed&sourcetype=orders", "order 2"), 200);
+  for (const [type, line] of [["orders", "order 3"], ["unknown", "order 4"]]) {
+    await expect(send(edge, "/api/v1/dataspaces/parsed/ingest-messages", [{ type, messages: [line] }]), 200);
+  }
+  await holds("parsed", [{ order: "1" }, { order: "2" }, { order: "3" }, { "@rawstring": "order 4", "#type": "text" }]);
+});
+
 test("Logpush's test is answered and not stored, and its batches keep their times", async () => {
   const { headers } = await issue(edge, "pushed");
-  const push = (text) => expect(send(edge, "/api/v1/ingest/logpush", gzipSync(text), { ...headers, ...GZIP }), 200);
+  const push = (text) => expect(send(edge, "/api/v1/ingest/logpush", gzipSync(text), headers), 200);
   await push('{"content":"tests"}');
   await holds("pushed", []);
   await push(`{"RayID":"a","EdgeStartTimestamp":${T}000000}\n{"RayID":"b","Datetime":"${ISO}"}\n`);

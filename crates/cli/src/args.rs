@@ -119,6 +119,7 @@ impl Reading {
             parser: self.parser.clone(),
             timezone: self.timezone.clone(),
             date_order: self.date_order.clone(),
+            is_no_table: false,
         };
         asked.framing_rules().map(|_| asked).map_err(|error| Failure::Usage(error.to_string()))
     }

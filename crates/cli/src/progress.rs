@@ -47,6 +47,10 @@ impl Progress {
         }
     }
 
+    pub fn restart(&self) {
+        self.done.set(0);
+    }
+
     pub fn add(&self, amount: u64) {
         self.set(self.done.get() + amount, self.total.get());
     }

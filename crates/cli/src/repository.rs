@@ -31,10 +31,11 @@ pub struct Searched {
 }
 
 pub trait Repository {
-    /// What takes an ingest's events.
+    /// What takes the events of an ingest that goes by the `known` marks.
     fn sink<'a>(
         &'a self,
         options: &'a Options,
+        known: &[Mark],
         progress: &'a Progress,
     ) -> Result<Box<dyn Sink + 'a>>;
 

@@ -37,10 +37,10 @@ pub struct Reading {
 
 impl Reading {
     /// The parameters that it takes.
-    pub const PARAMETERS: [&str; 3] = ["parser", "timezone", "date_order"];
+    pub const PARAMETERS: [&str; 4] = ["parser", "timezone", "date_order", "table"];
 
     pub fn new(query: &str, access: &Access) -> Self {
-        let [parser, timezone, date_order] = Self::PARAMETERS.map(|wanted| {
+        let [parser, timezone, date_order, table] = Self::PARAMETERS.map(|wanted| {
             let value = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == wanted);
             value.map(|(_, value)| value.into_owned())
         });
@@ -49,7 +49,12 @@ impl Reading {
         let timezone = timezone.map(|name| name.replace(' ', "+"));
         Self {
             is_bound: bound.is_some(),
-            asked: Asked { parser: bound.or(parser), timezone, date_order },
+            asked: Asked {
+                parser: bound.or(parser),
+                timezone,
+                date_order,
+                is_no_table: table.is_some_and(|it| it == "no"),
+            },
             hinted_parser: None,
         }
     }

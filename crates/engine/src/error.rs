@@ -57,7 +57,9 @@ pub enum Error {
     #[error(transparent)]
     Catalog(CatalogError),
     /// Another ingest has committed the same file since this one looked.
-    #[error("another ingest has just taken one of these files. Run this one again for the rest.")]
+    #[error(
+        "another ingest has just taken one of these files, or one that starts alike. Run this one again for the rest."
+    )]
     TakenMeanwhile,
     /// Other jobs held the memory that this one needs.
     #[error("the Worker is busy, and had no memory free in time. Try again.")]

@@ -130,17 +130,25 @@ pub(crate) async fn with_marks(
 }
 
 /// Commits `change` with its marks to a repository that has no Digest. If that surely failed, its uploads are removed.
+/// `known` has the hashes of the marks that the ingest went by.
 pub(crate) async fn commit<S: Store>(
     repository: Repository<'_, S>,
     host: &impl Host,
     change: Change,
     new: &[Mark],
+    known: &BTreeSet<u128>,
 ) -> Result<()> {
-    let fresh: BTreeSet<u128> =
-        new.iter().filter(|mark| !mark.is_repeat()).map(|mark| mark.hash).collect();
-    let check = |marks: &[Mark]| match marks.iter().any(|mark| fresh.contains(&mark.hash)) {
-        true => Err(Error::TakenMeanwhile),
-        false => Ok(()),
+    let fresh = || new.iter().filter(|mark| !mark.is_repeat());
+    let starts: BTreeSet<u64> = fresh().map(|mark| mark.start).collect();
+    let continued: BTreeSet<u64> = fresh().filter_map(|mark| mark.previous).collect();
+    // The other ingest may have seen the file at another length, so its hash would not tell.
+    let is_rival = |mark: &Mark| {
+        !known.contains(&mark.hash)
+            && (starts.contains(&mark.start)
+                || mark.previous.is_some_and(|it| continued.contains(&it)))
+    };
+    let check = |marks: &[Mark]| {
+        if marks.iter().any(is_rival) { Err(Error::TakenMeanwhile) } else { Ok(()) }
     };
     let attempt = async || {
         let whole = with_marks(repository.store, host, change.clone(), new, check).await?;

@@ -72,12 +72,28 @@ impl Extractor {
             }
             _ => None,
         };
-        let Some(header) = syslog else { return self.plain(raw, class, only) };
+        let Some(header) = syslog else {
+            return self
+                .stamped_json(first_line(raw), class, only)
+                .unwrap_or_else(|| self.plain(raw, class, only));
+        };
         let line = first_line(raw);
         let start = header.add_fields(line, &mut self.draft);
         self.inner(line, Span::plain(start, line.len()), "message");
         header.add_priority(&mut self.draft);
         Found::at(Format::Syslog, header.stamp)
+    }
+
+    /// A time and then an object, as `kubectl logs --timestamps` writes.
+    fn stamped_json(&mut self, line: &[u8], class: &Class, only: Option<Format>) -> Option<Found> {
+        let stamp = class
+            .stamp()
+            .filter(|stamp| stamp.start == 0 && only.is_none_or(|only| only == Format::Json))?;
+        let rest = Span::plain(stamp.end as usize, line.len());
+        self.json.scan(rest.of(line)).ok()?;
+        self.draft.time_text(stamp);
+        self.inner(line, rest, "message");
+        Some(Found::at(Format::Json, Some(stamp.clone())))
     }
 
     /// The formats that wrap no other.
@@ -147,7 +163,7 @@ impl Extractor {
             spelled
         };
         let outer_count = self.draft.spans.len();
-        let class = match Class::of(line, None) {
+        let class = match Class::of(first_line(line), None) {
             Class::Wrapped(_, stamp) => stamp.map_or(Class::Json, Class::Timed),
             class => class,
         };

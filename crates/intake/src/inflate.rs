@@ -71,7 +71,11 @@ pub struct Inflater {
     /// How much of `input` has been used.
     used_bytes: usize,
     has_ended: bool,
+    /// Its first `made_bytes` are the piece. The rest is kept, since clearing it again for each small member is slow.
     output: Vec<u8>,
+    made_bytes: usize,
+    /// That of the last zstd frame.
+    spare: Option<Box<FrameDecoder>>,
     read_bytes: u64,
     inflated_bytes: u64,
 }
@@ -79,17 +83,17 @@ pub struct Inflater {
 impl Inflater {
     /// One that refuses a zstd frame which needs a window of over `window_bytes`.
     pub fn new(window_bytes: u64) -> Self {
-        let (input, used_bytes, has_ended, output, read_bytes, inflated_bytes) = Default::default();
-        let state = State::Start { is_deflate: false };
         Self {
-            state,
+            state: State::Start { is_deflate: false },
             window_bytes,
-            input,
-            used_bytes,
-            has_ended,
-            output,
-            read_bytes,
-            inflated_bytes,
+            input: Vec::new(),
+            used_bytes: 0,
+            has_ended: false,
+            output: Vec::new(),
+            made_bytes: 0,
+            spare: None,
+            read_bytes: 0,
+            inflated_bytes: 0,
         }
     }
 
@@ -112,13 +116,13 @@ impl Inflater {
 
     /// What the last [`advance`](Self::advance) made.
     pub fn piece(&self) -> &[u8] {
-        &self.output
+        &self.output[..self.made_bytes]
     }
 
     /// Makes the next [`piece`](Self::piece). Returns `false` if it has used up its input.
     pub fn advance(&mut self) -> Result<bool, InflateError> {
-        self.output.clear();
-        while self.output.is_empty() {
+        self.made_bytes = 0;
+        while self.made_bytes == 0 {
             let read_bytes = self.read_bytes;
             let Some(used) =
                 self.step().map_err(|reason| InflateError::Damaged { read_bytes, reason })?
@@ -133,7 +137,7 @@ impl Inflater {
             self.used_bytes += used;
             self.read_bytes += used as u64;
         }
-        self.inflated_bytes += self.output.len() as u64;
+        self.inflated_bytes += self.made_bytes as u64;
         Ok(true)
     }
 
@@ -145,12 +149,15 @@ impl Inflater {
             State::Plain if input.is_empty() => return Ok(None),
             State::Plain => {
                 std::mem::swap(&mut self.input, &mut self.output);
+                self.input.clear();
+                self.made_bytes = self.output.len();
                 return Ok(Some(0));
             }
             State::Flate(decoder) => {
-                let before = decoder.total_in();
-                self.output.reserve(PIECE_BYTES);
-                let status = decoder.decompress_vec(input, &mut self.output, FlushDecompress::None);
+                let (before, made_before) = (decoder.total_in(), decoder.total_out());
+                self.output.resize(PIECE_BYTES, 0);
+                let status = decoder.decompress(input, &mut self.output, FlushDecompress::None);
+                self.made_bytes = (decoder.total_out() - made_before) as usize;
                 (
                     (decoder.total_in() - before) as usize,
                     status.map_err(|error| error.to_string())? == Status::StreamEnd,
@@ -161,7 +168,7 @@ impl Inflater {
                 let (used, written) = decoder
                     .decode_from_to(input, &mut self.output)
                     .map_err(|error| error.to_string())?;
-                self.output.truncate(written);
+                self.made_bytes = written;
                 (used, decoder.is_finished() && decoder.can_collect() == 0)
             }
             State::Skipping(left) => {
@@ -170,17 +177,21 @@ impl Inflater {
                 (used, *left == 0)
             }
         };
-        if is_finished {
-            self.state = State::BetweenMembers;
+        if is_finished
+            && let State::Zstd(decoder) = std::mem::replace(&mut self.state, State::BetweenMembers)
+        {
+            self.spare = Some(decoder);
         }
-        Ok((used > 0 || is_finished || !self.output.is_empty()).then_some(used))
+        Ok((used > 0 || is_finished || self.made_bytes > 0).then_some(used))
     }
 
     fn start_member(&mut self) -> Result<Option<usize>, String> {
         let mut input = &self.input[self.used_bytes..];
         let (length, is_short) = (input.len(), input.len() < HEADER_BYTES);
-        let may_be_archive =
-            matches!(input, [] | [0x1f | 0x28, ..] | [0x50..=0x5f] | [0x50..=0x5f, 0x2a, ..]);
+        let may_be_archive = matches!(
+            input,
+            [] | [0x1f, ..] | [0x28, 0xb5, ..] | [0x28 | 0x50..=0x5f] | [0x50..=0x5f, 0x2a, ..]
+        );
         let is_plain = matches!(self.state, State::Start { is_deflate: false }) && !may_be_archive;
         if is_short && !self.has_ended && !is_plain {
             return Ok(None);
@@ -190,7 +201,7 @@ impl Inflater {
                 State::Flate(Decompress::new_gzip(DEFLATE_WINDOW_BITS).into())
             }
             (Some(Archive::Zstd), _, [0x28, ..]) => {
-                let mut decoder = Box::new(FrameDecoder::new());
+                let mut decoder = self.spare.take().unwrap_or_else(|| FrameDecoder::new().into());
                 decoder.set_content_checksum(ContentChecksum::Verify);
                 match decoder
                     .set_max_window_size(self.window_bytes)

@@ -40,13 +40,18 @@ impl Reader {
 
     /// Stops looking ahead, so that a slow stream's events do not wait.
     pub fn hurry(&mut self, mut emit: impl FnMut(&Frame)) -> Result<(), NotText> {
-        self.start_framing(&mut emit)
+        match &self.stage {
+            Stage::Surveying(survey, _) if survey.awaits_row() => Ok(()),
+            _ => self.start_framing(&mut emit),
+        }
     }
 
     /// The same, and emits an event that waits for a continuation: the stream has fallen silent.
     pub fn pause(&mut self, mut emit: impl FnMut(&Frame)) -> Result<(), NotText> {
-        self.start_framing(&mut emit)?;
-        if let Stage::Framing(framer) = &mut self.stage {
+        self.hurry(&mut emit)?;
+        if self.skipped_bytes == 0
+            && let Stage::Framing(framer) = &mut self.stage
+        {
             framer.pause(&mut emit);
         }
         Ok(())

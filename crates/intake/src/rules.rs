@@ -47,11 +47,13 @@ pub struct Rules {
     pub zone: TimeZone,
     /// How to read `03/04/2026`, if not as the text's other dates show.
     pub date_order: Option<DateOrder>,
+    /// The text is a later part of something that is known to be no table.
+    pub is_no_table: bool,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { parser: Choice::Auto, zone: TimeZone::UTC, date_order: None }
+        Self { parser: Choice::Auto, zone: TimeZone::UTC, date_order: None, is_no_table: false }
     }
 }
 

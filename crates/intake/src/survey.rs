@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::extract::Extractor;
 use crate::frame::{Framer, HEAD_BYTES, Layout};
 use crate::time::{Day, Numeric, Orders};
-use crate::{Choice, DateOrder, Frame, NotText, Rules, Stream};
+use crate::{Choice, DateOrder, Expectation, Frame, Header, NotText, Rules, Stream};
 
 /// If none of this many events, or of those in the first [`HEAD_BYTES`], has a date of three numbers, the survey ends.
 const SAMPLE_EVENTS: u64 = 32;
@@ -146,6 +146,13 @@ impl Survey {
         let Some(orders) = self.dates.orders else { return Ok(Ok(None)) };
         let unsettled = self.dates.seen.into_iter().find(|(date, _)| date.date(orders).is_none());
         Ok(unsettled.map_or(Ok(orders.only()), |(_, event)| Err(Unsettled { event })))
+    }
+
+    /// Whether it has one line, which only the next can show to be a header or an event.
+    pub(crate) fn awaits_row(&self) -> bool {
+        let line = self.head.trim_ascii();
+        !line.iter().any(|byte| b" \n".contains(byte))
+            && Header::find(line, Expectation::Likely).is_some()
     }
 
     /// A framer for the stream, from its start.

@@ -14,6 +14,8 @@ use crate::row::{Row, Value};
 pub const MAX_LOOKUP_BYTES: usize = 8 << 20;
 /// Each step that uses a table builds its own index of it.
 pub(crate) const MAX_TABLE_ROWS: usize = 500_000;
+/// How much of a file is searched for its header.
+const HEAD_BYTES: usize = 128 << 10;
 const MAX_COLUMNS: usize = 1000;
 /// A cell takes memory even when it is empty.
 const MAX_CELLS: usize = 2_000_000;
@@ -52,8 +54,13 @@ impl Lookup {
             return refuse("it is JSON; save it as CSV".into());
         }
         let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
+        let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
+        let Some(end) = (if head.len() < text.len() { head.rfind('\n') } else { Some(head.len()) })
+        else {
+            return refuse(format!("its first line is longer than {} KiB", HEAD_BYTES >> 10));
+        };
         let Some(Header { separator, names, range, .. }) =
-            Header::find(text.as_bytes(), Expectation::Certain)
+            Header::find(&head.as_bytes()[..end], Expectation::Certain)
         else {
             return refuse("it has no header row".into());
         };

@@ -10,7 +10,7 @@ use crate::output::{Event, Output, Sink};
 
 /// What an envelope, or the query string, may say of where its event is from.
 const ORIGIN: [&str; 3] = ["host", "source", "sourcetype"];
-/// Finding that an envelope is never closed takes a scan of all the rest, so not many may be.
+/// Finding that an envelope is never closed takes a scan of all the rest, so after this many, none may span lines.
 const MAX_TORN: usize = 32;
 
 const NO_EVENT: Flaw = Flaw::Expected("the key `event`");
@@ -28,16 +28,23 @@ pub async fn events(
     let shared = push_origin(parameters, &mut out.draft)?;
     let mut json = Cursor::new(body);
     let (mut has_sound_event, mut first_flaw, mut torn) = (false, None, 0);
+    // How much of the body follows the line in hand, once that matters.
+    let mut later_bytes = usize::MAX;
     json.eat(b'[');
     while json.has_element() && json.peek().is_some() {
         let start = json.rest;
-        let read = match json.pick(KEYS) {
-            Ok(values) => event(values, &mut out.draft),
+        if torn >= MAX_TORN && later_bytes >= start.len() {
+            later_bytes = start.len() - memchr::memchr(b'\n', start).unwrap_or(start.len());
+        }
+        let within = &start[..start.len() - if torn >= MAX_TORN { later_bytes } else { 0 }];
+        let mut envelope = Cursor::new(within);
+        let read = match envelope.pick(KEYS) {
+            Ok(values) => {
+                json.rest = &start[within.len() - envelope.rest.len()..];
+                event(values, &mut out.draft)
+            }
             Err(flaw) => {
                 torn += 1;
-                if torn > MAX_TORN {
-                    return Err(Failure { hec_code: Some(BAD_FORMAT), ..flaw.into() });
-                }
                 json.rest = &start[memchr::memchr(b'\n', start).unwrap_or(start.len())..];
                 Err(flaw)
             }
@@ -52,7 +59,7 @@ pub async fn events(
     match first_flaw.filter(|_| !has_sound_event) {
         Some(flaw @ NO_EVENT) => Err(Failure { hec_code: Some(12), ..flaw.into() }),
         Some(flaw @ BLANK_EVENT) => Err(Failure { hec_code: Some(13), ..flaw.into() }),
-        Some(flaw) => Err(flaw.into()),
+        Some(flaw) => Err(Failure { hec_code: Some(BAD_FORMAT), ..flaw.into() }),
         None => success(has_sound_event),
     }
 }

@@ -97,8 +97,13 @@ impl<S: Store> Direct<S> {
 }
 
 impl<S: Store> Repository for Direct<S> {
-    fn sink<'a>(&'a self, options: &'a Options, _: &'a Progress) -> Result<Box<dyn Sink + 'a>> {
-        Ok(Box::new(writer::Writer::new(self, options)?))
+    fn sink<'a>(
+        &'a self,
+        options: &'a Options,
+        known: &[Mark],
+        _: &'a Progress,
+    ) -> Result<Box<dyn Sink + 'a>> {
+        Ok(Box::new(writer::Writer::new(self, options, known)?))
     }
 
     fn marks(&self) -> Result<Vec<Mark>> {

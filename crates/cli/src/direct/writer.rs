@@ -1,5 +1,7 @@
 //! Events to a store's segments, which become visible together at each commit.
 
+use std::sync::Arc;
+
 use futures::executor::block_on;
 use kerf_catalog::{CatalogError, Host, Store, read_head};
 use kerf_engine::{Defaults, Error, ErrorKind, Ingest, IngestOptions, IngestReport, Mark, Rules};
@@ -8,7 +10,7 @@ use kerf_intake::Frame;
 use super::Direct;
 use crate::failure::Result;
 use crate::host::SystemHost;
-use crate::ingest::{Input, Options, Sink};
+use crate::ingest::{Fate, Input, Options, Sink};
 
 pub struct Writer<'a, S> {
     repository: &'a Direct<S>,
@@ -16,11 +18,11 @@ pub struct Writer<'a, S> {
     /// Started by the first event after a commit, whose time of arrival it gives to all.
     ingest: Option<Ingest<'a, S, SystemHost>>,
     has_committed: bool,
-    is_in_doubt: bool,
+    fate: Fate,
 }
 
 impl<'a, S: Store> Writer<'a, S> {
-    pub fn new(repository: &'a Direct<S>, options: &Options) -> Result<Self> {
+    pub fn new(repository: &'a Direct<S>, options: &Options, known: &[Mark]) -> Result<Self> {
         let store = repository.store();
         let start = async {
             // A head that cannot be committed to should show before the work, not after it.
@@ -33,10 +35,17 @@ impl<'a, S: Store> Writer<'a, S> {
                 tags: options.tags.clone(),
                 threads: options.threads,
                 rules,
+                known_marks: Arc::new(known.iter().map(|mark| mark.hash).collect()),
                 ..IngestOptions::default()
             };
             Ingest::new(store, &SystemHost, options.clone())?;
-            Ok(Self { repository, options, ingest: None, has_committed: false, is_in_doubt: false })
+            Ok(Self {
+                repository,
+                options,
+                ingest: None,
+                has_committed: false,
+                fate: Fate::NotStored,
+            })
         };
         repository.run(start)
     }
@@ -75,15 +84,18 @@ impl<S: Store> Sink for Writer<'_, S> {
         }
         let Some(ingest) = self.ingest.take() else { return Ok(IngestReport::default()) };
         let committed = block_on(ingest.commit());
-        self.is_in_doubt =
-            committed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unconfirmed);
+        self.fate = match &committed {
+            Err(Error::TakenMeanwhile) => Fate::Outrun,
+            Err(error) if error.kind() == ErrorKind::Unconfirmed => Fate::InDoubt,
+            _ => Fate::NotStored,
+        };
         committed.map_err(|error| self.repository.failure(error))
     }
 
-    fn abort(&mut self) -> bool {
+    fn abort(&mut self) -> Fate {
         if let Some(ingest) = self.ingest.take() {
             block_on(ingest.abort());
         }
-        self.is_in_doubt
+        self.fate
     }
 }

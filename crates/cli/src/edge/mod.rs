@@ -48,6 +48,7 @@ impl Repository for Edge {
     fn sink<'a>(
         &'a self,
         options: &'a Options,
+        _: &[Mark],
         progress: &'a Progress,
     ) -> Result<Box<dyn Sink + 'a>> {
         Ok(Box::new(upload::Upload::new(&self.client, options, progress)?))

@@ -7,7 +7,7 @@ use kerf_intake::{Frame, Stream};
 
 use super::client::Client;
 use crate::failure::{Failure, Result};
-use crate::ingest::{Input, Options, Sink};
+use crate::ingest::{Fate, Input, Options, Sink};
 use crate::progress::Progress;
 
 const BODY_BYTES: usize = 64 << 20;
@@ -47,13 +47,15 @@ impl<'a> Upload<'a> {
 
     fn send(&mut self, source: Option<String>, mark: Option<Mark>) -> Result<IngestReport> {
         let Options { asked, tags, .. } = self.options;
-        let date_order = self.stream.take().and_then(|stream| stream.date_order());
+        let stream = self.stream.take();
+        let date_order = stream.as_ref().and_then(|stream| stream.date_order());
         let named = [
             ("source", source),
             ("parser", asked.parser.clone()),
             ("timezone", asked.timezone.clone()),
             ("date_order", date_order.map(|order| order.name().into())),
             ("mark", mark.map(|mark| mark.to_string())),
+            ("table", stream.filter(|stream| stream.table_start().is_none()).map(|_| "no".into())),
         ];
         let named = named.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let parameters: Vec<_> =
@@ -102,7 +104,7 @@ impl Sink for Upload<'_> {
         if self.has_sent { Ok(IngestReport::default()) } else { self.send(None, None) }
     }
 
-    fn abort(&mut self) -> bool {
-        self.is_in_doubt
+    fn abort(&mut self) -> Fate {
+        if self.is_in_doubt { Fate::InDoubt } else { Fate::NotStored }
     }
 }

@@ -16,6 +16,8 @@ use crate::progress::Progress;
 use crate::repository::Repository;
 
 const MAX_EVENT_BYTES: usize = Limits::NATIVE.event_bytes;
+/// Each try that is outrun means that another ingest has finished.
+const MAX_TRIES: u32 = 100;
 
 /// What the user has chosen.
 pub struct Options {
@@ -45,8 +47,17 @@ pub trait Sink {
     /// Stores what is left, and creates the repository if there is none. More events may follow.
     fn commit(&mut self) -> Result<IngestReport>;
 
-    /// Gives up. Returns whether the last write may have been stored, though it failed.
-    fn abort(&mut self) -> bool;
+    /// Gives up, and says what became of the events that it had not stored.
+    fn abort(&mut self) -> Fate;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    NotStored,
+    /// Not stored, because another ingest has taken a part of the same files.
+    Outrun,
+    /// A write failed, and may have landed all the same.
+    InDoubt,
 }
 
 /// One run of `kerf ingest`.
@@ -80,25 +91,34 @@ impl<'a> Job<'a> {
         progress: &'a Progress,
         on_commit: &'a dyn Fn(),
     ) -> Result<Outcome> {
-        let sink = repository.sink(options, progress)?;
-        let (marks, warned, outcome) = Default::default();
-        let mut job = Job { sink, options, progress, marks, on_commit, warned, outcome };
-        let mut store = || {
-            if !options.is_forced && inputs.iter().any(Input::is_file) {
-                repository.marks()?.into_iter().for_each(|mark| job.marks.add(mark));
+        let has_marks = !options.is_forced && inputs.iter().any(Input::is_file);
+        let mut tries = 1;
+        loop {
+            let known = if has_marks { repository.marks()? } else { Vec::new() };
+            let (sink, mut marks) = (repository.sink(options, &known, progress)?, Marks::default());
+            known.into_iter().for_each(|mark| marks.add(mark));
+            let (warned, outcome) = Default::default();
+            let mut job = Job { sink, options, progress, marks, on_commit, warned, outcome };
+            let taken = inputs.iter().try_for_each(|input| job.take(input));
+            let failure = match taken.and_then(|()| job.sink.commit()) {
+                Ok(report) => {
+                    job.add(report, false);
+                    return Ok(job.outcome);
+                }
+                Err(failure) => failure,
+            };
+            let fate = job.sink.abort();
+            if fate != Fate::Outrun || tries == MAX_TRIES || !inputs.iter().all(Input::is_file) {
+                return Err(failure.with_line(job.describe_stored(fate)));
             }
-            inputs.iter().try_for_each(|input| job.take(input))?;
-            job.sink.commit().map(|report| job.add(report, false))
-        };
-        match store() {
-            Ok(()) => Ok(job.outcome),
-            Err(failure) => Err(failure.with_line(job.abort())),
+            progress.restart();
+            tries += 1;
         }
     }
 
-    fn abort(&mut self) -> String {
+    fn describe_stored(&self, fate: Fate) -> String {
         let again = "The same command takes only the rest of a file.";
-        match (self.outcome.report.accepted, self.sink.abort()) {
+        match (self.outcome.report.accepted, fate == Fate::InDoubt) {
             (0, false) => "Nothing was stored.".into(),
             (0, true) => format!("The events may have been stored. {again}"),
             (events, false) => format!("{events} events were stored. {again}"),
@@ -114,8 +134,11 @@ impl<'a> Job<'a> {
             let kind = warning
                 .split_once(" event")
                 .map_or(&*warning, |(_, kind)| kind.trim_start_matches('s'));
-            if !is_live || self.warned.insert(kind.to_owned()) {
+            if !is_live {
                 self.progress.note(format_args!("warning: {warning}"));
+            } else if self.warned.insert(kind.to_owned()) {
+                self.progress
+                    .note(format_args!("warning: {warning} (so far; this is said only once)"));
             }
         }
     }
@@ -169,12 +192,20 @@ impl<'a> Job<'a> {
             }
             Ok(ControlFlow::Continue(()))
         })?;
-        let left_out = reader.finish(|frame| self.sink.push(frame)).map_err(not_text)?;
-        for warning in left_out.warnings(MAX_EVENT_BYTES) {
-            self.progress.note(format_args!("warning: {input}: {warning}"));
+        let mut whole_bytes = None;
+        if let Some(cut) = cut {
+            self.outcome.cuts.push(format!("{input}: {cut}"));
+            // A JSON value that the cut has torn is left for when the file is whole.
+            reader.pause(|frame| self.sink.push(frame)).map_err(not_text)?;
+            whole_bytes = reader.settled_bytes();
         }
-        self.outcome.cuts.extend(cut.map(|cut| format!("{input}: {cut}")));
-        marker.iter_mut().for_each(|marker| marker.push(&[], u64::MAX));
+        if whole_bytes.is_none() {
+            let left_out = reader.finish(|frame| self.sink.push(frame)).map_err(not_text)?;
+            for warning in left_out.warnings(MAX_EVENT_BYTES) {
+                self.progress.note(format_args!("warning: {input}: {warning}"));
+            }
+        }
+        marker.iter_mut().for_each(|marker| marker.push(&[], whole_bytes.unwrap_or(u64::MAX)));
         self.end_part(input, marker.as_mut().and_then(Marker::mark), false)
     }
 

@@ -19,7 +19,7 @@ use indicatif::{HumanBytes, HumanCount};
 use kerf_engine::{IngestReport, Pace};
 
 pub use self::input::{Input, expand};
-pub use self::job::{Job, Options, Sink};
+pub use self::job::{Fate, Job, Options, Sink};
 pub use self::text::first_lines;
 use crate::commands::counted;
 use crate::failure::{Failure, Result};

@@ -54,6 +54,16 @@ fn files_that_only_start_alike_are_taken_whole() {
 }
 
 #[test]
+fn an_array_goes_on_where_its_archive_was_cut() {
+    let (sandbox, objects) = (Sandbox::new(), numbered(0..20_000).replace(",\"", ",\n    \""));
+    let whole = gzip(format!("[\n  {}\n]", objects.trim_end().replace("}\n", "},\n  ")));
+    sandbox.write("a.gz", &whole[..whole.len() / 2]);
+    sandbox.run(&["ingest", "repo", "a.gz"]).failure(1, &["cut off"]);
+    take(&sandbox, "a.gz", whole);
+    assert_eq!(sandbox.rows("groupBy(#type)"), [json!({"#type": "json", "_count": 20_000})]);
+}
+
+#[test]
 fn the_rest_of_a_line_that_was_taken_unfinished_is_not_lost() {
     let sandbox = Sandbox::new();
     take(&sandbox, "a.log", "one\ntw");
@@ -65,21 +75,18 @@ fn the_rest_of_a_line_that_was_taken_unfinished_is_not_lost() {
 #[test]
 fn ingests_at_once_take_each_file_once() {
     let sandbox = Sandbox::new();
-    (0..4).for_each(|n| sandbox.write(&format!("{n}.log"), numbered(n * 500..n * 500 + 500)));
+    (0..12)
+        .for_each(|n| sandbox.write(&format!("{n}.log"), numbered(n % 4 * 500..n % 4 * 500 + 500)));
     let start = |n| {
         sandbox
-            .command(&["ingest", "repo", &format!("{}.log", n % 4)])
+            .command(&["ingest", "repo", &format!("{n}.log")])
             .stderr(Stdio::piped())
             .spawn()
             .unwrap()
     };
     for child in (0..12).map(start).collect::<Vec<_>>() {
         let output = child.wait_with_output().unwrap();
-        assert!(
-            output.status.success()
-                || String::from_utf8_lossy(&output.stderr).contains("has just taken"),
-            "{output:?}"
-        );
+        assert!(output.status.success(), "{output:?}");
     }
     assert!(sandbox.run(&["export", "repo"]).text() == numbered(0..2_000));
 }

@@ -55,6 +55,8 @@ fn a_dry_run_shows_the_fields_and_stores_nothing() {
     let rows = test(&["--parser", "pay"]);
     assert_eq!([&rows[0]["team"], &rows[1]["@error"], &rows[2]["sum"]], ["pay", "true", "5"]);
     assert_eq!(test(&["--query", "else | n := 1"])[1]["n"], "1");
+    let kept = test(&["--query", "/(?<user>\\w+) paid/ | select(user)"]);
+    assert_eq!(kept[0]["@rawstring"], r#"{"user":"ann"}"#);
     assert_eq!(sandbox.count("*"), 0);
 }
 

@@ -79,8 +79,8 @@ async fn run(task: Task, request: Request, socket: Socket, env: &Env) -> Result<
     let lease = {
         let url = request.url();
         let (_, query) = path_and_query(&url);
-        let may_hint =
-            matches!(task, Task::Batch(Format::HumioMessages)) || query.contains("sourcetype");
+        let may_hint = matches!(task, Task::Batch(Format::HumioMessages))
+            || form_urlencoded::parse(query.as_bytes()).any(|(name, _)| name == "sourcetype");
         let parser_bytes =
             if may_hint { PARSER_BYTES } else { Reading::new(query, &access).lease_bytes() };
         lease_bytes(task.max_inflated_bytes(framing.max_decoded_bytes()) + url.len() as u64)

@@ -11,6 +11,7 @@ mod report;
 mod rules;
 mod run;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -48,6 +49,8 @@ pub struct IngestOptions {
     pub source: Option<String>,
     /// How that is read.
     pub rules: Rules,
+    /// The hashes of the [marks](crate::marks) by which the caller has chosen what to take.
+    pub known_marks: Arc<BTreeSet<u128>>,
     /// How many blocks are encoded at once. With 1, no thread is started.
     pub threads: usize,
     /// The sender's idempotency key. A Digest stores only the first request that has it.
@@ -62,6 +65,7 @@ impl Default for IngestOptions {
             tags: Vec::new(),
             source: None,
             rules: Rules::default(),
+            known_marks: Arc::default(),
             threads: 1,
             key: None,
             limits: Limits::NATIVE,
@@ -83,6 +87,7 @@ pub struct Ingest<'a, S, H> {
     /// What records share.
     records: Arc<Stream>,
     marks: Vec<Mark>,
+    known_marks: Arc<BTreeSet<u128>>,
     blocks: Blocks,
     segment: SegmentWriter,
     staged: Vec<Staged>,
@@ -96,7 +101,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         host: &'a H,
         options: IngestOptions,
     ) -> Result<Self> {
-        let IngestOptions { tags, source, rules, threads, key, limits } = options;
+        let IngestOptions { tags, source, rules, known_marks, threads, key, limits } = options;
         if source.as_ref().is_some_and(|source| source.len() > MAX_SOURCE_BYTES) {
             let message = format!("a source's name may have at most {MAX_SOURCE_BYTES} bytes");
             return Err(Error::BadRequest(message));
@@ -119,6 +124,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
             rules,
             reader: None,
             marks: Vec::new(),
+            known_marks,
             blocks: Blocks::new(host.now(), tags, limits.block_bytes, threads),
             segment: SegmentWriter::new(),
             staged: Vec::new(),
@@ -160,7 +166,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
 
     /// Makes every event visible in one step, creating the repository if there is none.
     pub async fn commit(self) -> Result<IngestReport> {
-        let (repository, host) = (self.repository, self.host);
+        let (repository, host, known) = (self.repository, self.host, self.known_marks.clone());
         let (upload, mut report) = self.seal().await?;
         host.reserve(upload.body.len() as u64 * 3 + WAITING_BYTES).await;
         if let Some(digest) = repository.digest {
@@ -174,8 +180,14 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
         } else if upload.segments.is_empty() {
             repository.commit(host, Change::Open).await?;
         } else {
-            sources::commit(repository, host, Change::Append(upload.segments), &upload.marks)
-                .await?;
+            sources::commit(
+                repository,
+                host,
+                Change::Append(upload.segments),
+                &upload.marks,
+                &known,
+            )
+            .await?;
         }
         Ok(report)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kerf_catalog::{AssetKind, Store};
 use kerf_intake::{Choice, Program, Rules};
-use kerf_query::{Context, Environment, Lookup, Need, Plan, Prepared, Row, Source};
+use kerf_query::{Context, Environment, Lookup, Need, Plan, Prepared, Row, Source, Value};
 use kerf_segment::{Event, EventId};
 
 use super::rules::built_in;
@@ -143,9 +143,16 @@ fn parsed(rows: Vec<Row>, given: &Event) -> Result<Event, String> {
             _ => fields.push((name, value.into_bytes())),
         }
     }
-    let raw = raw.unwrap_or_else(|| given.raw.clone());
+    let raw = raw.unwrap_or_else(|| as_json(&fields));
     if raw.len() > given.raw.len().max(Limits::WORKER.event_bytes) {
         return Err("the parser made its @rawstring too long".into());
     }
     Ok(Event { id: EventId { time, sequence: 0 }, raw, fields })
+}
+
+/// The text of an event whose parser has dropped `@rawstring`, perhaps for a secret that it held.
+fn as_json(fields: &[(Arc<str>, Vec<u8>)]) -> Vec<u8> {
+    let own = fields.iter().filter(|(name, _)| !name.starts_with(['#', '@']));
+    let row = Row(own.map(|(name, value)| (name.clone(), Value::Text(value.clone()))).collect());
+    serde_json::to_vec(&row).expect("a row is an object")
 }

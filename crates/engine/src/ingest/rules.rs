@@ -19,6 +19,9 @@ pub struct Asked {
     pub timezone: Option<String>,
     /// `dmy`, `mdy` or `ymd`.
     pub date_order: Option<String>,
+    /// Whether its first line is known to be no header.
+    #[serde(skip)]
+    pub is_no_table: bool,
 }
 
 /// What a repository says of how its text is read.
@@ -51,6 +54,7 @@ impl Asked {
         Ok(Rules {
             parser: self.parser.as_deref().and_then(built_in).unwrap_or_default(),
             zone: self.timezone.as_deref().map_or(Ok(TimeZone::UTC), zone)?,
+            is_no_table: self.is_no_table,
             date_order: date_order.map_err(|reason: &str| Error::BadRequest(reason.into()))?,
         })
     }

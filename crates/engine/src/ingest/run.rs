@@ -57,7 +57,8 @@ impl Run {
 
     /// Whether the events, once parsed, will nearly fill a block of `block_bytes`.
     pub fn fills_block(&self, block_bytes: usize) -> bool {
-        let sample_held_bytes = (self.sample.held_bytes() - self.first_held_bytes) as u64;
+        let sample_held_bytes =
+            self.sample.held_bytes().saturating_sub(self.first_held_bytes) as u64;
         let estimate = self.first_held_bytes as u64
             + self.bytes.len() as u64 * sample_held_bytes / self.sampled_bytes.max(1) as u64;
         self.events.len() >= BLOCK_ROWS || estimate >= block_bytes as u64 / 100 * FILL_PERCENT

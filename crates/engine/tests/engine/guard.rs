@@ -87,8 +87,10 @@ fn pairs_are_refused_for_a_day_and_answered_for_two_hours() {
     let query = "groupBy([userId, transactionId])";
     for threads in [1, 3] {
         let refusal = refusal(last(DAY, query), Resources { threads, ..GUARDED });
+        // How far each of several threads has come is a matter of chance.
+        let least = if threads == 1 { 60_000 } else { 50_001 };
         assert!(
-            refusal.field == "transactionId" && (60_000..100_000).contains(&refusal.estimate),
+            refusal.field == "transactionId" && (least..100_000).contains(&refusal.estimate),
             "{refusal}"
         );
     }

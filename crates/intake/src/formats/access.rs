@@ -56,7 +56,13 @@ impl AccessLine {
 /// Reads `line` if it is an access log line.
 pub fn parse(line: &[u8]) -> Option<AccessLine> {
     let mut client = Span::word(line, 0)?;
-    let mut ident = Span::word(line, after(line, client.end, b" ")?)?;
+    let mut last = client;
+    // X-Forwarded-For lists the proxies after the client.
+    while last.of(line).ends_with(b",") {
+        last = Span::word(line, last.end + 1)?;
+    }
+    client.end -= usize::from(last != client);
+    let mut ident = Span::word(line, after(line, last.end, b" ")?)?;
     let mut vhost = None;
     if ident.of(line) != b"-"
         && after(line, ident.end, b" - ").is_some_and(|at| line.get(at) != Some(&b'['))

@@ -71,6 +71,12 @@ pub fn sent(line: &[u8]) -> Option<Header> {
         (header.fields, header.end) =
             sender(line, stamp.end as usize).unwrap_or(([None; _], stamp.end as usize));
         header.stamp = Some(stamp);
+    } else {
+        // Cisco puts a serial number first, and what follows the time is no host.
+        header.stamp = time::after_prefix(&line[start..]).map(|stamp| stamp.shifted(start));
+        header.end = header.stamp.as_ref().map_or(start, |stamp| {
+            stamp.end as usize + usize::from(line[stamp.end as usize..].starts_with(b":"))
+        });
     }
     Some(header)
 }
@@ -85,8 +91,17 @@ pub fn filed(line: &[u8], stamp: &Stamp, is_expected: bool) -> Option<Header> {
         && time[0].is_ascii_alphabetic()
         || time.get(10) == Some(&b'T')
             && (pid.is_some() || time.iter().skip(19).any(|byte| b"+-".contains(byte)));
-    let is_plain =
-        is_daemons_time && app.is_some() && host.is_some_and(|host| !text::is_level(host.of(line)));
+    // `Connection error: refused` has the same shape.
+    let is_word = |name: &[u8]| {
+        name.len() > 1
+            && name[0].is_ascii_uppercase()
+            && name[1..].iter().all(u8::is_ascii_lowercase)
+    };
+    let is_sender = |(host, app): (Span, Span)| {
+        !text::is_level(host.of(line))
+            && (pid.is_some() || !(is_word(host.of(line)) || text::is_level(app.of(line))))
+    };
+    let is_plain = is_daemons_time && host.zip(app).is_some_and(is_sender);
     (is_plain || is_expected).then(|| Header {
         priority: None,
         stamp: Some(stamp.clone()),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
+use memchr::{memchr, memrchr};
 
 use crate::draft::Draft;
 use crate::span::Span;
@@ -49,6 +49,9 @@ pub fn pairs(line: &[u8], start: usize) -> impl Iterator<Item = Pair> {
 pub fn time_in_pairs(line: &[u8]) -> Option<(&'static str, Stamp)> {
     let mut finder = Finder::default();
     for Pair { key, value } in pairs(line, 0) {
+        if let Some(serial) = value.of(line).strip_prefix(b"audit(") {
+            finder.offer(Rank::LAST, serial.split(|&byte| byte == b':').next().unwrap_or_default());
+        }
         // Every spelling of a time has a digit in its first few bytes, and few other values do.
         let value = value.of(line);
         if value.len() >= 4
@@ -170,8 +173,17 @@ fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Option<Sp
         }
         let word = Span::plain(at, at + line[at..].iter().take_while(is_word_byte).count());
         let text = word.of(line);
+        // Laravel's `production.ERROR:`.
+        if line.get(word.end) == Some(&b':')
+            && let Some(dot) = memrchr(b'.', text)
+            && is_level(&text[dot + 1..])
+            && text[dot + 1..].iter().all(u8::is_ascii_uppercase)
+        {
+            return Some(Span::plain(at + dot + 1, word.end));
+        }
         if is_level(text) && line.get(word.end) != Some(&b'=') {
-            let in_brackets = at > 0 && line[at - 1] == b'[' && line.get(word.end) == Some(&b']');
+            let in_brackets =
+                at > 0 && b"[:".contains(&line[at - 1]) && line.get(word.end) == Some(&b']');
             if in_brackets || is_first_after_time || text.iter().all(u8::is_ascii_uppercase) {
                 return Some(word);
             }

@@ -49,6 +49,7 @@ impl Layout {
                 .any(|part| ["csv", "tsv"].iter().any(|it| part.eq_ignore_ascii_case(it)))
         });
         let expectation = match rules.parser {
+            _ if rules.is_no_table => None,
             Choice::Format(Format::Csv | Format::Tsv) => Some(Expectation::Certain),
             Choice::Format(_) => None,
             _ if text.starts_with(b"{") => None,

@@ -55,6 +55,10 @@ impl Framer {
         }
 
         let trail = match class {
+            // Lines of several sources are mixed, and those of the others need not have a time.
+            Class::Timed(ref stamp) if line[..stamp.start as usize].contains(&b'|') => {
+                Trail::Frames
+            }
             Class::Timed(_) | Class::Priority => Trail::Timed,
             Class::Other | Class::Wrapped(..) => Trail::of(text),
             _ => Trail::Closed,

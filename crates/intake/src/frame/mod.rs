@@ -91,6 +91,8 @@ pub struct Framer {
     /// Bytes from `at` that are known to hold no newline.
     searched_bytes: usize,
     is_in_array: bool,
+    /// The stream has fallen silent, so a quote that is open is not waited for.
+    is_paused: bool,
     value: Option<Scan>,
     open: Option<Open>,
     /// For a container's standard output and its standard error.
@@ -113,6 +115,7 @@ impl Framer {
             place: Place::LineStart,
             searched_bytes: 0,
             is_in_array: false,
+            is_paused: false,
             value: None,
             open: None,
             joinings: [None, None],
@@ -134,6 +137,9 @@ impl Framer {
 
     /// Emits the event that waits to see whether a continuation follows.
     pub fn pause(&mut self, emit: Emit) {
+        self.is_paused = true;
+        while self.step(false, emit).is_some() {}
+        self.is_paused = false;
         if self.place != Place::InLine {
             self.close(emit);
         }
@@ -145,7 +151,7 @@ impl Framer {
         while self.step(true, emit).is_some() {}
         self.close(emit);
         self.release_joinings(u64::MAX, emit);
-        self.place = Place::LineStart;
+        self.place = if self.is_in_array { Place::AfterValue } else { Place::LineStart };
         self.discard_settled();
     }
 

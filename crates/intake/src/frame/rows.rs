@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Emit, Frame, Framer, Framing};
 use crate::Stream;
 use crate::formats::Class;
-use crate::formats::table::{Cells, Table};
+use crate::formats::table::{Cells, Table, may_be_title};
 
 impl Framer {
     /// Gets past the row that starts with this line, or what stands above the rows. `false` if it is some other event.
@@ -27,7 +27,7 @@ impl Framer {
             raw.starts_with(b"```") || Cells::new(raw, table.separator).all(|cell| cell.is_empty())
         };
         if position < header.start && !is_blank(raw) && !raw.starts_with(b"sep=") {
-            if !matches!(Class::of(raw, None), Class::Other) {
+            if !may_be_title(raw) {
                 return Some(false);
             }
             self.tally.title_lines += 1;
@@ -60,11 +60,14 @@ impl Framer {
         let rest = &self.buffer[self.at..];
         let window = &rest[..rest.len().min(self.max_event_bytes + 1)];
         let mut cells = Cells::new(window, table.separator);
-        let width = cells.by_ref().count();
+        let width = cells.by_ref().take(2 * table.width() + 1).count();
+        if width > 2 * table.width() {
+            return Some(None);
+        }
         let is_unfinished = cells.has_open_quote || cells.end() == window.len();
         if is_unfinished
             && !cells.has_stray_quote
-            && !at_end
+            && !(at_end || self.is_paused)
             && window.len() <= self.max_event_bytes
         {
             return None;

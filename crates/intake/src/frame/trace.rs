@@ -11,8 +11,10 @@ pub enum Trail {
     Message,
     /// It takes only more of a trace.
     Frames,
-    /// A Python traceback, which ends with the first line that is not indented.
+    /// A Python traceback or a Rust panic, which takes one line that is not indented.
     Traceback,
+    /// A Go panic, which has a line for each call.
+    Goroutines,
     /// It is indented itself, or must not grow.
     Closed,
 }
@@ -20,13 +22,22 @@ pub enum Trail {
 const TRACEBACK: &[u8] = b"Traceback (most recent call last)";
 const CHAINS: [&[u8]; 2] =
     [b"During handling of the above exception", b"The above exception was the direct cause"];
+const SEQUELS: [&[u8]; 4] = [
+    b"Caused by:",
+    b"stack backtrace:",
+    b"note: run with `RUST_",
+    b"note: Some details are omitted",
+];
+const GO_PANICS: [&[u8]; 2] = [b"panic: ", b"fatal error: "];
 
 impl Trail {
     /// That of an event which has no time in front, and starts with `line`.
     pub fn of(line: &[u8]) -> Trail {
         match line {
+            _ if line.trim_ascii_start().starts_with(b"at ") => Trail::Frames,
             _ if is_indented(line) => Trail::Closed,
-            _ if line.starts_with(TRACEBACK) => Trail::Traceback,
+            _ if line.starts_with(TRACEBACK) || is_rust_panic(line) => Trail::Traceback,
+            _ if starts_with_any(line, &GO_PANICS) => Trail::Goroutines,
             _ if is_exception(line) => Trail::Frames,
             _ => Trail::Message,
         }
@@ -37,15 +48,30 @@ impl Trail {
         Some(match self {
             Trail::Timed => self,
             Trail::Closed => return None,
+            Trail::Goroutines if line.is_empty() || is_indented(line) || is_go_line(line) => self,
             Trail::Traceback if is_indented(line) => self,
             Trail::Traceback => Trail::Frames,
             Trail::Message if line.starts_with(TRACEBACK) => Trail::Traceback,
             Trail::Message if is_exception(line) => Trail::Frames,
-            _ if is_indented(line) || line.starts_with(b"Caused by:") => Trail::Frames,
-            _ if CHAINS.iter().any(|chain| line.starts_with(chain)) => Trail::Message,
+            _ if is_indented(line) || starts_with_any(line, &SEQUELS) => Trail::Frames,
+            _ if starts_with_any(line, &CHAINS) => Trail::Message,
             _ => return None,
         })
     }
+}
+
+fn starts_with_any(line: &[u8], starts: &[&[u8]]) -> bool {
+    starts.iter().any(|start| line.starts_with(start))
+}
+
+fn is_rust_panic(line: &[u8]) -> bool {
+    line.starts_with(b"thread '") && line.ends_with(b":")
+}
+
+fn is_go_line(line: &[u8]) -> bool {
+    let name = line.split(|byte| b"( ".contains(byte)).next().unwrap_or_default();
+    let is_call = line.ends_with(b")") && line.get(name.len()) == Some(&b'(');
+    is_call || starts_with_any(line, &[b"goroutine ", b"created by ", b"[signal ", b"exit status "])
 }
 
 /// Docker spells a tab as an escape.

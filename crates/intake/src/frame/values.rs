@@ -21,6 +21,7 @@ impl Framer {
     pub(super) fn step_after_value(&mut self, at_end: bool) -> Option<()> {
         match self.buffer[self.at..] {
             [b'\n'] if self.is_in_array && !at_end => return None,
+            [b'\n'] if self.is_in_array => {}
             [b'\n', next, ..] if self.is_in_array && b" \t\r\n{],".contains(&next) => {}
             [b'\n', ..] => (self.place, self.is_in_array) = (Place::LineStart, false),
             [b' ' | b'\t' | b'\r' | b',', ..] => {}
@@ -30,6 +31,8 @@ impl Framer {
                 return Some(());
             }
             _ => {
+                // More objects may follow on this line, and each must not look for its end again.
+                self.layout.has_runs_of_objects = true;
                 self.place = Place::LineStart;
                 return Some(());
             }

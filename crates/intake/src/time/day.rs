@@ -115,7 +115,7 @@ pub fn parse(cursor: &mut Cursor) -> Option<Day> {
         return with_year(cursor, month, day);
     }
     match cursor.next_digits().len() {
-        8 | 14 => {
+        8 | 12 | 14 => {
             let (year, month, day) = (cursor.digits(4), cursor.digits(2), cursor.digits(2));
             date(year, month, day).filter(|_| (1970..2100).contains(&year)).map(Day::Known)
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Stamp, Zone, padded_number, split_digits};
 
 /// 2001 to 2039. A number at the start of a line has no name to vouch for it.
-const LIKELY_NANOS: Range<i64> = 1_000_000_000_000_000_000..2_200_000_000_000_000_000;
+pub const LIKELY_NANOS: Range<i64> = 1_000_000_000_000_000_000..2_200_000_000_000_000_000;
 
 /// A value that is one number, such as `1772600767.123` or `1.772600767123e9`.
 pub fn whole(value: &[u8]) -> Option<Stamp> {

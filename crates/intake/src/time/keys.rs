@@ -3,7 +3,7 @@
 use super::{Stamp, calendar, in_value};
 
 /// The names that a time goes by, strongest first. Letter case, `_`, `-` and spaces do not matter.
-const KEYS: [&str; 34] = [
+const KEYS: [&str; 36] = [
     "@timestamp",
     "timestamp",
     "time",
@@ -35,9 +35,11 @@ const KEYS: [&str; 34] = [
     "t",
     "StartUTC",
     "start_time",
+    "SessionStartTime",
+    "When",
     "created_at",
     "created",
-    "first column of times",
+    "first field of times",
 ];
 /// Those up to `ts`.
 const SURE_KEYS: u8 = 4;
@@ -75,8 +77,8 @@ static FOLDED_KEYS: [Folded; KEYS.len()] = {
 };
 
 impl Rank {
-    /// That of a table's column whose name says nothing.
-    pub const COLUMN: Rank = Rank(KEYS.len() as u8 - 1);
+    /// That of a time whose name says nothing, such as a table's first column of times.
+    pub const LAST: Rank = Rank(KEYS.len() as u8 - 1);
 
     pub fn of(name: &[u8]) -> Option<Rank> {
         let name = folded(name)?;
@@ -96,6 +98,8 @@ impl Rank {
 pub struct Finder<'a> {
     moment: Option<(Rank, Stamp)>,
     date: Option<(Rank, Stamp)>,
+    /// A number that is a time only if nothing else is.
+    doubtful: Option<(Rank, Stamp)>,
     /// What may be the clock reading that goes with `date`.
     clock: Option<&'a [u8]>,
 }
@@ -108,7 +112,8 @@ impl<'a> Finder<'a> {
             return;
         }
         if let Some(stamp) = in_value(value) {
-            self.moment = Some((rank, stamp));
+            let best = if stamp.is_doubtful() { &mut self.doubtful } else { &mut self.moment };
+            *best = if beats(best) { Some((rank, stamp)) } else { best.take() };
         } else if let Some(stamp) = calendar::date_alone(value) {
             self.date = if beats(&self.date) { Some((rank, stamp)) } else { self.date.take() };
         } else if value.contains(&b':') {
@@ -124,7 +129,7 @@ impl<'a> Finder<'a> {
     /// The time, and the name that it goes by. A date with a clock reading beside it is as good as one value.
     pub fn finish(self) -> Option<(&'static str, Stamp)> {
         let Some((rank, date)) = self.date else {
-            return self.moment.map(|(rank, stamp)| (rank.name(), stamp));
+            return self.moment.or(self.doubtful).map(|(rank, stamp)| (rank.name(), stamp));
         };
         let joined = self.clock.and_then(|clock| calendar::clock_on(clock, &date));
         let (rank, stamp) = match (joined, self.moment) {

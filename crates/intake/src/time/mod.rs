@@ -22,6 +22,8 @@ const SECOND: i64 = 1_000_000_000;
 /// How many words, and how many bytes of them, may come before a line's time.
 const MAX_PREFIX_WORDS: usize = 4;
 const MAX_PREFIX_BYTES: usize = 96;
+/// What the lines of AWS's load balancers start with.
+const SCHEMES: [&[u8]; 5] = [b"http", b"https", b"grpcs", b"ws", b"wss"];
 
 /// What a text says of a time, and where. A [`Clock`] makes an instant of it.
 #[derive(Debug, Clone)]
@@ -38,6 +40,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Whether it is a number that may as well be a duration or an id.
+    fn is_doubtful(&self) -> bool {
+        self.day.is_none() && !epoch::LIKELY_NANOS.contains(&self.nanos)
+    }
+
     /// The same stamp, for a text that has `offset` more bytes in front.
     pub fn shifted(self, offset: usize) -> Self {
         Self { start: self.start + offset as u32, end: self.end + offset as u32, ..self }
@@ -46,7 +53,12 @@ impl Stamp {
 
 /// The time that a line of text starts with.
 pub fn leading(line: &[u8]) -> Option<Stamp> {
-    let start = after_opening(line, 0);
+    const MYSQL_SLOW_LOG: &[u8] = b"# Time: ";
+    let start = if line.starts_with(MYSQL_SLOW_LOG) {
+        MYSQL_SLOW_LOG.len()
+    } else {
+        after_opening(line, 0)
+    };
     let text = &line[start..];
     Some(
         moment(text)
@@ -71,6 +83,7 @@ pub fn after_prefix(line: &[u8]) -> Option<Stamp> {
         let letters = word.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
         let is_label = letters.len() <= 1
             || is_level(letters)
+            || SCHEMES.contains(&letters)
             || word.iter().any(u8::is_ascii_digit)
             || prefix[start..at].contains(&b'|');
         if length == 0 || !is_label || word.contains(&b'=') {
@@ -84,10 +97,10 @@ pub fn after_prefix(line: &[u8]) -> Option<Stamp> {
     None
 }
 
-/// The position after the colour and the bracket or quote that may stand before a time.
+/// The position after the colour and the bracket, the quote or Cisco's star that may stand before a time.
 fn after_opening(line: &[u8], at: usize) -> usize {
     let at = skip_colours(line, at);
-    skip_colours(line, at + usize::from(matches!(line.get(at), Some(b'[' | b'(' | b'"'))))
+    skip_colours(line, at + usize::from(matches!(line.get(at), Some(b'[' | b'(' | b'"' | b'*'))))
 }
 
 /// The time that a field's value holds.

@@ -36,11 +36,7 @@ pub fn parse(text: &[u8]) -> (Zone, usize) {
             Some((Zone::Offset(0), 1 + usize::from(text[0] == b' ')))
         }
         [b'+' | b'-', ..] => offset(text).map(in_minutes),
-        [b' ', b'+' | b'-', ..] => {
-            // After a space this could be the message's first number, so it must be a real offset.
-            let is_real = |(minutes, _): &(i16, _)| minutes.abs() <= 14 * 60 && minutes % 15 == 0;
-            offset(&text[1..]).filter(is_real).map(in_minutes).map(after_space)
-        }
+        [b' ', b'+' | b'-', ..] => offset(&text[1..]).map(in_minutes).map(after_space),
         [b' ', name @ ..] => abbreviation(name).or_else(|| place(name)).map(after_space),
         [b'[', name @ ..] => place(name).map(|(zone, _)| (zone, 0)),
         name => abbreviation(name),
@@ -77,12 +73,14 @@ fn offset(text: &[u8]) -> Option<(i16, usize)> {
     };
     let hours = two_digits(h1, h2).filter(|&hours| hours < 24)?;
     if matches!(text[length..], [b'.', b'0'..=b'9', ..])
-        || text.get(length).is_some_and(u8::is_ascii_alphanumeric)
+        || text.get(length).is_some_and(|next| next.is_ascii_alphanumeric() || *next == b'-')
     {
         return None;
     }
     let total = i16::from(hours) * 60 + i16::from(minutes);
-    Some((if sign == b'-' { -total } else { total }, length))
+    // It could be the message's first number, so it must be an offset that some place has.
+    (total <= 14 * 60 && total % 15 == 0)
+        .then_some((if sign == b'-' { -total } else { total }, length))
 }
 
 fn abbreviation(text: &[u8]) -> Option<(Zone, usize)> {

@@ -170,15 +170,35 @@ fn a_trace_stays_with_a_line_that_has_no_time() {
     let python = "Traceback (most recent call last):\n  File \"a.py\"\n    f()\nKeyError: 1\n\n\
                   During handling of the above exception, another exception occurred:\n\n\
                   Traceback (most recent call last):\n  File \"a.py\"\nSystemExit";
-    let events =
-        [java, "{\"n\":1}", python, python, "TypeError: a", "TypeError: b", "up", " INFO up"];
+    let go =
+        "panic: boom\n\ngoroutine 1 [running]:\nmain.(*T).f(0x1)\n\t/a.go:5 +0x1d\nexit status 2";
+    let rust = "thread 'main' panicked at a.rs:2:5:\nboom\nnote: run with `RUST_BACKTRACE=1`";
+    let events = [
+        go,
+        rust,
+        "{}",
+        "\tat a.B\n\tat a.C",
+        java,
+        "{\"n\":1}",
+        python,
+        python,
+        "TypeError: a",
+        "TypeError: b",
+        "up",
+        " INFO up",
+    ];
     assert_events(&events.join("\n"), &events);
 }
 
 #[test]
 fn a_time_after_a_level_or_a_source_starts_an_event() {
-    let events =
-        ["INFO 2026-03-04 05:06:07 a\nexpires 2030-01-01 00:00:00", "web | 2026-03-04T05:06:07Z b"];
+    let events = [
+        "INFO 2026-03-04 05:06:07 a\nexpires 2030-01-01 00:00:00",
+        "web | 2026-03-04T05:06:07Z b",
+        "db  | ERROR oom",
+        "h2 2026-03-04T05:06:07Z c",
+        "https 2026-03-04T05:06:07Z d",
+    ];
     assert_events(&events.join("\n"), &events);
 }
 

@@ -63,6 +63,10 @@ fn a_bad_row_spoils_no_neighbour_and_is_counted() {
 #[test]
 fn the_time_may_be_in_two_columns_or_have_any_name() {
     assert_eq!(events("Date;Time;n\n04.03.2026;05:06:07;1")[0].0, T);
+    assert_eq!(
+        events("Level,Date and Time,Event ID\nInformation,3/14/2026 5:06:07 AM,7036,Started")[0].0,
+        T + 864_000_000_000_000
+    );
     assert_eq!(events("n,Zeitpunkt\n1,2026-03-04T05:06:07Z")[0].0, T);
 }
 
@@ -76,6 +80,24 @@ fn a_log_with_commas_loses_no_line_to_a_header() {
         "a=1,b=2\na=2,b=3",
     ];
     logs.into_iter().for_each(|log| assert_eq!(parse(log).0.len(), 2, "{log}"));
+    assert_eq!(parse("ts=1772600767 msg=boom\nid,name\n1,a").0.len(), 3);
+    for log in
+        ["id,a\n1,x\n2,y\n3,z\nid,a,b\n4,y,z", "ERROR disk full\nWARN retrying\nname,port\nweb,80"]
+    {
+        assert_eq!(parse(log).0.len(), log.lines().count());
+    }
     let rules = Rules { parser: Choice::Format(Format::Csv), ..Rules::default() };
     assert_eq!(parse_by(rules, logs[3], 100).0[0].fields["ann"], "bob");
+}
+
+#[test]
+fn a_slow_table_waits_for_its_first_row_and_not_for_a_quote() {
+    let (mut reader, mut rows) =
+        (kerf_intake::Reader::new(Rules::default(), None, 1000), Vec::new());
+    let mut emit =
+        |frame: &kerf_intake::Frame| rows.push(String::from_utf8_lossy(frame.raw).into_owned());
+    for piece in ["id,name\n", "1,a\n", "2,\"b\n3,c\n"] {
+        reader.push(piece.as_bytes(), &mut emit).and_then(|()| reader.pause(&mut emit)).unwrap();
+    }
+    assert_eq!(rows, ["1,a", "2,\"b", "3,c"]);
 }

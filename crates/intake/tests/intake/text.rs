@@ -33,6 +33,8 @@ fn the_level_is_the_first_one_near_the_start() {
         ("2026-03-04 05:06:07 WARN battery level=5", "WARN"),
         ("[warn] 2026-03-04 05:06:07 an ERROR", "warn"),
         ("E0304 05:06:07.123456       1 a.go:1] INFO", "ERROR"),
+        ("[Wed Mar 04 05:06:07.1 2026] [core:error] no", "error"),
+        ("[2026-03-04 05:06:07] production.ERROR: no", "ERROR"),
         ("WARNING:root:careful", "WARNING"),
     ];
     lines.into_iter().for_each(|(line, level)| assert_fields(line, "text", &[("level", level)]));
@@ -89,5 +91,6 @@ fn a_column_before_the_client_is_the_virtual_host_and_more_are_not_misread() {
         [&fields["vhost"], &fields["client"], &fields["status"]],
         ["host:80", "192.0.2.1", "200"]
     );
+    assert_eq!(one(&line.replace("host:80", "192.0.2.9,")).fields["client"], "192.0.2.9");
     assert_fields(&format!("a b {line}"), "text", &[]);
 }

@@ -46,6 +46,8 @@ fn syslog_as_it_is_filed() {
         &[&fields[..3], &[("k", "v")]].concat(),
     );
     assert_fields("2026-03-04T05:06:07Z starting server: ok", "text", &[]);
+    assert_fields("2026-03-04T05:06:07+00:00 Connection error: refused", "text", &[]);
+    assert_fields(&format!(r#"{TIME} {{"k":"v"}}"#), "json", &[("k", "v")]);
     assert_fields("Mar 04 05:06:07.000 INFO main: ok", "text", &[("level", "INFO")]);
 }
 
@@ -64,6 +66,7 @@ fn the_inner_line_is_parsed_too() {
         &[&text[..], &[("time", TIME)]].concat(),
     );
     assert_eq!(one(&line).time, T);
+    assert_eq!(one(&docker("\nINFO 2026-03-04 05:06:07 x\n", "stdout")).time, T);
 }
 
 #[test]

@@ -91,6 +91,12 @@ fn lookup_files_are_read_as_people_save_them() {
     ] {
         assert!(Lookup::parse(text.as_bytes()).unwrap_err().to_string().contains(reason), "{text}");
     }
+    assert_eq!(
+        Lookup::parse(b"agent\ncurl\nMozilla (X11; Linux)\nMozilla (Mac; Intel)")
+            .unwrap()
+            .row_count(),
+        3
+    );
     assert!(Lookup::parse(b"a\n\xe9").unwrap_err().to_string().contains("not UTF-8"));
 }
 

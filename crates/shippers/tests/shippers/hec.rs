@@ -32,7 +32,7 @@ fn what_cannot_be_read_is_kept_beside_good_events() {
 
 #[test]
 fn a_body_with_no_good_event_gets_its_code() {
-    let torn = "{\"event\":1}\n".to_owned() + &"{\"event\":[\n".repeat(100_000);
+    let torn = "{\"event\":[\n".repeat(100_000);
     let cases = [(" ", 5), ("{", 6), ("{}", 12), (r#"{"event":""}"#, 13), (&torn, 6)];
     for (body, code) in cases {
         let answer = Protocol::Hec.refuse(&refused(Format::HecEvents, body), false);

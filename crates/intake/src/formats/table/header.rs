@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Cells;
-use crate::formats::text::is_level;
+use crate::formats::Class;
+use crate::formats::text::{is_level, time_in_pairs};
 use crate::time::{self, Rank};
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
@@ -76,7 +77,7 @@ fn rows(text: &[u8], mut at: usize, separator: u8) -> impl Iterator<Item = Row<'
 }
 
 impl Header {
-    /// The header of the table that starts `text`, if it is one.
+    /// The header of the table that starts `text`, if it is one. Give it only some whole lines: it holds their cells.
     pub fn find(text: &[u8], expectation: Expectation) -> Option<Header> {
         let start = text.len() - text.trim_ascii_start().len();
         let (separators, start, expectation) = match &text[start..] {
@@ -86,9 +87,11 @@ impl Header {
             }
             _ => (&SEPARATORS[..], 0, expectation),
         };
-        let found = separators
-            .iter()
-            .filter_map(|&separator| below_title(text, start, separator, expectation));
+        let found = |is_ragged| {
+            separators.iter().filter_map(move |&separator| {
+                below_title(text, start, separator, expectation, is_ragged)
+            })
+        };
         let first_row = |&separator: &u8| {
             Some(Header::new(&rows(text, start, separator).next()?, separator, &[]))
         };
@@ -96,7 +99,10 @@ impl Header {
             separators.iter().filter(|_| expectation == Expectation::Certain).filter_map(first_row)
         };
         let width = |header: &Header| header.names.len();
-        found.max_by_key(width).or_else(|| by_force().max_by_key(width))
+        found(false)
+            .max_by_key(width)
+            .or_else(|| found(true).max_by_key(width))
+            .or_else(|| by_force().max_by_key(width))
     }
 
     fn new(row: &Row, separator: u8, body: &[Row]) -> Self {
@@ -112,14 +118,16 @@ impl Header {
     }
 }
 
+/// If `is_ragged`, rows may leave out their last cells or have one more, as those of Windows' Event Viewer do.
 fn below_title(
     text: &[u8],
     start: usize,
     separator: u8,
     expectation: Expectation,
+    is_ragged: bool,
 ) -> Option<Header> {
     let mut rows = rows(text, start, separator);
-    let mut fullest_title = 0;
+    let (mut fullest_title, mut title_end) = (0, None);
     for _ in 0..=MAX_TITLE_ROWS {
         let row = rows.next()?;
         let filled = row.cells.iter().filter(|cell| !cell.is_empty()).count();
@@ -128,16 +136,49 @@ fn below_title(
         if filled > fullest_title.max(1) && names.iter().all(|name| is_name(name)) {
             let mut body: Vec<Row> = rows.clone().take(SAMPLE_ROWS).collect();
             let count = body.len();
-            body.retain(|own| own.cells.len() <= row.cells.len() && own.width >= row.cells.len());
-            let is_shown =
-                expectation > Expectation::Unknown || (count > 0 && looks_like_header(&row, &body));
+            let width = row.cells.len();
+            let (least, most) =
+                if is_ragged && width > 2 { (width / 2 + 1, width + 1) } else { (width, width) };
+            body.retain(|own| own.cells.len() <= most && own.width >= least);
+            // Lines that run straight into it may as well be a table of one column.
+            let is_set_apart = title_end.is_none_or(|end| end < row.range.start);
+            let is_shown = (expectation > Expectation::Unknown && is_set_apart)
+                || (count > 0 && looks_like_header(&row, &body));
             if is_most(body.len(), count) && is_shown {
                 return Some(Header::new(&row, separator, &body));
             }
         }
-        fullest_title = fullest_title.max(filled);
+        if expectation == Expectation::Unknown && !may_be_title(&text[row.range.clone()]) {
+            return None;
+        }
+        (fullest_title, title_end) = (fullest_title.max(filled), Some(row.range.end));
     }
     None
+}
+
+/// Whether a line above a header may be dropped: it starts neither as a row nor as a log's line does.
+pub fn may_be_title(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let number = &line[..line.iter().take_while(|byte| byte.is_ascii_digit()).count()];
+    let starts_as_row =
+        !number.is_empty() && line.get(number.len()).is_some_and(|next| SEPARATORS.contains(next));
+    !starts_as_row
+        && !starts_with_level(line)
+        && matches!(Class::of(line, None), Class::Other)
+        && time_in_pairs(line).is_none()
+}
+
+/// `LOG` and `TRACE` are more often the names of columns.
+fn starts_with_level(text: &[u8]) -> bool {
+    let word = text
+        .split(|byte| !byte.is_ascii_alphabetic() && *byte != b'_')
+        .find(|word| !word.is_empty());
+    word.is_some_and(|word| {
+        is_level(word)
+            && word.iter().all(u8::is_ascii_uppercase)
+            && word != b"LOG"
+            && word != b"TRACE"
+    })
 }
 
 /// Taking a log's first line for a header would lose it, so something must set this row apart from the others.
@@ -170,17 +211,10 @@ fn is_most(part: usize, all: usize) -> bool {
 }
 
 fn is_name(cell: &[u8]) -> bool {
-    let first_word = cell
-        .split(|byte| !byte.is_ascii_alphabetic())
-        .find(|word| !word.is_empty())
-        .unwrap_or_default();
     cell.len() <= MAX_NAME_BYTES
         && cell.iter().any(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
         && !cell.iter().any(|byte| b"={\"".contains(byte))
-        && !(is_level(first_word)
-            && first_word.iter().all(u8::is_ascii_uppercase)
-            && first_word != b"LOG"
-            && first_word != b"TRACE")
+        && !starts_with_level(cell)
         && time::leading(cell).or_else(|| time::date_alone(cell)).is_none()
 }
 

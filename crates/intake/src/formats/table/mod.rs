@@ -4,7 +4,7 @@ mod cells;
 mod header;
 
 pub use cells::{Cell, Cells};
-pub use header::{Expectation, Header};
+pub use header::{Expectation, Header, may_be_title};
 use kerf_segment::NameId;
 
 use crate::draft::Draft;
@@ -32,7 +32,7 @@ impl Table {
         let mut seen = hashbrown::HashSet::new();
         let column = |(at, name): (usize, &String)| {
             let rank = Rank::of(name.as_bytes())
-                .or((header.time_column == Some(at)).then_some(Rank::COLUMN));
+                .or((header.time_column == Some(at)).then_some(Rank::LAST));
             let is_named = !name.is_empty() && seen.insert(name.clone());
             (if is_named { names::unreserved(name).into_owned() } else { unnamed(at) }, rank)
         };
