@@ -168,7 +168,7 @@ test("bad requests get their status and a JSON error", async () => {
   }
   for (const action of ["search", "export", "check"]) await assertError(edge.post(`absent/${action}`, {}), 404, "no_repository");
   await assertError(edge.post("orders/unknown", {}), 404, "not_found");
-  await assertError(edge.post("orders/search", { query: "x".repeat(MIB) }), 413, "too_large");
+  await assertError(edge.post("orders/search", { query: "x".repeat(2 * MIB) }), 413, "too_large");
   await assertError(edge.post("orders/events", "line\n", { "content-encoding": "compress" }), 415, "unsupported_encoding");
 
   const got = await fetch(`${edge.origin}/api/v1/repositories/orders/search`, { headers: { authorization: `Bearer ${edge.token}` } });

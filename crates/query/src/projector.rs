@@ -21,9 +21,10 @@ impl Plan {
         }
     }
 
-    /// What [`Projector::rows`] reads: whole events, unless the answer has columns.
+    /// What [`Projector::rows`] reads: whole events, unless its rows have known columns.
     pub fn row_needs(&self) -> Needs {
-        self.less_repository(self.parts.all.needs())
+        let needs = self.less_repository(self.parts.all.needs());
+        Needs { everything: needs.everything || self.early_columns().is_none(), ..needs }
     }
 
     /// Whether no step before the first aggregate changes or drops an event that passes [`Plan::filter`].

@@ -148,7 +148,11 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
 
     /// Takes an event that a shipper has framed. Call [`stage`](Self::stage) after each few megabytes.
     pub fn add(&mut self, record: Record) {
-        self.keyed.iter_mut().for_each(|(_, request)| request.update(record.raw));
+        if let Some((_, request)) = &mut self.keyed {
+            request.update(&record.time.unwrap_or_default().to_le_bytes());
+            let fields = record.fields.iter().flat_map(|(name, value)| [name.as_bytes(), value]);
+            fields.chain([record.raw]).for_each(|bytes| request.update(bytes));
+        }
         record.frames(&self.records, self.limits.event_bytes, |frame| {
             self.blocks.push(frame, Some(&record))
         });

@@ -151,10 +151,12 @@ impl Rules<'_> {
         if inputs.iter().all(|entry| is_fresh(entry)) {
             let has_waited =
                 inputs.iter().any(|entry| entry.history.last_arrival + FRESH_WAIT <= self.now);
+            // Until it is rewritten, a segment counts for less than its size against a limit.
+            let is_limited = self.settings.retention_bytes.is_some();
             return is_last_chance
                 || is_by_hand
                 || inputs.len() >= FRESH_COUNT
-                || (has_waited && (inputs.len() > 1 || self.is_ample(totals)));
+                || (has_waited && (inputs.len() > 1 || self.is_ample(totals) || is_limited));
         }
         let rewrites = inputs.iter().map(|entry| entry.history.rewrites).max().unwrap_or(0);
         let rewrites_left = MAX_REWRITES.saturating_sub(rewrites).max(1);
