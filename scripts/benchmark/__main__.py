@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmark import (
     acknowledge,
     adapters,
+    browser,
     edge,
     formats,
     functions,
@@ -36,6 +37,7 @@ SCRIPTS = Path(__file__).resolve().parents[1]
 def run(options: Options, stack: ExitStack) -> None:
     if options.build:
         subprocess.run([SCRIPTS / "build"], stdout=sys.stderr, check=True)
+    all_cores = os.sched_getaffinity(0)
     _pin_to_one_core()
 
     programs = Path(os.environ["KERF_BIN_DIR"])
@@ -82,6 +84,10 @@ def run(options: Options, stack: ExitStack) -> None:
         functions.measure(clickhouse, cli, options.runs) if "functions" in only else []
     )
     list_rows = functions.measure_lists(cli, options.runs) if function_timings else []
+    in_browser = None
+    if worker and "browser" in only:
+        setup = browser.Setup(cli, worker, duckdb, logs, scratch / "cli" / "json", all_cores)
+        in_browser = browser.measure(setup, twelve(picked), picked.present_ids, options.runs)
 
     events = duckdb.rows("SELECT count(*) AS events FROM logs")[0]["events"]
     print(
@@ -108,6 +114,8 @@ def run(options: Options, stack: ExitStack) -> None:
         memory.report(memory_rows)
     if function_timings:
         functions.report(function_timings, list_rows, options.runs)
+    if in_browser:
+        browser.report(in_browser)
 
 
 def _pin_to_one_core() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmark.queries import NAMES
 
 USUAL_PARTS = (*NAMES, "reads", "size", "memory", "acknowledge")
-PARTS = (*USUAL_PARTS, "adapters", "formats", "functions")
+PARTS = (*USUAL_PARTS, "adapters", "formats", "functions", "browser")
 # Less than this may hold no rare word, and hours without events.
 FEWEST_BYTES = 10_000_000
 
@@ -40,7 +40,7 @@ def parse() -> Options:
         type=_parts,
         default=list(USUAL_PARTS),
         help=f"some of these, with commas: queries (all twelve), {', '.join(PARTS)} "
-        "(all but the last three)",
+        "(all but the last four)",
     )
     add("--keep", metavar="DIR", type=Path, help="keep the logs and the peers' databases for reuse")
     add("--no-edge", dest="edge", action="store_false", help="leave out the Worker")
@@ -48,6 +48,8 @@ def parse() -> Options:
     options = Options(**vars(parser.parse_args()))
     if options.size < FEWEST_BYTES:
         parser.error(f"--bytes must be at least {FEWEST_BYTES}")
+    if "browser" in options.only and not options.edge:
+        parser.error("the browser is compared with the edge, so --no-edge cannot go with it")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     if not 0 <= options.seed < 2**64:

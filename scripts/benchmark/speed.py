@@ -36,14 +36,14 @@ def measure(
     return Timing(
         query.title,
         peers=[
-            _fastest(clickhouse, query.clickhouse, query, exact, runs),
-            _fastest(duckdb, query.duckdb, query, exact, runs),
+            fastest(clickhouse, query.clickhouse, query, exact, runs),
+            fastest(duckdb, query.duckdb, query, exact, runs),
         ],
-        hosts=[_fastest(host, [query.kerf], query, exact, runs) for host in hosts],
+        hosts=[fastest(host, [query.kerf], query, exact, runs) for host in hosts],
     )
 
 
-def _fastest(engine: Engine, texts: Sequence[str], query: Query, exact: Rows, runs: int) -> float:
+def fastest(engine: Engine, texts: Sequence[str], query: Query, exact: Rows, runs: int) -> float:
     medians = []
     for number, text in enumerate(texts):
         # One more run than is counted, to warm the caches.

@@ -19,32 +19,60 @@ build_native() {
   cargo build --profile "$profile" --target-dir target -p kerf -p kerf-loggen
 }
 
+engine_sources=(Cargo.* .cargo crates/{catalog,engine,intake,query,segment}/{Cargo.toml,src} scripts/lib)
+
+use_wasm_tools() {
+  need_cargo
+  use_node
+  use_cargo_tool worker-build worker-build 0.8.7
+  use_cargo_tool wasm-bindgen wasm-bindgen-cli 0.2.132
+}
+
+# The engine for the browser, and its bindings, in build/browser.
+build_browser() {
+  local out=$root/build/browser wanted own=$profile
+  [[ $profile != release ]] || own=browser
+  wanted="$own $(fingerprint "${engine_sources[@]}" crates/browser)"
+  if is_current "$out.stamp" "$wanted" && [[ -f $out/kerf.js ]]; then return; fi
+  rm -f "$out.stamp"
+  use_wasm_tools
+  with_wasm_rust env -u RUSTFLAGS cargo build --profile "$own" --target wasm32-unknown-unknown -p kerf-browser
+  # wasm-opt makes it no smaller once it is compressed.
+  wasm-bindgen --target web --omit-default-module-path --remove-name-section --out-dir "$out" --out-name kerf \
+    "target/wasm/wasm32-unknown-unknown/$own/kerf_browser.wasm"
+  echo "$wanted" >"$out.stamp"
+}
+
 build_www() {
-  rm -rf www/dist
-  cp -R www/src www/dist
+  use_node
+  build_browser
+  local wanted
+  wanted=$(fingerprint www/src www/*.* package-lock.json build/browser.stamp)
+  if is_current build/www.stamp "$wanted" && [[ -f www/dist/kerf.js ]]; then return; fi
+  rm -f build/www.stamp
+  vite build --config www/vite.config.js
+  tsc --project www/tsconfig.types.json
+  cp LICENSE-* www/dist
+  echo "$wanted" >build/www.stamp
 }
 
 # build_wasm NAME [WORKER-BUILD OPTION]...: builds crates/edge into build/NAME.
 build_wasm() {
   local out=$root/build/$1 wanted
   shift
-  wanted="$* $(fingerprint Cargo.* .cargo crates/{catalog,edge,engine,intake,query,segment,shippers}/{Cargo.toml,src} www/src scripts/lib)"
+  wanted="$* $(fingerprint "${engine_sources[@]}" crates/{edge,shippers} www/content-security-policy.txt)"
   if is_current "$out.stamp" "$wanted" && [[ -f $out/index.js ]]; then return; fi
   rm -f "$out.stamp"
-  need_cargo
-  use_cargo_tool worker-build worker-build 0.8.7
-  use_cargo_tool wasm-bindgen wasm-bindgen-cli 0.2.132
+  use_wasm_tools
   # Naming the tools keeps worker-build from downloading its own. RUN_TO_COMPLETION lets a request
   # whose client has gone away finish, and so free its memory and remove what it staged.
-  # RUSTFLAGS would replace the SIMD flag and the memory cap of .cargo/config.toml.
+  # RUSTFLAGS would replace the SIMD flag of .cargo/config.toml.
   with_wasm_rust env -u RUSTFLAGS WASM_BINDGEN_BIN=wasm-bindgen ESBUILD_BIN=esbuild WASM_OPT_BIN=wasm-opt \
     NO_MINIFY=1 RUN_TO_COMPLETION=1 worker-build --out-dir "$out" "$@"
   echo "$wanted" >"$out.stamp"
 }
 
-build_worker() {
-  use_node
-  build_www
+build_edge() {
   if [[ $profile == release ]]; then
     build_wasm worker --release crates/edge
   else
@@ -52,7 +80,36 @@ build_worker() {
   fi
 }
 
+# Puts the app beside the Worker, as data modules. wrangler would take a .js or a .wasm for code.
+add_app() {
+  local file out=build/worker/app
+  if is_current "$out/stamp" "$(<build/www.stamp)"; then return; fi
+  rm -rf "$out"
+  mkdir -p "$out"
+  for file in www/dist/*.{html,js,css,svg,wasm}; do cp "$file" "$out/${file##*/}.bin"; done
+  cp build/www.stamp "$out/stamp"
+}
+
+# side_by_side STEP...: linking with LTO uses one core, and takes most of each step's time.
+side_by_side() {
+  local step pid pids=() status=0
+  for step; do
+    "$step" &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+  return "$status"
+}
+
+# build_worker [STEP]...: the Worker with the app in it, and these steps meanwhile.
+build_worker() {
+  # First, so that two steps do not install the same tool.
+  use_wasm_tools
+  with_wasm_rust true
+  side_by_side build_www build_edge "$@"
+  add_app
+}
+
 build_all() {
-  build_native
-  build_worker
+  build_worker build_native
 }

@@ -34,6 +34,8 @@ pub enum Need<'a> {
     Shipping(Option<&'a str>),
     /// Issue, list or revoke tokens.
     Tokens,
+    /// List the repositories.
+    Names,
 }
 
 impl Access {
@@ -46,7 +48,7 @@ impl Access {
                     Need::Job(named, Action::Ingest | Action::Sources)
                     | Need::Shipping(Some(named)) => named == repository,
                     Need::Shipping(None) => true,
-                    Need::Job(..) | Need::Tokens => false,
+                    Need::Job(..) | Need::Tokens | Need::Names => false,
                 };
                 (is_allowed, "ingest into")
             }

@@ -3,45 +3,25 @@
 use std::fmt::Display;
 
 use kerf_catalog::StoreError;
-use kerf_engine::{Error, ErrorKind, Refusal};
-use kerf_query::RunError;
+use kerf_engine::{Error, ErrorKind, Fault};
 use serde::Serialize;
 use wasm_bindgen::JsValue;
 
 use crate::memory::MIB;
 use crate::reply::Reply;
 
-const DAMAGED: &str = "damaged";
-
 /// A failed request.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct ApiError {
-    #[serde(skip)]
     pub status: u16,
-    code: &'static str,
-    message: String,
-    #[serde(flatten)]
-    detail: Option<Box<Detail>>,
-    #[serde(skip)]
+    fault: Fault,
     header: Option<(&'static str, &'static str)>,
-}
-
-/// What some errors say to programs, beside their code.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
-enum Detail {
-    /// Where in the query the fault is.
-    Position {
-        line: usize,
-        column: usize,
-    },
-    Guard(Refusal),
 }
 
 impl ApiError {
     /// `code` is for programs and `message` for people.
     pub fn new(status: u16, code: &'static str, message: impl Display) -> Self {
-        Self { status, code, message: message.to_string(), detail: None, header: None }
+        Self { status, fault: Fault::new(code, message), header: None }
     }
 
     /// The request is wrong, in something other than its query.
@@ -99,22 +79,22 @@ impl ApiError {
 
     /// Whether the same search might succeed with more memory.
     pub fn is_out_of_room(&self) -> bool {
-        matches!(self.code, "too_many_groups" | "too_many_segments") && self.detail.is_none()
+        self.fault.is_out_of_room()
     }
 
     /// Whether an object is missing or broken, so that cached bytes may be too.
     pub fn is_damage(&self) -> bool {
-        self.code == DAMAGED
+        self.fault.code == "damaged"
     }
 
     /// The error as it is sent.
     pub fn into_reply(self) -> Reply {
         #[derive(Serialize)]
         struct Envelope<'a> {
-            error: &'a ApiError,
+            error: &'a Fault,
         }
         self.log();
-        let mut reply = Reply::json(&Envelope { error: &self }).with_status(self.status);
+        let mut reply = Reply::json(&Envelope { error: &self.fault }).with_status(self.status);
         if let Some((name, value)) = self.header {
             reply.header(name, value);
         }
@@ -124,7 +104,7 @@ impl ApiError {
     /// Logs it, if it is the server's own fault.
     pub fn log(&self) {
         if self.status >= 500 {
-            worker::console_error!("{}: {}", self.code, self.message);
+            worker::console_error!("{}: {}", self.fault.code, self.fault.message);
         }
     }
 
@@ -147,46 +127,29 @@ impl From<StoreError> for ApiError {
 
 impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
-        let (status, code) = match (&error, error.kind()) {
-            (Error::Query(query), _) => {
-                let position = Detail::Position { line: query.line(), column: query.column() };
-                return Self {
-                    detail: Some(position.into()),
-                    ..Self::new(400, "bad_query", query)
-                };
+        let status = match error.kind() {
+            ErrorKind::BadRequest => 400,
+            ErrorKind::NotFound | ErrorKind::NoRepository => 404,
+            ErrorKind::Refused | ErrorKind::KeyReused => 422,
+            ErrorKind::Busy | ErrorKind::Conflict => {
+                return Self { fault: error.into(), ..Self::busy() };
             }
-            (Error::TooManyGroups(refusal), _) => {
-                let detail = Some(Detail::Guard(*refusal.clone()).into());
-                return Self { detail, ..Self::new(422, "too_many_groups", error) };
-            }
-            (_, ErrorKind::NotFound) => (404, "not_found"),
-            (_, ErrorKind::BadRequest) => return Self::bad_request(error),
-            (_, ErrorKind::Busy | ErrorKind::Conflict) => {
-                return Self { message: error.to_string(), ..Self::busy() };
-            }
-            (Error::Refused(RunError::TooManyBuckets { .. }), _) => (422, "too_many_buckets"),
-            (Error::TooWide, _) => (422, "too_many_segments"),
-            (_, ErrorKind::Refused) => (422, "too_many_groups"),
-            (_, ErrorKind::NoRepository) => (404, "no_repository"),
-            (_, ErrorKind::KeyReused) => (422, "key_reused"),
-            (_, ErrorKind::NewerVersion) => (500, "newer_version"),
-            (_, ErrorKind::Damaged) => (500, DAMAGED),
-            (_, ErrorKind::Unconfirmed) => (500, "unconfirmed"),
-            (_, ErrorKind::Unavailable) => (503, "storage_failed"),
+            ErrorKind::NewerVersion | ErrorKind::Damaged | ErrorKind::Unconfirmed => 500,
+            ErrorKind::Unavailable => 503,
         };
-        Self::new(status, code, error)
+        Self { status, fault: error.into(), header: None }
     }
 }
 
 impl Display for ApiError {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.message)
+        formatter.write_str(&self.fault.message)
     }
 }
 
 /// A Durable Object throws what it cannot put in its reply.
 impl From<ApiError> for worker::Error {
     fn from(error: ApiError) -> Self {
-        Self::RustError(error.message)
+        Self::RustError(error.fault.message)
     }
 }

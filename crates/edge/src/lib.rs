@@ -11,6 +11,7 @@ mod api;
 mod auth;
 mod body;
 mod compactor;
+mod cors;
 mod cron;
 mod digest;
 mod error;
@@ -53,7 +54,7 @@ async fn fetch(request: Request, env: Env, _context: Context) -> worker::Result<
         }
         socket.discard_rest().await;
     }
-    Ok(outcome.unwrap_or_else(ApiError::into_reply).into_response()?)
+    Ok(cors::allow(outcome.unwrap_or_else(ApiError::into_reply)).into_response()?)
 }
 
 #[event(scheduled)]
@@ -69,13 +70,18 @@ async fn serve(request: Request, socket: Socket, env: &Env) -> Result<Reply, Api
     let public = route::public(&method, route::path_and_query(&request.url()).0)?;
     match public {
         Some(Public::Health) => return Ok(Reply::json(&serde_json::json!({ "status": "ok" }))),
-        Some(Public::Asset(asset)) => return Ok(asset.reply()),
+        Some(Public::Asset(asset)) => return asset.reply().await,
+        Some(Public::Preflight) => return Ok(cors::preflight()),
         None => {}
     }
     let access = auth::authenticate(&request, env).await?;
     if let Some(action) = tokens::api::route(&request) {
         access.allow(Need::Tokens)?;
         return tokens::api::run(action?, &request, socket, env).await;
+    }
+    if route::is_listing(&method, route::path_and_query(&request.url()).0) {
+        access.allow(Need::Names)?;
+        return api::list(env).await;
     }
     let (repository, action) = route::protected(&method, route::path_and_query(&request.url()).0)?;
     access.allow(Need::Job(&repository, &action))?;

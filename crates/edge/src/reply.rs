@@ -75,6 +75,13 @@ impl Reply {
         }
     }
 
+    /// Appends bytes that JavaScript holds, and copies none of them into WASM.
+    pub fn push_array(&mut self, bytes: Uint8Array) {
+        self.move_tail();
+        self.moved_bytes += u64::from(bytes.length());
+        self.parts.push(bytes);
+    }
+
     /// Appends a value to the body as JSON.
     pub fn push_json(&mut self, value: &impl Serialize) {
         serde_json::to_writer(self, value)

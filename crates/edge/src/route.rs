@@ -51,7 +51,9 @@ const JOBS: [(&str, Action); 8] = [
 /// What anyone may fetch, without a token.
 pub enum Public {
     Health,
-    Asset(&'static Asset),
+    Asset(Asset),
+    /// A browser asks whether a page may call the API.
+    Preflight,
 }
 
 /// A name that is safe as one part of an object key.
@@ -91,12 +93,20 @@ pub fn path_and_query(url: &str) -> (&str, &str) {
 
 /// The public route at this path, if there is one.
 pub fn public(method: &str, path: &str) -> Result<Option<Public>, ApiError> {
+    if method == "OPTIONS" && path.starts_with("/api/v1/") {
+        return Ok(Some(Public::Preflight));
+    }
     let route =
         if path == "/health" { Some(Public::Health) } else { page::find(path).map(Public::Asset) };
     if route.is_some() && !matches!(method, "GET" | "HEAD") {
         return Err(ApiError::method_not_allowed("GET, HEAD"));
     }
     Ok(route)
+}
+
+/// Whether this asks for the repositories' names.
+pub fn is_listing(method: &str, path: &str) -> bool {
+    method == "GET" && path.trim_end_matches('/') == REPOSITORIES.trim_end_matches('/')
 }
 
 /// The route at this path that needs a token, with the repository's name, or the pattern, that is in it.

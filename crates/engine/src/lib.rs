@@ -1,6 +1,6 @@
 //! Kerf's jobs, each generic over a [`Store`](kerf_catalog::Store).
 //!
-//! The Worker and the CLI run this same code and only adapt I/O. On a [`Repository`], [`Ingest`]
+//! The Worker, the browser and the CLI run this same code and only adapt I/O. On a [`Repository`], [`Ingest`]
 //! turns log text into segments, [`Search`] answers queries from them, [`maintain`] keeps them few
 //! and small, and [`check`] verifies them. At the edge a [`Digest`] stands between writers and `head`.
 
@@ -8,6 +8,7 @@ mod assets;
 mod check;
 mod digest;
 mod error;
+mod fault;
 mod info;
 mod ingest;
 mod limits;
@@ -25,16 +26,17 @@ pub use digest::Digest;
 pub use digest::queue::{Key, Queue, QueueError, Receipt};
 pub use digest::wire::{Call, Link, NoReply, refusal};
 pub use error::{Error, ErrorKind, Result};
+pub use fault::Fault;
 pub use info::{Info, LastMaintenance, QueueInfo, info};
-pub use ingest::{Asked, Defaults, DryRun, Ingest, IngestOptions, IngestReport, dry_run};
+pub use ingest::{Asked, Defaults, DryRun, Ingest, IngestOptions, IngestReport, Share, dry_run};
 pub use kerf_intake::{Record, Rules, Tag};
 pub use limits::Limits;
 pub use maintain::{Pace, Step, maintain, report_failure};
 pub use repository::Repository;
 pub use search::{
-    Estimate, Explanation, FieldInfo, FieldList, Finder, MAX_REPOSITORIES, Opened, Order, Page,
-    PlannedStep, Refusal, Resources, Scope, Search, SearchRequest, Stats, TopValue, explain,
-    fields, find, is_pattern,
+    Crew, Estimate, Explanation, FieldInfo, FieldList, Finder, MAX_REPOSITORIES, Opened, Order,
+    Page, Paging, PlannedStep, REPLY_BYTES, Refusal, Resources, Scope, Search, SearchBody,
+    SearchRequest, Stats, TopValue, WasmStats, explain, fields, find, is_pattern, scan_part,
 };
 pub use settings::{SettingsText, configure, parse_setting};
 pub use sources::{Mark, marks};

@@ -42,6 +42,6 @@ pub use sniff::NotText;
 pub use survey::{Survey, Unsettled};
 pub use tally::Tally;
 pub use time::{DateOrder, nanos_of, parse_zone};
-pub use transcode::Transcoder;
+pub use transcode::{Transcoder, from_utf16};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";

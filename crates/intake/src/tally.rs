@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::formats::json::MAX_DEPTH;
 
 /// Counts under a few names.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts(Vec<(Box<str>, u64)>);
 
 impl Counts {
@@ -22,7 +24,7 @@ impl Counts {
 }
 
 /// What a parser has seen.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     /// Events, counting each part of a split one.
     pub events: u64,

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::lookup::Lookup;
 use crate::plan::Plan;
 use crate::row::Table;
 use crate::time::{TimeError, parse_time};
 
 /// What the caller supplies to [`Plan::prepare`].
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environment {
     /// The values of each `?name`. They are never read as query text.
     pub parameters: BTreeMap<String, Vec<String>>,
@@ -78,7 +80,8 @@ pub struct Subquery {
     pub repository: Option<String>,
     pub(crate) start: Option<String>,
     pub(crate) end: Option<String>,
-    pub(crate) number: usize,
+    /// Which of the query's subqueries it is.
+    pub number: usize,
 }
 
 impl Subquery {

@@ -32,6 +32,7 @@ pub struct QueryError {
     message: String,
     line: usize,
     column: usize,
+    length: usize,
     excerpt: String,
 }
 
@@ -48,14 +49,15 @@ impl QueryError {
         let mut lead = String::from(if skipped > 0 { "…" } else { "" });
         lead.extend(before.chars().skip(skipped).map(harmless));
         let tail = shortened(after, SHOWN_CHARS);
-        let marked = query[span.start..span.end].chars().count();
-        let marked: String = tail.chars().take(marked).collect();
+        let length = query[span.start..span.end].chars().count();
+        let marked: String = tail.chars().take(length).collect();
         let indent = " ".repeat(lead.width());
         let carets = "^".repeat(marked.width().max(1));
         QueryError {
             message: shortened(&message, MESSAGE_CHARS),
             line: earlier.matches('\n').count() + 1,
             column,
+            length,
             excerpt: format!("  {lead}{tail}\n  {indent}{carets}"),
         }
     }
@@ -73,6 +75,11 @@ impl QueryError {
     /// The column of the mistake in characters, from 1.
     pub fn column(&self) -> usize {
         self.column
+    }
+
+    /// How many characters it covers, which may be none.
+    pub fn length(&self) -> usize {
+        self.length
     }
 }
 

@@ -17,10 +17,13 @@
 //! | `aggregate` | What aggregate functions share: reading columns, numbering groups |
 //! | `ranking` | The best rows by some keys, for `sort`, `table`, `head` and `tail` |
 //! | `pipeline` | The steps after the first aggregate |
+//! | `shown` | Rows as JSON and CSV, and the places where filters match |
+//! | [`edit`] | Query text for a page's clicks |
 
 mod aggregate;
 mod batch;
 mod compile;
+pub mod edit;
 mod environment;
 mod error;
 mod explain;
@@ -34,9 +37,11 @@ mod projector;
 mod ranking;
 mod row;
 mod run;
+mod shown;
 pub mod syntax;
 mod time;
 mod transform;
+mod wire;
 
 pub use environment::{Environment, Need, Prepared, Subquery};
 pub use error::{QueryError, hint};
@@ -49,4 +54,5 @@ pub use plan::{Plan, Source};
 pub use projector::Projector;
 pub use row::{Row, Table, Value};
 pub use run::{Context, GroupLimit, RunError};
+pub use shown::{Csv, LAYOUT, Marker, neutralise};
 pub use time::{TimeError, is_age, parse_time};

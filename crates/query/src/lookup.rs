@@ -1,10 +1,12 @@
 //! Tables that a query looks values up in: files, and the rows of subqueries.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kerf_intake::{Cell, Cells, Expectation, Header};
+use kerf_intake::{Cell, Cells, Expectation, Header, Transcoder};
 use kerf_segment::Strings;
+use serde::{Deserialize, Serialize};
 
 use crate::batch::{Column, Kind};
 use crate::error::shortened;
@@ -26,7 +28,7 @@ const MAX_CELLS: usize = 2_000_000;
 pub struct LookupError(String);
 
 /// A table of texts with named columns.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Lookup {
     pub(crate) columns: Vec<Column>,
     /// Row after row.
@@ -41,19 +43,21 @@ impl Lookup {
         if bytes.len() > MAX_LOOKUP_BYTES {
             return refuse(format!("it is larger than {} MiB", MAX_LOOKUP_BYTES >> 20));
         }
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        if is_malformed {
+        let text = Transcoder::default().push(bytes, true);
+        let Ok(text) = str::from_utf8(&text) else {
             return refuse("it is not UTF-8; save it as `CSV UTF-8`".into());
-        }
+        };
+        let text = text.trim_start_matches('\u{feff}');
         if text.contains('\0') {
             return refuse("it is not text; save it as CSV".into());
         }
         if text.trim_start().starts_with(['{', '['])
-            && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok()
+            && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
         {
             return refuse("it is JSON; save it as CSV".into());
         }
-        let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
+        let text: Cow<str> =
+            if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() };
         let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
         let Some(end) = (if head.len() < text.len() { head.rfind('\n') } else { Some(head.len()) })
         else {

@@ -13,6 +13,7 @@ use crate::plan::Plan;
 use crate::ranking::{Place, Ranking};
 use crate::row::{Row, Table};
 use crate::run::{Context, GroupLimit, Run, RunError};
+use crate::wire::{Carried, Wire};
 
 /// An aggregate over the rows that it has absorbed. Blocks may be shared among any number of partials and
 /// absorbed in any order; merged, those give the answer of a single pass.
@@ -103,6 +104,32 @@ impl Partial {
             }
             (State::Sort(ours), State::Sort(theirs)) => ours.merge(&theirs, None, &mut self.run),
             _ => Ok(()),
+        }
+    }
+
+    /// Its state, for [`Partial::merge_bytes`] in another instance of this version of the engine.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.carry(&mut Wire::Out(&mut bytes)).expect("a Vec takes any length");
+        bytes
+    }
+
+    /// Adds the rows that a partial of the same query and environment absorbed elsewhere.
+    pub fn merge_bytes(&mut self, bytes: &[u8]) -> Result<(), RunError> {
+        let mut other = Partial::new(&self.plan, &self.run.context);
+        let mut wire = Wire::In(bytes);
+        if other.carry(&mut wire).is_err() || !matches!(wire, Wire::In([])) {
+            return Err(Error::Damaged("a part of the answer is of another query").into());
+        }
+        self.merge(other)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.run.carry_cuts(wire)?;
+        match &mut self.state {
+            State::Aggregate(aggregation) => aggregation.carry(wire),
+            State::Sort(ranking) => ranking.carry(wire),
+            State::Unused => Ok(()),
         }
     }
 

@@ -5,12 +5,14 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use kerf_segment::{EventId, Mask, Number, Numbers};
+use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Groups, LEFT_OUT, WHOLE};
 use crate::batch::{Base, Batch, Coded, Column, ID, TIMESTAMP, both, each_number, without};
 use crate::row::Row;
 use crate::run::{Budget, Run, RunError};
 use crate::transform::arithmetic;
+use crate::wire::{Carried, Wire};
 
 /// How values are read for sorting.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +38,7 @@ pub(crate) struct Order {
 }
 
 /// A value to sort by. The kinds come in this order, whichever way their values are sorted.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Cell<'a> {
     Number(Number),
     /// The halves of a hex number, or an event's time and sequence.
@@ -177,7 +179,7 @@ impl Order {
 }
 
 /// Where a candidate stood in the input.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Place {
     /// `part` counts among the rows that the event became.
     Event {
@@ -188,7 +190,7 @@ pub(crate) enum Place {
     Row(u64),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Candidate {
     cells: Box<[Cell<'static>]>,
     place: Place,
@@ -205,7 +207,7 @@ impl Candidate {
 }
 
 /// The best rows of one group so far.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Best {
     candidates: Vec<Candidate>,
     /// The keys of the best row that was cut when rows were last cut. A worse row cannot win.
@@ -339,6 +341,10 @@ impl Ranking {
                 .try_for_each(|c| ours.add(c.clone(), &self.order, &mut run.budget))?;
         }
         Ok(())
+    }
+
+    pub fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.groups)
     }
 
     /// How many rows a group has had.

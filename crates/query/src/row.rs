@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use kerf_segment::{Event, Number};
-use serde::{Serialize, Serializer};
 
 use crate::batch::{ID, RAWSTRING, TIMESTAMP};
 use crate::time::to_millis;
@@ -111,19 +110,6 @@ impl fmt::Display for Value {
     }
 }
 
-impl Serialize for Value {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
-            Value::Text(ref text) => serializer.serialize_str(&String::from_utf8_lossy(text)),
-            Value::Int(number) => match i64::try_from(number) {
-                Ok(small) => serializer.serialize_i64(small),
-                Err(_) => serializer.serialize_i128(number),
-            },
-            Value::Float(number) => serializer.serialize_f64(number),
-        }
-    }
-}
-
 /// Named values, in column order. It serialises as a flat object.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Row(pub Vec<(Arc<str>, Value)>);
@@ -169,12 +155,6 @@ impl From<Event> for Row {
         let fields = fields.into_iter().filter(|(name, _)| !EVENT_NAMES.contains(name));
         cells.extend(fields.map(|(name, value)| (name, Value::Text(value))));
         Row(cells)
-    }
-}
-
-impl Serialize for Row {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, value)| (&**name, value)))
     }
 }
 

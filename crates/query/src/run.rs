@@ -1,13 +1,17 @@
 //! What a running query is given, and how it is held to its memory.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::aggregate::MAX_BUCKETS;
 use crate::batch::Demand;
+use crate::wire::{Carried, Wire};
 
 /// What an aggregate needs to know about the search around it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Context {
     /// The start of the range asked for, else the time of the first event.
     pub first_time: i64,
@@ -143,7 +147,7 @@ pub(crate) struct Run {
     /// The buckets that charts have given.
     buckets: u64,
     /// How much each function's `limit` has left out, and of what.
-    cuts: BTreeMap<(&'static str, &'static str), u64>,
+    cuts: BTreeMap<[Cow<'static, str>; 2], u64>,
 }
 
 impl Run {
@@ -181,19 +185,26 @@ impl Run {
 
     pub fn note_cut(&mut self, function: &'static str, things: &'static str, count: u64) {
         if count > 0 {
-            *self.cuts.entry((function, things)).or_default() += count;
+            *self.cuts.entry([function.into(), things.into()]).or_default() += count;
         }
     }
 
     pub fn add_cuts(&mut self, other: &Run) {
-        other.cuts.iter().for_each(|(&(function, things), &n)| self.note_cut(function, things, n));
+        other
+            .cuts
+            .iter()
+            .for_each(|(cut, count)| *self.cuts.entry(cut.clone()).or_default() += count);
+    }
+
+    pub fn carry_cuts(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.cuts)
     }
 
     pub fn all_warnings(&self) -> Vec<String> {
         let cuts = self
             .cuts
             .iter()
-            .map(|((function, things), count)| cut_warning(function, things, *count));
+            .map(|([function, things], count)| cut_warning(function, things, *count));
         self.warnings.iter().cloned().chain(cuts).collect()
     }
 }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::zstd::{Encoder, Search};
+use crate::zstd::{Encode, Search};
 
 /// Which way compaction leans.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,15 +31,14 @@ const COLD_SAVED_SHARE: u64 = 64;
 /// How one part of a block is compressed. The default never uses zstd.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Compressor<'a> {
-    encoder: Option<&'a Encoder>,
+    encoder: Option<&'a dyn Encode>,
     /// What zstd must save for a search to be made to wait for it.
     min_saved_bytes: usize,
     is_cold: bool,
 }
 
 impl<'a> Compressor<'a> {
-    pub fn new(compression: Option<Compression>, encoder: &'a Encoder) -> Self {
-        let encoder = (compression == Some(Compression::High)).then_some(encoder);
+    pub fn new(encoder: Option<&'a dyn Encode>) -> Self {
         Self { encoder, ..Self::default() }
     }
 

@@ -125,8 +125,7 @@ impl Merge {
         block_bytes: usize,
         compression: Option<Compression>,
     ) -> Pass<'_> {
-        let mut builder = BlockBuilder::new();
-        builder.compression = compression;
+        let mut builder = BlockBuilder::compressing(compression);
         let bounds = self.inputs.iter().flat_map(|(_, footer)| footer.bounds());
         builder.reserve(
             bounds.map(|block| block.raw_bytes).sum::<u64>().min(block_bytes as u64) as usize

@@ -34,14 +34,19 @@ impl Search {
     }
 }
 
-/// Writes frames. It takes no memory until it is used, and then a few megabytes at most.
+/// Writes frames. Only a merge names the [`Encoder`], so a program that never merges is built without it.
+pub(crate) trait Encode {
+    /// `None` if the frame does not read back. The library is young, and compaction deletes the
+    /// only other copy.
+    fn compress(&self, data: &[u8], search: Search) -> Option<Vec<u8>>;
+}
+
+/// It takes no memory until it is used, and then a few megabytes at most.
 #[derive(Default)]
 pub(crate) struct Encoder(RefCell<Option<Box<FrameCompressor>>>);
 
-impl Encoder {
-    /// `None` if the frame does not read back. The library is young, and compaction deletes the
-    /// only other copy.
-    pub fn compress(&self, data: &[u8], search: Search) -> Option<Vec<u8>> {
+impl Encode for Encoder {
+    fn compress(&self, data: &[u8], search: Search) -> Option<Vec<u8>> {
         let new = || {
             let mut compressor = Box::new(FrameCompressor::new(CompressionLevel::Fastest));
             compressor.set_magicless(true);

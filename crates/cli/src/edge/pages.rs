@@ -1,16 +1,12 @@
 //! Follows a search's cursor from page to page.
 
-use std::fmt;
 use std::sync::Arc;
 
 use kerf_engine::SearchRequest;
-use kerf_query::{Environment, Plan, Source};
-use kerf_query::{Row, Value};
+use kerf_query::{Environment, Plan, Row, Source};
 use percent_encoding::percent_decode_str;
-use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use super::client::Client;
 use crate::failure::Result;
@@ -25,7 +21,7 @@ const SUMMED_STATS: [&str; 5] =
 
 #[derive(Default, Deserialize)]
 struct Page {
-    rows: Vec<JsonRow>,
+    rows: Vec<Row>,
     columns: Option<Vec<String>>,
     stats: Stats,
     warnings: Vec<String>,
@@ -82,8 +78,7 @@ fn print_row_page(client: &Client, body: &serde_json::Value, output: &mut Output
     let mut page: Page = client.decode(&client.ask("search", body)?.body)?;
     let columns: Option<Vec<Arc<str>>> =
         page.columns.take().map(|names| names.into_iter().map(Arc::from).collect());
-    let rows: Vec<Row> = page.rows.drain(..).map(|JsonRow(row)| row).collect();
-    output.rows(columns.as_deref(), &rows)?;
+    output.rows(columns.as_deref(), &page.rows)?;
     Ok(page)
 }
 
@@ -91,10 +86,10 @@ fn print_row_page(client: &Client, body: &serde_json::Value, output: &mut Output
 pub fn print_rows(client: &Client, reply: &[u8], output: &mut Output) -> Result<()> {
     #[derive(Deserialize)]
     struct Rows {
-        rows: Vec<JsonRow>,
+        rows: Vec<Row>,
     }
     let Rows { rows } = client.decode(reply)?;
-    output.rows(None, &rows.into_iter().map(|JsonRow(row)| row).collect::<Vec<_>>())
+    output.rows(None, &rows)
 }
 
 fn print_raw_page(client: &Client, body: &serde_json::Value, output: &mut Output) -> Result<Page> {
@@ -122,36 +117,5 @@ fn add_stats(total: &mut Stats, page: Stats) {
             _ => value,
         };
         total.insert(name, combined);
-    }
-}
-
-/// A row read back with its columns in order and its numbers exact, however large.
-struct JsonRow(Row);
-
-impl<'de> Deserialize<'de> for JsonRow {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        deserializer.deserialize_map(JsonRow(Row::default()))
-    }
-}
-
-impl<'de> Visitor<'de> for JsonRow {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a flat object of strings and numbers")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
-        while let Some((name, json)) = map.next_entry::<String, &RawValue>()? {
-            let json = json.get();
-            let value = if json.starts_with('"') {
-                Value::Text(serde_json::from_str::<String>(json).map_err(de::Error::custom)?.into())
-            } else {
-                let number = json.parse().map(Value::Int);
-                number.or_else(|_| json.parse().map(Value::Float)).map_err(de::Error::custom)?
-            };
-            self.0.0.push((name.into(), value));
-        }
-        Ok(self)
     }
 }

@@ -1,6 +1,5 @@
 //! Results on standard output, in the format asked for.
 
-mod csv;
 mod table;
 mod terminal;
 
@@ -10,11 +9,10 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use kerf_query::Row;
+use kerf_query::{Csv, LAYOUT, Row, neutralise};
 
 use crate::failure::{Failure, Result};
 use crate::progress::Progress;
-use terminal::{LAYOUT, neutralise};
 pub use terminal::{note, one_line};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -76,7 +74,7 @@ pub struct Output<'a> {
     format: Format,
     sink: Sink,
     table: table::Table,
-    csv: csv::Csv,
+    csv: Csv<File>,
     limit: u64,
     row_count: u64,
     /// The bar, unless results go to a file: otherwise they may end up on its terminal.
@@ -94,7 +92,7 @@ impl<'a> Output<'a> {
             format,
             sink: Sink { writer: BufWriter::with_capacity(BUFFER_BYTES, file), is_terminal },
             table: table::Table::default(),
-            csv: csv::Csv::default(),
+            csv: Csv::new(tempfile::tempfile),
             limit: limit.unwrap_or(u64::MAX),
             row_count: 0,
             competing_progress: (!is_file).then_some(progress),
@@ -121,7 +119,7 @@ impl<'a> Output<'a> {
             let Self { sink, .. } = output;
             match output.format {
                 Format::Table => output.table.write(columns, rows, sink)?,
-                Format::Csv => output.csv.write(columns, rows, sink)?,
+                Format::Csv => output.csv.write(columns, rows, &mut |text| sink.write(text))?,
                 _ => write_json(rows, sink)?,
             }
             Ok(rows.len() as u64)
@@ -145,7 +143,9 @@ impl<'a> Output<'a> {
 
     /// Prints what was held back, and returns how many rows there were.
     pub fn finish(mut self) -> Result<u64> {
-        self.print_page(|output| output.csv.finish(&mut output.sink).map(|()| 0))?;
+        self.print_page(|output| {
+            output.csv.finish(&mut |text| output.sink.write(text)).map(|()| 0)
+        })?;
         Ok(self.row_count)
     }
 

@@ -6,11 +6,10 @@ use std::iter::repeat_n;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use kerf_query::{Row, Value};
+use kerf_query::{LAYOUT, Row, Value, neutralise};
 use unicode_width::UnicodeWidthStr;
 
 use super::Sink;
-use super::terminal::{LAYOUT, neutralise};
 
 const GAP: &str = "  ";
 /// A longer cell pushes the rest of its own line out, rather than widening every line.

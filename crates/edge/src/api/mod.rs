@@ -5,10 +5,11 @@ mod ingest;
 mod manage;
 mod search;
 
+use kerf_engine::SearchBody;
 use worker::Env;
 use worker::web_sys::Request;
 
-use self::search::{Room, SearchBody};
+use self::search::Room;
 use crate::access::Access;
 use crate::body::{Body, Framing, Socket};
 use crate::compactor::request_step;
@@ -32,6 +33,13 @@ pub fn body_limit_bytes(action: &Action) -> u64 {
         Action::Asset(..) => kerf_query::MAX_LOOKUP_BYTES as u64,
         _ => JSON_BODY_BYTES,
     }
+}
+
+/// `GET /api/v1/repositories`
+pub async fn list(env: &Env) -> Result<Reply, ApiError> {
+    let item = |name: &RepositoryName| serde_json::json!({ "name": name.as_str() });
+    let items: Vec<_> = crate::store::repositories(env).await?.iter().map(item).collect();
+    Ok(Reply::json(&serde_json::json!({ "items": items })))
 }
 
 /// Waits for the action's lease, and does it. `target` is a repository's name or, for a search, a pattern.

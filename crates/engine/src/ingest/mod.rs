@@ -10,6 +10,7 @@ mod program;
 mod report;
 mod rules;
 mod run;
+mod shares;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub(crate) use program::check as check_parser;
 pub use report::IngestReport;
 pub(crate) use rules::zone;
 pub use rules::{Asked, Defaults};
+pub use shares::Share;
 
 /// A large write is taken in pieces that stay in the cache, with staging in between.
 const PIECE_BYTES: usize = 128 << 10;
@@ -206,8 +208,7 @@ impl<'a, S: Store, H: Host> Ingest<'a, S, H> {
             }
         };
         let Self { host, keyed, staged: segments, tally, limits, rules, marks, .. } = self;
-        let stored_bytes = segments.iter().map(|staged| staged.meta.stored_bytes).sum();
-        let report = IngestReport { stored_bytes, ..IngestReport::of(&tally, &rules, limits) };
+        let report = IngestReport::of(&tally, &rules, limits).stored_in(&segments);
         let (has_senders_key, sending) = (keyed.is_some(), host.random());
         let (key, fingerprint) = match keyed {
             Some((key, request)) => (key, request.digest()),

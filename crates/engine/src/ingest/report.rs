@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kerf_catalog::Staged;
 use kerf_intake::{Rules, Tally};
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,10 @@ impl IngestReport {
             warnings: tally.warnings(limits.event_bytes),
             ..Self::default()
         }
+    }
+
+    pub(super) fn stored_in(self, segments: &[Staged]) -> Self {
+        Self { stored_bytes: segments.iter().map(|staged| staged.meta.stored_bytes).sum(), ..self }
     }
 
     /// Adds the counts of another commit, and not its warnings.

@@ -1,18 +1,18 @@
 //! Answers a query that has an aggregate.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use kerf_catalog::Store;
-use kerf_query::{GroupLimit, Partial, Projector, RunError, Source, Table};
+use kerf_query::{Projector, RunError, Source, Table};
 use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Needs, Pieces};
 
+use super::absorb::absorb;
 use super::estimate::forecasts;
 use super::guard::Guard;
 use super::position::Order;
 use super::prune::{self, Candidate};
 use super::rebuild::{Form, Projected, held_bytes, labelled_events};
-use super::scan::{Job, Scanner, blame};
+use super::scan::{Job, Scanner};
 use super::walk::Walk;
 use super::{Resources, absent};
 use crate::view::Listed;
@@ -73,106 +73,6 @@ fn guard<S: Store>(scanner: &Scanner<'_, S>, candidates: &mut [Candidate]) -> Re
         candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.bounds.max_time));
     }
     Ok(())
-}
-
-/// One thread's part of an aggregate.
-struct Tally {
-    partial: Partial,
-    /// The repository whose blocks it is set for.
-    member: Option<usize>,
-    max_groups: Option<u64>,
-    /// The rows of the blocks that it has seen, and those of them that kept it within the bound.
-    rows: u64,
-    passed: BTreeSet<(usize, u64, usize)>,
-    excess: Option<GroupLimit>,
-}
-
-impl Tally {
-    fn enter(&mut self, member: usize, members: &[super::scan::Member]) -> &mut Partial {
-        if self.member.replace(member) != Some(member)
-            && let Some(name) = members[member].plan.repository()
-        {
-            self.partial.enter_repository(name);
-        }
-        &mut self.partial
-    }
-
-    fn check(&mut self, candidate: Option<&Candidate>) {
-        let Some(most) = self.max_groups.filter(|_| self.excess.is_none()) else { return };
-        self.rows += candidate.map_or(0, |it| u64::from(it.bounds.rows));
-        self.excess = self.partial.check_groups(most).err();
-        self.passed.extend(candidate.filter(|_| self.excess.is_none()).map(Candidate::name));
-    }
-}
-
-async fn absorb<S: Store>(scanner: &Scanner<'_, S>, candidates: &[Candidate]) -> Result<Tally> {
-    let (members, needs) = (&scanner.members, scanner.plan.aggregate_needs());
-    let tally = |_| Tally {
-        partial: scanner.plan.start(&scanner.context),
-        member: None,
-        max_groups: scanner.max_groups,
-        rows: 0,
-        passed: BTreeSet::new(),
-        excess: None,
-    };
-    let mut tallies: Vec<Tally> = (0..scanner.resources.threads).map(tally).collect();
-    let trip = scanner.reader.next_trip();
-    let mut left = candidates.iter();
-    while left.len() > 0 && tallies.iter().all(|tally| tally.excess.is_none()) {
-        let next_to_read = || {
-            let tally = &mut tallies[0];
-            while let Some(candidate) = left.next().filter(|_| tally.excess.is_none()) {
-                if let Some(job) = scanner.job(candidate.clone(), &needs)? {
-                    let is_whole =
-                        job.all_pass && scanner.member(candidate).visibility.covers(&job.info);
-                    let partial = tally.enter(candidate.segment.member, members);
-                    if !(is_whole
-                        && partial.absorb_summary(&job.info).map_err(|error| blame(&job, error))?)
-                    {
-                        return Ok(Some(job));
-                    }
-                    scanner.reader.stats().events_matched += job.info.rows() as u64;
-                }
-                tally.check(Some(candidate));
-            }
-            Ok(None)
-        };
-        let mut wave = scanner.load(next_to_read, trip).await?;
-        let mut again = Vec::new();
-        while !wave.is_empty() {
-            let (counts, unfinished) = scanner.run(wave, &mut tallies, |tally, job, block| {
-                if tally.excess.is_some() {
-                    return Ok(0);
-                }
-                let member = job.candidate.segment.member;
-                let rows = members[member].matching_rows(job, block)?;
-                tally.enter(member, members).absorb(block, &rows)?;
-                tally.check(Some(&job.candidate));
-                Ok(rows.count() as u64)
-            })?;
-            scanner.reader.stats().events_matched += counts.iter().sum::<u64>();
-            if unfinished.len() > counts.len() {
-                scanner.read_whole_from_now();
-            }
-            again.extend(unfinished);
-            wave = scanner.load(|| Ok(again.pop()), trip + 1).await?;
-        }
-        scanner.report(left.len());
-    }
-
-    let mut merged = tallies.swap_remove(0);
-    for other in tallies {
-        merged.partial.merge(other.partial).map_err(Error::Refused)?;
-        // That each thread's blocks passed says nothing of all of them together.
-        (merged.rows, merged.passed) = (merged.rows + other.rows, BTreeSet::new());
-        merged.check(None);
-    }
-    let Some(limit) = merged.excess.take() else { return Ok(merged) };
-    let uncounted =
-        candidates.iter().filter(|candidate| !merged.passed.contains(&candidate.name()));
-    let passed_after = uncounted.map(|candidate| candidate.bounds.max_time).max();
-    let guard = Guard::new(limit.most, forecasts(scanner, candidates)?, scanner.context.last_time);
-    Err(Error::TooManyGroups(guard.met(limit, merged.rows, passed_after).into()))
 }
 
 /// The winners of a sort, which kept only their ids.

@@ -6,15 +6,18 @@
 //!
 //! Each arrow is one dependent round trip. A [`task`] takes the first two reads and [`prune`] the next
 //! two; [`scan`] reads columns for an [`aggregate`] or for a [`walk`] over events, and [`rebuild`] takes
-//! the last. [`explain`] stops after the footers, and so may the cost [`guard`].
+//! the last. [`explain`] stops after the footers, and so may the cost [`guard`]. A long aggregate may be shared with a [`crew`].
 
 mod absent;
+mod absorb;
 mod aggregate;
+mod crew;
 mod estimate;
 mod explain;
 mod fields;
 mod filters;
 mod guard;
+mod json;
 mod position;
 mod prepare;
 mod prune;
@@ -34,9 +37,11 @@ use kerf_catalog::Store;
 use kerf_query::{Plan, Projector, Row, RunError, Source};
 use kerf_segment::Strings;
 
+pub use self::crew::{Crew, scan_part};
 pub use self::explain::{Estimate, Explanation, PlannedStep, explain};
 pub use self::fields::{FieldInfo, FieldList, TopValue, fields};
 pub use self::guard::Refusal;
+pub use self::json::{Paging, REPLY_BYTES, SearchBody, WasmStats};
 use self::position::Cursor;
 pub use self::position::Order;
 use self::rebuild::{Projected, Raw};
@@ -93,7 +98,7 @@ impl<'a, S: Store> Search<'a, S> {
             Self { warnings: plan.warnings().to_vec(), task, plan, answer: Answer::Table(None) };
         if search.plan.source() == Source::Events {
             search.start_walk(search.task.request.limit.unwrap_or(u64::MAX), u64::MAX).await?;
-        } else if search.task.cursor.is_some() {
+        } else if search.task.last.is_some() {
             return Err(Error::BadRequest(
                 "an aggregate comes whole, so it takes no cursor.".into(),
             ));
@@ -105,10 +110,9 @@ impl<'a, S: Store> Search<'a, S> {
         Ok(search)
     }
 
-    /// Starts on the events after the task's cursor.
+    /// Starts on the events after the task's last.
     async fn start_walk(&mut self, limit: u64, page_events: u64) -> Result<()> {
-        let (order, last) =
-            (self.task.request.order, self.task.cursor.as_ref().map(|cursor| cursor.last));
+        let (order, last) = (self.task.request.order, self.task.last);
         let work = async |scanner: &Scanner<'a, S>, segments: Vec<_>| {
             let trip = scanner.reader.next_trip();
             let candidates = prune::candidates(scanner, &segments).await?;
@@ -153,13 +157,7 @@ impl<'a, S: Store> Search<'a, S> {
             }
             self.warnings = self.warnings();
             self.answer = Answer::Table(None);
-            let order = self.task.request.order;
-            self.task.cursor = self
-                .task
-                .snapshot
-                .clone()
-                .zip(last)
-                .map(|(snapshot, last)| Cursor { snapshot, order, last });
+            self.task.last = last;
             self.start_walk(limit, page_events).await?;
         }
     }
@@ -195,7 +193,9 @@ impl<'a, S: Store> Search<'a, S> {
     /// Resumes after the last page given. None if no event is left.
     pub fn cursor(&self) -> Option<String> {
         let Answer::Events(events) = &self.answer else { return None };
-        Some(events.walk.cursor(self.task.snapshot.clone()?)?.to_string())
+        let SearchRequest { order, now, .. } = self.task.request;
+        let (snapshot, last) = (self.task.snapshot.clone()?, events.walk.resumes_after()?);
+        Some(Cursor { snapshot, order, last, now }.to_string())
     }
 
     /// Names the state of the repositories that this search sees.

@@ -116,12 +116,15 @@ pub(super) struct Cursor {
     pub snapshot: Snapshot,
     pub order: Order,
     pub last: Place,
+    /// When the walk began.
+    pub now: i64,
 }
 
 impl Cursor {
     pub fn parse(text: &str) -> Result<Self> {
         let parse = || {
             let (snapshot, rest) = text.split_once('.')?;
+            let (rest, now) = rest.split_once('.')?;
             let (order, last) = match rest.split_at_checked(1)? {
                 ("n", last) => (Order::Newest, last),
                 ("o", last) => (Order::Oldest, last),
@@ -131,6 +134,7 @@ impl Cursor {
                 snapshot: Snapshot::parse(snapshot).ok()?,
                 order,
                 last: Place(order.flip(last.parse().ok()?)),
+                now: now.parse().ok()?,
             })
         };
         parse().ok_or_else(|| not_ours("cursor"))
@@ -140,7 +144,7 @@ impl Cursor {
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let order = if self.order == Order::Newest { 'n' } else { 'o' };
-        write!(f, "{}.{order}{}", self.snapshot, self.order.flip(self.last.0))
+        write!(f, "{}.{order}{}.{}", self.snapshot, self.order.flip(self.last.0), self.now)
     }
 }
 

@@ -1,11 +1,13 @@
 //! From a query's text to its plan: fetches its saved queries and lookup files, and runs its subqueries.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
 use kerf_catalog::{Asset, AssetKind, Store, read_head};
 use kerf_query::{Environment, Lookup, Need, Plan, Prepared, Subquery, Table, hint};
 
+use super::crew::Recipe;
 use super::scope::{Scope, find, is_pattern};
 use super::task::Task;
 use super::{SearchRequest, aggregate};
@@ -21,7 +23,10 @@ impl<S: Store> Task<'_, S> {
         (environment.parameters, environment.now) = (self.request.params.clone(), self.request.now);
         loop {
             let needs = match Plan::prepare(&self.request.query, &environment)? {
-                Prepared::Ready(plan) => return Ok(plan),
+                Prepared::Ready(plan) => {
+                    self.recipe = self.recipe_of(&environment, None);
+                    return Ok(plan);
+                }
                 Prepared::Needs(needs) => needs,
             };
             let (mut wanted, mut subqueries) = (Vec::new(), Vec::new());
@@ -38,7 +43,7 @@ impl<S: Store> Task<'_, S> {
                 return Ok(Plan::outline(&self.request.query, &environment)?);
             } else {
                 for subquery in subqueries {
-                    let table = self.run_subquery(&subquery).await?;
+                    let table = self.run_subquery(&subquery, &environment).await?;
                     self.hold(
                         table
                             .rows
@@ -51,6 +56,12 @@ impl<S: Store> Task<'_, S> {
                 }
             }
         }
+    }
+
+    fn recipe_of(&self, environment: &Environment, subquery: Option<usize>) -> Option<Rc<Recipe>> {
+        let (query, environment) =
+            self.scope.crew.map(|_| (self.request.query.clone(), environment.clone()))?;
+        Some(Recipe { query, environment, subquery }.into())
     }
 
     /// Takes memory from the scan, for a table that the plan holds.
@@ -122,7 +133,11 @@ impl<S: Store> Task<'_, S> {
     }
 
     /// One on the same repositories sees the same snapshot, so every page of a walk joins with the same rows.
-    async fn run_subquery(&mut self, subquery: &Subquery) -> Result<Table> {
+    async fn run_subquery(
+        &mut self,
+        subquery: &Subquery,
+        environment: &Environment,
+    ) -> Result<Table> {
         let SearchRequest { start, end, now, .. } = self.request;
         let (start, end) = subquery
             .range(start, end, now)
@@ -138,13 +153,15 @@ impl<S: Store> Task<'_, S> {
                 ));
             }
         };
-        let scope = other.map_or(self.scope.clone(), |pattern| {
-            Scope::new(&opened, is_pattern(pattern), self.scope.finder)
+        let scope = other.map_or(self.scope.clone(), |pattern| Scope {
+            crew: self.scope.crew,
+            ..Scope::new(&opened, is_pattern(pattern), self.scope.finder)
         });
         let request = SearchRequest { start, end, now, ..SearchRequest::default() };
         let mut task = Task::new(scope, request, self.resources, self.progress)?;
         (task.stats, task.snapshot) =
             (self.stats.clone(), self.snapshot.clone().filter(|_| other.is_none()));
+        task.recipe = self.recipe_of(environment, Some(subquery.number));
 
         let outcome = task.attempt(&subquery.plan, aggregate::answer).await;
         let (_, table) = outcome.map_err(|error| match other.filter(|name| !is_pattern(name)) {

@@ -22,8 +22,7 @@ pub(super) struct Segment {
     /// Which of the search's repositories has it.
     pub member: usize,
     pub key: String,
-    /// No two segments of a repository share it.
-    pub first_sequence: u64,
+    pub entry: Entry,
     /// All of it, if it came from the Digest's queue.
     pub queued: Option<Pieces>,
     footer: Footer,
@@ -44,7 +43,7 @@ impl Candidate {
 
     /// No other block has it, and it sorts as blocks are stored.
     pub fn name(&self) -> (usize, u64, usize) {
-        (self.segment.member, self.segment.first_sequence, self.block)
+        (self.segment.member, self.segment.entry.first_sequence, self.block)
     }
 
     pub fn blame(&self, source: kerf_segment::Error) -> Error {
@@ -59,6 +58,11 @@ pub(super) async fn candidates<S: Store>(
 ) -> Result<Vec<Candidate>> {
     let (trip, at_once) = (scanner.reader.next_trip(), segments.len().clamp(1, READS_IN_FLIGHT));
     let memory_bytes = scanner.resources.memory_bytes / at_once as u64;
+    {
+        let mut stats = scanner.reader.stats();
+        let listed = segments.iter().flatten().map(block_count).sum::<u64>();
+        (stats.blocks_pruned_by_time, stats.blocks_pruned_by_bloom) = (stats.blocks - listed, 0);
+    }
     let members = stream::iter(segments.iter().enumerate());
     let pruned = members.map(|(member, own)| of_member(scanner, member, own, memory_bytes, trip));
     let candidates: Vec<Candidate> = pruned.buffered(at_once).try_concat().await?;
@@ -68,6 +72,10 @@ pub(super) async fn candidates<S: Store>(
     stats.segments_pruned = stats.segments - kept_segments as u64;
     stats.blocks_pruned = stats.blocks - candidates.len() as u64;
     Ok(candidates)
+}
+
+fn block_count(listed: &Listed) -> u64 {
+    listed.entry.meta.blocks.into()
 }
 
 async fn of_member<S: Store>(
@@ -113,7 +121,14 @@ async fn of_member<S: Store>(
     let kept = |(blocks, passing): (Vec<Candidate>, Mask)| {
         blocks.into_iter().filter(move |it| passing.get(it.block))
     };
-    Ok(by_segment.into_iter().zip(passing).flat_map(kept).collect())
+    let opened_blocks = passing.iter().map(Mask::len).sum::<usize>();
+    let out_of_time = (opened_blocks - by_segment.iter().map(Vec::len).sum::<usize>()) as u64;
+    let candidates: Vec<_> = by_segment.into_iter().zip(passing).flat_map(kept).collect();
+    let mut stats = scanner.reader.stats();
+    stats.blocks_pruned_by_time += out_of_time;
+    stats.blocks_pruned_by_bloom +=
+        segments.into_iter().map(block_count).sum::<u64>() - out_of_time - candidates.len() as u64;
+    Ok(candidates)
 }
 
 /// Reads a segment's footer, and gives its blocks that could have a visible event.
@@ -132,7 +147,7 @@ pub(super) async fn blocks_of<S: Store>(
     };
     let footer = Footer::read(&footer, &entry.meta, first_sequence).map_err(blame)?;
     scanner.hold_footer(footer.held_bytes())?;
-    let segment = Arc::new(Segment { member, key, first_sequence, queued, footer });
+    let segment = Arc::new(Segment { member, key, entry: entry.clone(), queued, footer });
     let visibility = scanner.members[member].visibility;
     let is_reached = |(_, bounds): &(usize, &BlockBounds)| {
         visibility.reaches(bounds.min_time, bounds.max_time, bounds.sequences.start)

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use kerf_segment::EventId;
+
 use super::position::{Cursor, Order, Snapshot};
 
 /// What to search for.
@@ -23,12 +25,16 @@ pub struct SearchRequest {
     pub limit: Option<u64>,
     /// Go on after the events that an earlier search with this query gave.
     pub cursor: Option<String>,
+    /// Without a cursor, start after this event.
+    pub after: Option<EventId>,
     /// See the repository as an earlier search did.
     pub snapshot: Option<String>,
     /// The order of the events.
     pub order: Order,
     /// Give events as [`Page::Raw`](super::Page::Raw).
     pub raw_only: bool,
+    /// In JSON, say where the filters match.
+    pub wants_marks: bool,
 }
 
 /// What a search may use.

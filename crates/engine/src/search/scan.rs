@@ -9,6 +9,7 @@ use kerf_query::{Context, Plan, Projector, RunError, Source, Verdict};
 use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs, Pieces};
 
 use super::Resources;
+use super::crew::Sharing;
 use super::prune::Candidate;
 use super::reader::Reader;
 use super::visibility::Visibility;
@@ -95,6 +96,8 @@ pub(super) struct Scanner<'a, S> {
     pub context: Context,
     /// The cost guard's bound, if there is one.
     pub max_groups: Option<u64>,
+    /// The way to a crew, if the host has one.
+    pub sharing: Option<Sharing<'a>>,
     progress: &'a dyn Fn(u64, u64),
     /// Whether the last blocks mostly needed more than was planned, so the next should be read whole.
     reads_whole: Cell<bool>,
@@ -119,6 +122,7 @@ impl<'a, S: Store> Scanner<'a, S> {
             resources,
             context,
             max_groups,
+            sharing: None,
             progress,
             reads_whole: false.into(),
             footer_bytes: 0.into(),

@@ -4,7 +4,7 @@ use futures::future::LocalBoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use kerf_catalog::Store;
 
-use crate::{Error, Link, READS_IN_FLIGHT, Repository, Resources, Result};
+use crate::{Crew, Error, Link, READS_IN_FLIGHT, Repository, Resources, Result};
 
 /// Each takes reads of its own, and a part of every cursor.
 pub const MAX_REPOSITORIES: usize = 100;
@@ -73,6 +73,7 @@ pub struct Scope<'a, S> {
     pub(super) spans: bool,
     /// For the subqueries that name other repositories.
     pub(super) finder: Option<&'a dyn Finder<S>>,
+    pub(super) crew: Option<&'a dyn Crew>,
 }
 
 impl<'a, S> Scope<'a, S> {
@@ -81,7 +82,12 @@ impl<'a, S> Scope<'a, S> {
         let mut members: Vec<_> =
             opened.iter().map(|it| (it.name.as_str(), it.repository())).collect();
         members.sort_by_key(|(name, _)| *name);
-        Self { members, spans, finder }
+        Self { members, spans, finder, crew: None }
+    }
+
+    /// The same, with other instances to share a long scan with.
+    pub fn with_crew(self, crew: &'a dyn Crew) -> Self {
+        Self { crew: Some(crew), ..self }
     }
 
     /// The tails are all held at once, so each may have only this much.
@@ -124,7 +130,7 @@ impl<S> Clone for Scope<'_, S> {
 
 impl<'a, S> From<Repository<'a, S>> for Scope<'a, S> {
     fn from(repository: Repository<'a, S>) -> Self {
-        Self { members: vec![("", repository)], spans: false, finder: None }
+        Self { members: vec![("", repository)], spans: false, finder: None, crew: None }
     }
 }
 

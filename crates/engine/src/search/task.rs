@@ -7,7 +7,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use kerf_catalog::{Store, Totals};
 use kerf_query::{Context, Plan};
 
-use super::position::{Cursor, Snapshot, member_id};
+use super::crew::{Recipe, Sharing};
+use super::position::{Cursor, Place, Snapshot, member_id};
 use super::reader::Reader;
 use super::scan::{Member, Scanner};
 use super::scope::Scope;
@@ -25,7 +26,10 @@ pub(super) struct Task<'a, S> {
     pub request: SearchRequest,
     pub resources: Resources,
     pub progress: &'a dyn Fn(u64, u64),
-    pub cursor: Option<Cursor>,
+    /// A walk starts after this.
+    pub last: Option<Place>,
+    /// What the plan was made from, if there is a crew to tell.
+    pub recipe: Option<Rc<Recipe>>,
     /// `None` until the repositories have been seen, unless the request names one.
     pub snapshot: Option<Snapshot>,
     pub stats: Rc<RefCell<Stats>>,
@@ -45,9 +49,21 @@ impl<'a, S: Store> Task<'a, S> {
             .check(cursor.as_ref(), asked.as_ref())
             .map_err(|reason| Error::BadRequest(reason.into()))?;
         let snapshot = cursor.as_ref().map(|cursor| cursor.snapshot.clone()).or(asked);
+        let after = request.after.map(|id| request.order.place(id, 0));
+        let last = cursor.map(|cursor| cursor.last).or(after);
         let resources = Resources { threads: resources.threads.max(1), ..resources };
         let (stats, misses) = Default::default();
-        Ok(Self { scope, request, resources, progress, cursor, snapshot, stats, misses })
+        Ok(Self {
+            scope,
+            request,
+            resources,
+            progress,
+            last,
+            recipe: None,
+            snapshot,
+            stats,
+            misses,
+        })
     }
 
     /// `Ok` if the error was compaction's doing, and another try should follow.
@@ -83,7 +99,7 @@ impl<'a, S: Store> Task<'a, S> {
         let last_time = end.map_or(i64::MAX, |end| end.saturating_sub(1));
         let asked =
             Visibility { first_time: start.unwrap_or(i64::MIN), last_time, last_sequence: 0 };
-        self.cursor.as_ref().map_or(asked, |cursor| asked.after(cursor))
+        self.last.map_or(asked, |last| asked.after(self.request.order, last))
     }
 
     /// Reads the catalogs and the tails. Gives each member's segments that could hold a visible event.
@@ -122,7 +138,7 @@ impl<'a, S: Store> Task<'a, S> {
             };
             opened
                 .await
-                .map(|seen| (repository.store, plan, seen))
+                .map(|seen| (repository.store, name, plan, seen))
                 .map_err(|error| scope.blame(name, error))
         };
         let mut all: Vec<_> =
@@ -146,8 +162,9 @@ impl<'a, S: Store> Task<'a, S> {
             .map(|(.., seen)| seen.max_groups)
             .min()
             .filter(|_| self.resources.is_guarded);
+        let names = all.iter().map(|(_, name, ..)| *name).collect();
         let (mut members, mut segments) = (Vec::new(), Vec::new());
-        for (_, plan, mut seen) in all {
+        for (.., plan, mut seen) in all {
             let last_sequence = snapshot.last_sequence(seen.id).unwrap_or(0);
             seen.segments.retain(|listed| listed.entry.first_sequence <= last_sequence);
             members.push(Member::new(plan, Visibility { last_sequence, ..visibility }));
@@ -163,18 +180,18 @@ impl<'a, S: Store> Task<'a, S> {
             ..self.resources
         };
         let context = self.context(&segments, resources);
-        Ok((
-            Scanner::new(
-                reader,
-                plan.clone(),
-                members,
-                resources,
-                context,
-                max_groups,
-                self.progress,
-            ),
-            segments,
-        ))
+        let mut scanner = Scanner::new(
+            reader,
+            plan.clone(),
+            members,
+            resources,
+            context,
+            max_groups,
+            self.progress,
+        );
+        let shared = scope.crew.zip(self.recipe.clone());
+        scanner.sharing = shared.map(|(crew, recipe)| Sharing::new(crew, recipe, names));
+        Ok((scanner, segments))
     }
 
     /// An end of the range that was left open is the first or the last event.

@@ -2,10 +2,11 @@
 //! block that is wholly visible.
 
 use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs};
+use serde::{Deserialize, Serialize};
 
-use super::position::{Cursor, Order};
+use super::position::{Order, Place};
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Visibility {
     pub first_time: i64,
     /// Inclusive.
@@ -15,9 +16,9 @@ pub(super) struct Visibility {
 
 impl Visibility {
     /// Less the times that a walk has passed.
-    pub fn after(self, cursor: &Cursor) -> Self {
-        let time = cursor.order.time_at(cursor.last);
-        match cursor.order {
+    pub fn after(self, order: Order, last: Place) -> Self {
+        let time = order.time_at(last);
+        match order {
             Order::Newest => Self { last_time: self.last_time.min(time), ..self },
             Order::Oldest => Self { first_time: self.first_time.max(time), ..self },
         }

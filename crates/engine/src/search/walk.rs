@@ -14,7 +14,7 @@ use kerf_catalog::Store;
 use kerf_query::Projector;
 use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces};
 
-use super::position::{Cursor, Order, Place, Snapshot};
+use super::position::{Order, Place};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
 use super::scan::{Job, Scanner};
@@ -88,10 +88,9 @@ impl Walk {
         (self.last, self.allowance)
     }
 
-    /// Resumes after the last event given, if any comes after it.
-    pub fn cursor(&self, snapshot: Snapshot) -> Option<Cursor> {
-        let last = self.last.filter(|_| !self.runs.is_empty())?;
-        Some(Cursor { snapshot, order: self.order, last })
+    /// The last event given, if any comes after it.
+    pub fn resumes_after(&self) -> Option<Place> {
+        self.last.filter(|_| !self.runs.is_empty())
     }
 
     pub async fn next_page<F: Form, S: Store>(

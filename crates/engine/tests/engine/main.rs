@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod cost;
+mod crew;
 mod guard;
 mod ingest;
 mod language;

@@ -9,6 +9,7 @@ use super::key_table::KeyTable;
 use super::{Groups, Inputs, LEFT_OUT, Pairs, WHOLE};
 use crate::row::Value;
 use crate::run::{Budget, OverBudget};
+use crate::wire::{Carried, Wire};
 
 /// A field to group by.
 #[derive(Clone, Copy)]
@@ -123,6 +124,12 @@ impl Grouper {
         let ids = groups.ids.unwrap_or_default();
         let nesting = self.nesting.get_or_insert_with(Pairs::needing_both);
         nesting.merge(theirs, parents, |id| ids[id as usize], budget)
+    }
+
+    pub fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.keys.iter_mut().try_for_each(|(_, table)| table.carry(wire))?;
+        wire.carry(&mut self.joins)?;
+        wire.carry(&mut self.nesting)
     }
 
     /// The group around `group`.

@@ -6,6 +6,7 @@ use kerf_segment::{Interner, Keys, Mask, Spelling};
 
 use super::LEFT_OUT;
 use crate::run::{Budget, OverBudget};
+use crate::wire::{Carried, Wire};
 
 /// Integers that span more than this many values go in a hash map instead of a vector.
 const MAX_DENSE_SPAN: u64 = 1 << 21;
@@ -91,6 +92,13 @@ impl KeyTable {
             });
         }
         Ok(ids)
+    }
+
+    pub fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.spelling)?;
+        wire.carry(&mut self.payloads)?;
+        wire.carry(&mut self.is_integer)?;
+        wire.carry_texts(&mut self.texts)
     }
 
     /// The text of an id, which may be written into `scratch`.

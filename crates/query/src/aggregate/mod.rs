@@ -22,6 +22,7 @@ use crate::batch::{Batch, Column};
 use crate::compile::Fields;
 use crate::row::Row;
 use crate::run::{GroupLimit, OverBudget, Run, RunError};
+use crate::wire::{Carried, Wire};
 pub(crate) use buckets::{Bucketing, MAX_BUCKETS};
 pub(crate) use cells::Cells;
 pub(crate) use grouper::{Grouper, Key};
@@ -87,6 +88,9 @@ pub(crate) trait Accumulator: Any + Send {
         groups: &Groups,
         run: &mut Run,
     ) -> Result<(), RunError>;
+
+    /// Writes or reads all that [`merge`](Self::merge) looks at in its `other`.
+    fn carry(&mut self, wire: &mut Wire) -> Carried;
 
     /// How large a group is, for ordering groups.
     fn rank(&self, group: u32) -> Option<f64>;
@@ -169,6 +173,10 @@ impl Aggregation {
 
     pub fn merge(&mut self, other: &Aggregation, run: &mut Run) -> Result<(), RunError> {
         self.state.merge(&*other.state, &Groups::UNGROUPED, run)
+    }
+
+    pub fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.state.carry(wire)
     }
 
     pub fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {

@@ -2,6 +2,7 @@
 
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::key_table::ENTRY_BYTES;
 use super::{Groups, LEFT_OUT};
@@ -10,9 +11,11 @@ use crate::run::{Budget, OverBudget};
 const UNSEEN: u32 = u32::MAX;
 
 /// Gives each pair a number from 1.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Pairs {
     /// Whether a pair is left out when one side is, or only when both are.
     needs_both: bool,
+    #[serde(skip)]
     ids: HashMap<(u32, u32), u32, FixedState>,
     /// By id, less one.
     pairs: Vec<(u32, u32)>,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kerf_segment::{BlockInfo, Needs, Number, NumberSummary, Result, Summary};
+use serde::{Deserialize, Serialize};
 
 use crate::time::to_millis;
 
@@ -16,13 +17,13 @@ pub(crate) const REPOSITORY: &str = "#repo";
 const PLANNED_ELEMENTS: usize = 16;
 
 /// A field as one step of a query sees it.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Column {
     pub name: Arc<str>,
     pub kind: Kind,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     /// As it is in the event, so the block's summaries and bloom filters speak for it.
     Stored,

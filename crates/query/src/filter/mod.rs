@@ -22,7 +22,7 @@ pub(crate) use extract::Extractor;
 pub(crate) use matcher::Matcher;
 pub(crate) use patterns::{Patterns, folded, is_wildcard_match};
 pub use prune::Verdict;
-pub(crate) use regex::{RegexBudget, compile as regex_matcher, has_names};
+pub(crate) use regex::{RegexBudget, compile as regex_matcher, has_names, parse as parse_regex};
 
 /// More patterns than this for one field are tried in one pass, not in one each.
 const FEW_FIELD_TERMS: usize = 8;

@@ -88,7 +88,7 @@ pub(super) fn build(
 }
 
 /// The regex, and the names of its groups. In the regex, the group with the nth name is called `gn`.
-pub(super) fn parse(regex: &syntax::Regex) -> Checked<(Hir, Vec<String>)> {
+pub(crate) fn parse(regex: &syntax::Regex) -> Checked<(Hir, Vec<String>)> {
     let body = &regex.body.node;
     let classes = [r"\w", r"\W", r"\p", r"\P"].map(|class| body.matches(class).count());
     if classes.iter().sum::<usize>() > MAX_UNICODE_CLASSES {

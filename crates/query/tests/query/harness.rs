@@ -1,5 +1,6 @@
 //! A query and events in, rows out. Every case runs twice, and the answers must agree: as one plain pass over
-//! one block, and over small blocks with pruning, summaries, planned reads and merged partials.
+//! one block, and over small blocks with pruning, summaries, planned reads and merged partials, one of
+//! which has travelled as bytes.
 
 use std::sync::Arc;
 
@@ -271,7 +272,9 @@ impl Segment {
             }
         }
         let mut merged = partials.swap_remove(usize::from(is_tuned));
-        partials.into_iter().try_for_each(|partial| merged.merge(partial))?;
+        let [near, far] = [partials.remove(0), partials.remove(0)];
+        merged.merge(near)?;
+        merged.merge_bytes(&far.into_bytes())?;
         Ok(merged)
     }
 }

@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod charts;
+mod edit;
 mod environment;
 mod errors;
 mod explain;

@@ -3,6 +3,7 @@
 use super::encode::{EncodedBlock, encode};
 use super::layout::{FEW_NAMES, MAX_NAMES, MIN_VALUES};
 use crate::bloom::build::TEXT_BREAK;
+use crate::zstd::{Encode, Encoder};
 use crate::{Compression, Interner};
 
 /// A field's name. It holds until the builder's next [`finish`](BlockBuilder::finish).
@@ -91,7 +92,8 @@ pub struct BlockBuilder {
     /// The events' sequence numbers, if they have any yet.
     pub(super) sequences: Vec<u64>,
     /// `None` for fresh events, which are stored as quickly as can be.
-    pub(crate) compression: Option<Compression>,
+    pub(super) compression: Option<Compression>,
+    pub(super) new_encoder: Option<fn() -> Box<dyn Encode>>,
     pub(super) names: Interner,
     ends: Vec<Ends>,
     last_uses: Vec<LastUse>,
@@ -100,6 +102,13 @@ pub struct BlockBuilder {
 }
 
 impl BlockBuilder {
+    /// A builder for the events of a merge.
+    pub(crate) fn compressing(compression: Option<Compression>) -> Self {
+        let new_encoder: fn() -> Box<dyn Encode> = || Box::new(Encoder::default());
+        let new_encoder = (compression == Some(Compression::High)).then_some(new_encoder);
+        Self { compression, new_encoder, ..Self::new() }
+    }
+
     /// An empty builder.
     pub fn new() -> Self {
         Self::default()

@@ -14,7 +14,6 @@ use crate::stream::cut::{Cut, Drafts};
 use crate::stream::distinct::Distinct;
 use crate::stream::templates::Templates;
 use crate::tags::TagsBuilder;
-use crate::zstd::Encoder;
 use crate::{Compression, Strings};
 
 /// A finished block, ready for a [`SegmentWriter`](crate::SegmentWriter).
@@ -122,9 +121,9 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
 
     let mut filter = FilterBuilder::new(builder.text.len());
     let Split { layout, drafts, rare_lists, rare_rows } = Split::new(builder, &order, &mut filter);
-    let encoder = Encoder::default();
-    let compressor = Compressor::new(builder.compression, &encoder)
-        .for_block(builder.text.len(), layout.columns.len());
+    let encoder = builder.new_encoder.map(|new| new());
+    let compressor =
+        Compressor::new(encoder.as_deref()).for_block(builder.text.len(), layout.columns.len());
     let clusters = clusters(&drafts);
     let Templates { directory, variables } =
         Templates::encode(drafts, &clusters, Some(&times), compressor);

@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compressor::{Compression, Compressor};
+    use crate::compressor::Compressor;
     use crate::zstd::Encoder;
 
     fn sample(rng: &mut fastrand::Rng) -> Vec<i64> {
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn any_integers_round_trip() {
         let encoder = Encoder::default();
-        let high = Compressor::new(Some(Compression::High), &encoder);
+        let high = Compressor::new(Some(&encoder));
         for seed in 0..3000 {
             let compressor = [Compressor::default(), high, high.cold()][seed as usize % 3];
             let values = sample(&mut fastrand::Rng::with_seed(seed));
@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn a_list_that_searches_read_takes_zstd_only_for_a_large_saving() {
         let (encoder, mut rng) = (Encoder::default(), fastrand::Rng::with_seed(1));
-        let high = Compressor::new(Some(Compression::High), &encoder);
+        let high = Compressor::new(Some(&encoder));
         let sizes = |values: Vec<u32>| {
             [Compressor::default(), high, high.cold()].map(|compressor| {
                 let mut bytes = Vec::new();

@@ -7,6 +7,7 @@ use crate::compile::Scope;
 use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const AVG: Function = Function {
     name: "avg",
@@ -50,6 +51,11 @@ impl Accumulator for Mean {
         run.budget.grow(&mut self.counts, groups.count)?;
         groups.pair(&other.counts).for_each(|(group, count)| self.counts[group] += count);
         self.sum.merge(&other.sum, groups, run)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.counts)?;
+        self.sum.carry(wire)
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -8,6 +8,7 @@ use crate::compile::Scope;
 use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const COLLECT: Function = Function {
     name: "collect",
@@ -82,6 +83,10 @@ impl Accumulator for Collect {
         let mut pairs = self.fields.iter_mut().zip(&twin::<Self>(other).fields);
         Ok(pairs
             .try_for_each(|(ours, theirs)| ours.merge(theirs, groups, &mut run.budget).map(drop))?)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.fields.iter_mut().try_for_each(|field| field.carry(wire))
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -10,6 +10,7 @@ use crate::compile::Scope;
 use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const COUNT: Function = Function {
     name: "count",
@@ -75,6 +76,10 @@ impl Accumulator for Count {
         run.budget.grow(&mut self.counts, groups.count)?;
         groups.pair(&twin::<Self>(other).counts).for_each(|(group, n)| self.counts[group] += n);
         Ok(())
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.counts)
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -2,11 +2,13 @@
 
 use hashbrown::HashTable;
 use kerf_segment::{Keys, Spelling};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::aggregate::{Accumulator, Emit, Groups, Inputs, LEFT_OUT, WHOLE, twin};
 use crate::row::Value;
 use crate::run::{Budget, OverBudget, Run, RunError};
+use crate::wire::{Carried, Wire};
 
 const EXACT_UP_TO: usize = 10_000;
 /// 2^17 registers have a standard error of 0.29%, and take about as much memory as the largest exact set.
@@ -126,6 +128,10 @@ impl Accumulator for Distinct {
         Ok(pairs.try_for_each(|(group, set)| self.sets[group].merge(set, &mut run.budget))?)
     }
 
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.sets)
+    }
+
     fn rank(&self, group: u32) -> Option<f64> {
         Some(self.of(group) as f64)
     }
@@ -143,6 +149,32 @@ enum Set {
 impl Default for Set {
     fn default() -> Self {
         Set::Exact(HashTable::new())
+    }
+}
+
+/// It travels as its hashes and its registers, of which one list is empty.
+impl Serialize for Set {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let lists: (Vec<u64>, &[u8]) = match self {
+            Set::Exact(hashes) => (hashes.iter().copied().collect(), &[]),
+            Set::Sketch(registers) => (Vec::new(), &registers[..]),
+        };
+        lists.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Set {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (hashes, registers): (Vec<u64>, Vec<u8>) = Deserialize::deserialize(deserializer)?;
+        if !registers.is_empty() {
+            let registers = registers.try_into().map_err(|_| de::Error::custom("not a sketch"))?;
+            return Ok(Set::Sketch(registers));
+        }
+        let mut table = HashTable::with_capacity(hashes.len());
+        for hash in hashes {
+            table.insert_unique(hash, hash, |&held| held);
+        }
+        Ok(Set::Exact(table))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::row::Value;
 use crate::run::{Run, RunError};
 use crate::syntax::Operator;
 use crate::transform::arithmetic;
+use crate::wire::{Carried, Wire};
 
 pub(super) const MIN: Function = Function {
     name: "min",
@@ -101,6 +102,10 @@ impl Accumulator for Extreme {
         Ok(())
     }
 
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.best)
+    }
+
     fn rank(&self, group: u32) -> Option<f64> {
         self.of(group).map(Number::to_f64)
     }
@@ -145,6 +150,10 @@ impl Accumulator for Range {
     ) -> Result<(), RunError> {
         let mut ends = self.0.iter_mut().zip(&twin::<Self>(other).0);
         ends.try_for_each(|(ours, theirs)| ours.merge(theirs, groups, run))
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.0.iter_mut().try_for_each(|end| end.carry(wire))
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -14,6 +14,7 @@ use crate::compile::Scope;
 use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 const TYPE: &str = "#type";
 /// What a field takes beside its name and its counts.
@@ -55,6 +56,10 @@ struct FieldStats {
     limit: usize,
 }
 
+fn unseen() -> (Vec<u64>, Distinct) {
+    (Vec::new(), Distinct::new(0))
+}
+
 fn shifted(types: Groups) -> Vec<u32> {
     types.ids.into_iter().flatten().map(|id| id + 1).collect()
 }
@@ -68,8 +73,7 @@ impl FieldStats {
         if !self.fields.contains_key(name) {
             run.budget.charge(FIELD_BYTES + name.len() as u64)?;
         }
-        let field =
-            self.fields.entry(name.clone()).or_insert_with(|| (Vec::new(), Distinct::new(0)));
+        let field = self.fields.entry(name.clone()).or_insert_with(unseen);
         run.budget.grow(&mut field.0, self.types.count() + 1)?;
         Ok(field)
     }
@@ -113,6 +117,17 @@ impl Accumulator for FieldStats {
             distinct.merge(their_distinct, &groups, run)?;
         }
         Ok(())
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.types.carry(wire)?;
+        let mut names: Vec<Arc<str>> = self.fields.keys().cloned().collect();
+        wire.carry(&mut names)?;
+        names.into_iter().try_for_each(|name| {
+            let (counts, distinct) = self.fields.entry(name).or_insert_with(unseen);
+            wire.carry(counts)?;
+            distinct.carry(wire)
+        })
     }
 
     /// It is a step of its own, so nothing orders groups by it.

@@ -9,6 +9,7 @@ use crate::compile::Scope;
 use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{GroupLimit, Run, RunError};
+use crate::wire::{Carried, Wire};
 
 /// Groups are numbered in 32 bits, so this limit cuts none.
 pub(super) const ALL_GROUPS: usize = u32::MAX as usize;
@@ -133,6 +134,11 @@ impl Accumulator for GroupBy {
         let other = twin::<Self>(other);
         let groups = self.grouper.merge(&other.grouper, parents, &mut run.budget)?;
         self.inner.merge(&*other.inner, &groups, run)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.grouper.carry(wire)?;
+        self.inner.carry(wire)
     }
 
     fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {

@@ -11,6 +11,7 @@ use crate::error::Checked;
 use crate::functions::arguments::expected;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const PERCENTILE: Function = Function {
     name: "percentile",
@@ -74,6 +75,10 @@ impl Accumulator for Percentiles {
         Ok(pairs.try_for_each(|(group, theirs)| {
             self.sketches[group].merge(theirs, self.precision, &mut run.budget)
         })?)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.sketches)
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

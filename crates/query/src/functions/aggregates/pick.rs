@@ -12,6 +12,7 @@ use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{Budget, OverBudget, Run, RunError};
 use crate::transform::arithmetic;
+use crate::wire::{Carried, Wire};
 
 pub(super) const SELECT_LAST: Function = Function {
     name: "selectLast",
@@ -171,6 +172,10 @@ impl Accumulator for Picks {
             }
         }
         Ok(())
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.0.iter_mut().try_for_each(|field| wire.carry(&mut field.best))
     }
 
     /// The picked values are not sizes, so such groups come in order of their keys.

@@ -14,6 +14,7 @@ use crate::ranking::Ranking;
 use crate::run::{GroupLimit, Run, RunError};
 use crate::syntax::{self, Expr, ExprKind, Span, Spanned, StepKind};
 use crate::transform::Transform;
+use crate::wire::{Carried, Wire};
 
 const EXPECTED: &str = "expected an aggregate function, such as `count()`";
 
@@ -131,6 +132,10 @@ impl Accumulator for Piped {
         self.inner.merge(&*twin::<Self>(other).inner, groups, run)
     }
 
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.inner.carry(wire)
+    }
+
     fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {
         self.inner.check_groups(most)
     }
@@ -175,6 +180,10 @@ impl Accumulator for Kept {
         run: &mut Run,
     ) -> Result<(), RunError> {
         self.0.merge(&twin::<Self>(other).0, Some(groups), run)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.0.carry(wire)
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -3,6 +3,8 @@
 //! A float's exponent and the leading bits of its mantissa already are a logarithm of sorts, so a value's
 //! bucket is a shift of its bits. Few values are kept as they are, which is exact and smaller.
 
+use serde::{Deserialize, Serialize};
+
 use crate::run::{Budget, OverBudget};
 
 const EXACT_UP_TO: usize = 256;
@@ -21,11 +23,13 @@ impl Precision {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Sketch {
     Exact(Vec<f64>),
     Buckets(Box<Buckets>),
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Buckets {
     shift: u32,
     negative: Window,
@@ -37,7 +41,7 @@ pub(super) struct Buckets {
 }
 
 /// Counts for a run of neighbouring buckets.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Window {
     first: usize,
     counts: Vec<u64>,

@@ -8,6 +8,7 @@ use crate::error::Checked;
 use crate::functions::arguments::{MAX_LIST_LENGTH, elements};
 use crate::run::{GroupLimit, Run, RunError};
 use crate::syntax::{Expr, Span};
+use crate::wire::{Carried, Wire};
 
 pub(super) const STATS: Function = Function {
     name: "stats",
@@ -78,6 +79,10 @@ impl Accumulator for List {
     ) -> Result<(), RunError> {
         let mut pairs = self.0.iter_mut().zip(&twin::<Self>(other).0);
         pairs.try_for_each(|((_, ours), (_, theirs))| ours.merge(&**theirs, groups, run))
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.0.iter_mut().try_for_each(|(_, member)| member.carry(wire))
     }
 
     fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {

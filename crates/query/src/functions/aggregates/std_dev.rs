@@ -1,10 +1,13 @@
 //! `stdDev`
 
+use serde::{Deserialize, Serialize};
+
 use super::{Build, Function};
 use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, twin};
 use crate::batch::each_number;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const STD_DEV: Function = Function {
     name: "stdDev",
@@ -18,7 +21,7 @@ pub(super) const STD_DEV: Function = Function {
 };
 
 /// Sums of distances from a group's first number. Squares of the numbers themselves would drown a small spread.
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, Copy, Serialize, Deserialize)]
 struct Moments {
     count: f64,
     origin: f64,
@@ -69,6 +72,10 @@ impl Accumulator for Deviation {
             groups.pair(&twin::<Self>(other).groups).filter(|(_, theirs)| theirs.count > 0.0);
         theirs.for_each(|(group, theirs)| self.groups[group].add(*theirs));
         Ok(())
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.groups)
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -1,6 +1,7 @@
 //! `sum`
 
 use kerf_segment::{Mask, Number, Numbers};
+use serde::{Deserialize, Serialize};
 
 use super::{Arguments, Build, Function};
 use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, twin};
@@ -9,6 +10,7 @@ use crate::compile::Scope;
 use crate::error::Checked;
 use crate::row::Value;
 use crate::run::{Budget, OverBudget, Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const SUM: Function = Function {
     name: "sum",
@@ -36,7 +38,7 @@ pub(super) struct Sum {
 }
 
 /// A sum that carries what rounding has taken from it, so that the order of its terms hardly ever shows.
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, Copy, Serialize, Deserialize)]
 struct FloatSum {
     sum: f64,
     lost: f64,
@@ -145,6 +147,11 @@ impl Accumulator for Sum {
             }
         }
         Ok(())
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.mantissas)?;
+        wire.carry(&mut self.floats)
     }
 
     fn rank(&self, group: u32) -> Option<f64> {

@@ -15,6 +15,7 @@ use crate::error::Checked;
 use crate::functions::text::units::Rescaling;
 use crate::row::Value;
 use crate::run::{GroupLimit, Run, RunError};
+use crate::wire::{Carried, Wire};
 
 const MAX_SERIES: usize = 500;
 
@@ -179,6 +180,12 @@ impl Accumulator for Chart {
         };
         let points = self.points.merge(&other.points, series, |bucket| bucket, &mut run.budget)?;
         self.inner.merge(&*other.inner, &points, run)
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        self.series.iter_mut().try_for_each(|series| series.carry(wire))?;
+        wire.carry(&mut self.points)?;
+        self.inner.carry(wire)
     }
 
     fn check_groups(&self, most: u64) -> Result<(), GroupLimit> {

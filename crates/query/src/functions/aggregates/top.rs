@@ -15,6 +15,7 @@ use crate::error::Checked;
 use crate::functions::arguments::expected;
 use crate::row::Value;
 use crate::run::{Run, RunError};
+use crate::wire::{Carried, Wire};
 
 pub(super) const TOP: Function = Function {
     name: "top",
@@ -200,6 +201,13 @@ impl Accumulator for Top {
         self.with_room(other.held_bytes, parents, run, |groups, run| {
             groups.merge(&other.groups, parents, run)
         })
+    }
+
+    fn carry(&mut self, wire: &mut Wire) -> Carried {
+        wire.carry(&mut self.shortfall)?;
+        wire.carry(&mut self.held_bytes)?;
+        self.shed.carry(wire)?;
+        self.groups.carry(wire)
     }
 
     fn rank(&self, parent: u32) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use encoding_rs::{UTF_16BE, UTF_16LE};
+use kerf_intake::from_utf16;
 use percent_encoding::percent_decode;
 
 use super::{Build, Function, each_text};
@@ -49,15 +49,16 @@ pub(super) const BASE64_DECODE: Function = Function {
                 out.clear();
                 alphabet.decode_vec(text.trim_ascii(), out).is_ok()
             })?;
-            *out = match charset {
-                "UTF-8" => return Some(()),
-                "ISO-8859-1" => encoding_rs::mem::decode_latin1(out),
-                "UTF-16LE" => UTF_16LE.decode_without_bom_handling(out).0,
-                "UTF-16BE" => UTF_16BE.decode_without_bom_handling(out).0,
-                _ => UTF_16BE.decode(out).0,
-            }
-            .into_owned()
-            .into_bytes();
+            *out = match (charset, &out[..]) {
+                ("UTF-8", _) => return Some(()),
+                ("ISO-8859-1", bytes) => encoding_rs::mem::decode_latin1(bytes).into_owned().into(),
+                ("UTF-16LE", bytes) | ("UTF-16", [0xff, 0xfe, bytes @ ..]) => {
+                    from_utf16(bytes, u16::from_le_bytes)
+                }
+                ("UTF-16", [0xfe, 0xff, bytes @ ..]) | (_, bytes) => {
+                    from_utf16(bytes, u16::from_be_bytes)
+                }
+            };
             Some(())
         })
     }),

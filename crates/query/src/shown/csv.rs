@@ -1,18 +1,17 @@
 //! CSV that a spreadsheet shows as text and never runs.
 //!
 //! Whole events have no fixed columns, and the header must name them all. So their rows wait in a
-//! temporary file until the last one is known.
+//! file, which the host supplies, until the last one is known.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 
 use csv::{ByteRecord, ReaderBuilder, Writer, WriterBuilder};
-use kerf_query::{Row, Value};
 
-use super::Sink;
+use super::neutralise;
+use crate::row::{Row, Value};
 
 /// Every row has a cell for every column, so keys that never repeat would make the output grow
 /// with the square of the input. Fields past this many share one column, as a JSON object.
@@ -20,29 +19,39 @@ const MAX_FIELD_COLUMNS: usize = 2_000;
 const OVERFLOW_COLUMN: &str = "@other_fields";
 const RECORDS_PER_WRITE: usize = 1_000;
 
-#[derive(Default)]
-pub struct Csv {
+/// Takes whole records.
+type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<()>;
+
+/// Writes the pages of one answer.
+pub struct Csv<F: Write> {
     has_header: bool,
-    events: Option<Spool>,
+    new_file: fn() -> io::Result<F>,
+    events: Option<Spool<F>>,
 }
 
 /// Rows of whole events, each as wide as the header was when it came.
-struct Spool {
-    file: Writer<File>,
+struct Spool<F: Write> {
+    file: Writer<F>,
     names: Vec<Arc<str>>,
     positions: HashMap<Arc<str>, usize>,
 }
 
-impl Csv {
-    pub(super) fn write(
+impl<F: Read + Write + Seek> Csv<F> {
+    /// `new_file` is called only if the rows are whole events.
+    pub fn new(new_file: fn() -> io::Result<F>) -> Self {
+        Self { has_header: false, new_file, events: None }
+    }
+
+    /// Takes rows that have these `columns`, or with `None` are whole events.
+    pub fn write(
         &mut self,
         columns: Option<&[Arc<str>]>,
         rows: &[Row],
-        sink: &mut Sink,
+        sink: Sink,
     ) -> io::Result<()> {
         let Some(names) = columns else {
             if self.events.is_none() && !rows.is_empty() {
-                self.events = Some(Spool::new()?);
+                self.events = Some(Spool::new((self.new_file)()?));
             }
             return self.events.iter_mut().try_for_each(|spool| spool.add(rows));
         };
@@ -56,7 +65,8 @@ impl Csv {
         write_records(header.into_iter().chain(rows.iter().map(record)).map(Ok), sink)
     }
 
-    pub(super) fn finish(&mut self, sink: &mut Sink) -> io::Result<()> {
+    /// Writes what was held back.
+    pub fn finish(&mut self, sink: Sink) -> io::Result<()> {
         let Some(Spool { file, names, .. }) = self.events.take() else { return Ok(()) };
         let mut file = file.into_inner().map_err(|error| error.into_error())?;
         file.rewind()?;
@@ -70,10 +80,10 @@ impl Csv {
     }
 }
 
-impl Spool {
-    fn new() -> io::Result<Self> {
-        let file = WriterBuilder::new().flexible(true).from_writer(tempfile::tempfile()?);
-        Ok(Self { file, names: Vec::new(), positions: HashMap::new() })
+impl<F: Write> Spool<F> {
+    fn new(file: F) -> Self {
+        let file = WriterBuilder::new().flexible(true).from_writer(file);
+        Self { file, names: Vec::new(), positions: HashMap::new() }
     }
 
     fn add(&mut self, rows: &[Row]) -> io::Result<()> {
@@ -111,7 +121,7 @@ fn place<'a>(cells: &mut Vec<Cow<'a, str>>, position: usize, cell: Cow<'a, str>)
 
 fn write_records(
     records: impl Iterator<Item = io::Result<ByteRecord>>,
-    sink: &mut Sink,
+    sink: Sink,
 ) -> io::Result<()> {
     let mut records = records.peekable();
     while records.peek().is_some() {
@@ -119,7 +129,7 @@ fn write_records(
         for record in records.by_ref().take(RECORDS_PER_WRITE) {
             writer.write_byte_record(&record?)?;
         }
-        sink.write(&writer.into_inner().map_err(|error| error.into_error())?)?;
+        sink(&writer.into_inner().map_err(|error| error.into_error())?)?;
     }
     Ok(())
 }
@@ -127,20 +137,23 @@ fn write_records(
 fn header(names: &[Arc<str>]) -> ByteRecord {
     // `@timestamp` and its like can call nothing, and scripts look them up by name.
     let is_plain = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "@_.".contains(c));
-    let title =
-        |name: &str| if is_plain(name) { name.into() } else { defuse(name.into()).into_owned() };
+    let title = |name: &str| {
+        if is_plain(name) { name.into() } else { defuse(name.as_bytes()).into_owned() }
+    };
     names.iter().map(|name| title(name)).collect()
 }
 
 fn cell(value: &Value) -> Cow<'_, str> {
     match value {
-        Value::Text(text) => defuse(String::from_utf8_lossy(text)),
+        Value::Text(text) => defuse(text),
         number => number.to_string().into(),
     }
 }
 
 /// Puts `'` before text that a spreadsheet would take for a formula. A number or a lone `-` is none.
-fn defuse(text: Cow<str>) -> Cow<str> {
+/// Escapes are spelled out too, for whoever prints the file.
+fn defuse(text: &[u8]) -> Cow<'_, str> {
+    let text = neutralise(text, &['\n', '\r', '\t']);
     let starts_formula =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     if starts_formula && text != "-" && !text.parse().is_ok_and(f64::is_finite) {

@@ -1,0 +1,56 @@
+// The Worker that serves the app, if one does, and the user's token for it. The token is sent nowhere else.
+
+import type { ReactiveControllerHost } from "lit";
+import { call, failure } from "../api/edge.ts";
+import { KerfError } from "../api/error.ts";
+import { recall, remember } from "./stored.ts";
+
+export class Account {
+  /** Undefined until it is known. A static host has none. */
+  hasWorker?: boolean;
+  /** Undefined unless the user is signed in. */
+  repositories?: string[];
+  error?: KerfError;
+  token = recall("token");
+  readonly #host: ReactiveControllerHost;
+
+  constructor(host: ReactiveControllerHost) {
+    this.#host = host;
+  }
+
+  /** Where shippers and the CLI reach the Worker. */
+  get origin(): string {
+    return new URL(".", location.href).href.slice(0, -1);
+  }
+
+  async signIn(token: string, stays: boolean): Promise<void> {
+    this.token = token;
+    await this.refresh();
+    if (this.repositories) remember("token", token, stays);
+  }
+
+  /** Forgets the user's queries too. */
+  signOut(): void {
+    remember("token");
+    remember("history");
+    this.token = this.repositories = this.error = undefined;
+    this.#host.requestUpdate();
+  }
+
+  async refresh(): Promise<void> {
+    const isHealthy = async (): Promise<boolean> => ((await (await fetch("health")).json()) as { status?: string }).status === "ok";
+    this.hasWorker ||= await isHealthy().catch(() => false);
+    try {
+      [this.repositories, this.error] = [this.hasWorker && this.token ? await this.#list(this.token) : undefined, undefined];
+    } catch (thrown) {
+      [this.repositories, this.error] = [undefined, KerfError.from(thrown)];
+    }
+    this.#host.requestUpdate();
+  }
+
+  async #list(token: string): Promise<string[]> {
+    const response = await call(new URL(`${this.origin}/api/v1/repositories`), token);
+    if (!response.ok) throw await failure(response);
+    return ((await response.json()) as { items: { name: string }[] }).items.map(({ name }) => name);
+  }
+}

@@ -1,0 +1,44 @@
+import type { PropertyValues } from "lit";
+import { property } from "lit/decorators.js";
+import type { Answer } from "../api/types.ts";
+import { Part } from "../parts/part.ts";
+import type { Outcome } from "../parts/runner.ts";
+import { eventsOf } from "./language.ts";
+
+/** The search that a companion describes. It is made once that has answered, so that it is not held up. */
+export type Subject = Outcome["request"] & { snapshot?: string };
+
+/** An element that runs searches of its own over the events of the main one. */
+export abstract class Companion extends Part {
+  @property({ attribute: false }) subject?: Subject;
+  #running = new AbortController();
+
+  override disconnectedCallback(): void {
+    super.disconnectedCallback();
+    this.#running.abort();
+  }
+
+  protected override willUpdate(changed: PropertyValues): void {
+    if (!changed.has("subject") && !changed.has("zone")) return;
+    this.#running.abort();
+    this.#running = new AbortController();
+    this.begin();
+  }
+
+  /** Called for each new subject, or none. */
+  protected abstract begin(): void;
+
+  /** The answer of a step added to the subject's events. It never settles if the subject changes first. */
+  protected async ask(step: string | Promise<string>): Promise<Answer> {
+    const [{ signal }, subject] = [this.#running, this.subject];
+    const never = new Promise<never>(() => undefined);
+    if (!subject) return never;
+    const { logs, query, range, snapshot } = subject;
+    try {
+      return await logs.search(`${await eventsOf(query)} | ${await step}`, { ...range, snapshot, signal });
+    } catch (error) {
+      if (signal.aborted) return never;
+      throw error;
+    }
+  }
+}

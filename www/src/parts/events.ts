@@ -1,0 +1,95 @@
+// The list of events.
+
+import { html, nothing, type TemplateResult } from "lit";
+import { customElement } from "lit/decorators.js";
+import { repeat } from "lit/directives/repeat.js";
+import type { Row } from "../api/types.ts";
+import { counted, time } from "./format.ts";
+import { Scroller } from "./scroller.ts";
+import { cell, line, visible } from "./text.ts";
+import { pickable } from "./value.ts";
+
+const SHOWN_CHARS = 50_000;
+const SHOWN_FIELDS = 300;
+const STEPS: Record<string, number | undefined> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
+
+export function severity(row: Row): string {
+  const level = String(cell(row, "level") ?? "");
+  return /^(err|fatal|crit|emerg|alert|panic|severe)/i.test(level) ? "error" : /^warn/i.test(level) ? "warning" : "";
+}
+
+export function stamp(row: Row, zone: string): string {
+  const millis = cell(row, "@timestamp");
+  return typeof millis === "number" ? time(millis, zone) : "";
+}
+
+/** Tells `around`, with an event, to have the lines around it shown. */
+@customElement("kerf-events")
+export class EventList extends Scroller {
+  protected readonly rowPixels = 24;
+  readonly #expanded = new Set<number>();
+
+  protected override render(): TemplateResult {
+    const { items, above, below } = this.window();
+    return html`<div class="scroller" tabindex="0" role="group" aria-label="Events" @keydown=${this.#step}>
+      <div role="list" .style=${`padding: ${above}px 0 ${below}px`}>
+        ${repeat(items, ({ index }) => index, ({ index }) => this.#event(index, this.answer.rows[index] ?? {}))}
+      </div>
+    </div>`;
+  }
+
+  protected override updated(): void {
+    super.updated();
+    // Its observer measures an open event as its size changes. The others all have the usual height.
+    for (const open of this.querySelectorAll(".event.open:not([data-measured])")) {
+      open.toggleAttribute("data-measured");
+      this.virtualizer.measureElement(open);
+    }
+  }
+
+  #event(index: number, row: Row): TemplateResult {
+    const [isOpen, when] = [this.#expanded.has(index), stamp(row, this.zone)];
+    const toggle = (): void => {
+      if (!this.#expanded.delete(index)) this.#expanded.add(index);
+      this.requestUpdate();
+    };
+    // A drag that selects text also ends in a click.
+    const toggleUnlessSelecting = (): void => void (isOpen || getSelection()?.toString() || toggle());
+    const size = this.answer.cursor === null ? this.answer.rows.length : -1;
+    return html`<div class="event ${severity(row)} ${isOpen ? "open" : ""}" role="listitem" data-index=${index} aria-posinset=${index + 1} aria-setsize=${size}>
+      <div class="line">
+        <button class="when" aria-expanded=${isOpen} @click=${toggle}>${when ? html`<span class="date">${when.slice(0, 11)}</span>${when.slice(11)}` : "Fields"}</button>
+        <span class="text" @click=${toggleUnlessSelecting}>${line(row, this.answer.marks?.[index], isOpen ? SHOWN_CHARS : undefined)}</span>
+      </div>
+      ${isOpen ? this.#details(row) : nothing}
+    </div>`;
+  }
+
+  #details(row: Row): TemplateResult {
+    const fields = Object.entries(row).filter(([name]) => name !== "@rawstring" && name !== "@timestamp");
+    const field = ([name, value = ""]: (typeof fields)[number]): TemplateResult => {
+      const shown = visible(value, 2000);
+      return html`<dt>${visible(name)}</dt><dd>${this.isInteractive ? pickable(name, value, shown) : shown}</dd>`;
+    };
+    const copy = (): void => void navigator.clipboard.writeText(String(cell(row, "@rawstring") ?? ""));
+    return html`<div class="details">
+      <div class="actions">
+        ${this.isInteractive && cell(row, "@id") ? html`<button @click=${() => this.tell("around", row)}>Show surrounding lines</button>` : nothing}
+        ${isSecureContext && cell(row, "@rawstring") ? html`<button @click=${copy}>Copy</button>` : nothing}
+      </div>
+      <dl>${fields.slice(0, SHOWN_FIELDS).map(field)}</dl>
+      ${fields.length > SHOWN_FIELDS ? html`<p class="muted">And ${counted(fields.length - SHOWN_FIELDS, "more field")}.</p>` : nothing}
+    </div>`;
+  }
+
+  #step(event: KeyboardEvent): void {
+    const step = event.ctrlKey || event.metaKey || event.altKey ? undefined : STEPS[event.key];
+    if (step === undefined) return;
+    event.preventDefault();
+    const from = (event.target as Element).closest<HTMLElement>(".event")?.dataset.index;
+    const index = from === undefined ? (this.virtualizer.range?.startIndex ?? 0) : Number(from) + step;
+    const next = this.querySelector<HTMLElement>(`[data-index="${index}"] .when`);
+    next?.focus({ preventScroll: true });
+    next?.scrollIntoView({ block: "nearest" });
+  }
+}

@@ -1,0 +1,20 @@
+import { html, nothing, type TemplateResult } from "lit";
+import { size } from "../api/size.ts";
+import type { Progress } from "../api/types.ts";
+import { counted, duration, percent } from "./format.ts";
+import type { Outcome } from "./runner.ts";
+
+/** What a search found, and what that cost. */
+export function status({ answer, millis = 0, error }: Outcome): unknown {
+  if (!answer) return error === "cancelled" ? "Cancelled." : error ? "The search failed." : "Searching…";
+  const { rows, columns, cursor, stats } = answer;
+  const { blocks, blocks_pruned_by_time: byTime, blocks_pruned_by_bloom: byBloom } = stats;
+  const byOthers = stats.blocks_pruned - byTime - byBloom;
+  const pruned = `${percent(byTime, blocks)} by time, ${percent(byBloom, blocks)} by bloom filters${byOthers > 0 ? `, ${percent(byOthers, blocks)} by summaries` : ""}`;
+  return html`<strong>${cursor === null ? "" : "Newest "}${counted(rows.length, columns ? "row" : "event")}</strong> in ${duration(millis)}
+    <span class="muted">· read ${size(stats.bytes_read)} of ${size(stats.stored_bytes)} · pruned ${pruned}</span>`;
+}
+
+export function progressBar(label: string, progress?: Progress): TemplateResult {
+  return html`<progress aria-label=${label} value=${progress?.total ? progress.done / progress.total : nothing}></progress>`;
+}

@@ -1,0 +1,137 @@
+// <kerf-search>
+
+import { html, LitElement, nothing, type PropertyValues, type TemplateResult, unsafeCSS } from "lit";
+import { property, query, state } from "lit/decorators.js";
+import type { FileLogs, FileSource, GetToken, KerfSearchEventMap, TimeRange } from "../api/types.ts";
+import { acceptDrops, fileButton } from "../parts/drop.ts";
+import { knownZone } from "../parts/format.ts";
+import { type AnySource, Opener } from "../parts/opener.ts";
+import { ageOf, rangeList } from "../parts/ranges.ts";
+import "../parts/results.ts";
+import { Runner } from "../parts/runner.ts";
+import { sharedStyles } from "../parts/styles.ts";
+import { prose } from "../parts/text.ts";
+import styles from "./widget.css?inline";
+
+type Told = Extract<keyof KerfSearchEventMap, `kerf-${string}`>;
+
+export class SearchElement extends LitElement {
+  static override styles = [sharedStyles, unsafeCSS(styles)];
+
+  @property() src?: string;
+  @property() endpoint?: string;
+  @property() query = "";
+  @property() start?: string;
+  @property() end?: string;
+  @property() timezone?: string;
+  @property({ attribute: false }) getToken?: GetToken;
+  @property({ attribute: false }) files?: FileSource["files"];
+  @state() private view?: string;
+  @query("textarea") private input!: HTMLTextAreaElement;
+
+  readonly #runner = new Runner(this, {
+    onAnswer: (page) => this.#tell("kerf-result", page),
+    onProgress: (progress) => this.#tell("kerf-progress", progress),
+    onError: (error) => this.#tell("kerf-error", error),
+  });
+  readonly #opener = new Opener(this, () => (this.#opener.error ? this.#tell("kerf-error", this.#opener.error) : this.search()));
+
+  constructor() {
+    super();
+    acceptDrops(this, () => this.#takesFiles(), (files) => (this.files = files));
+  }
+
+  override connectedCallback(): void {
+    super.connectedCallback();
+    // It has been moved, which cancelled its search.
+    if (this.#runner.outcome?.error === "cancelled" && !this.#runner.outcome.answer) this.search();
+  }
+
+  search(): void {
+    if (!this.#opener.logs) return void (this.#opener.error && this.#open());
+    // An attribute that has been removed is null.
+    const [query, range] = [this.query || "", this.#range()];
+    this.#tell("kerf-search", { query, ...range });
+    void this.#runner.start(this.#opener.logs, query, range);
+  }
+
+  cancel(): void {
+    this.#runner.cancel();
+    if (this.#opener.isOpening) this.#opener.close();
+  }
+
+  protected override willUpdate(changed: PropertyValues<this>): void {
+    // A framework may hand over a new function each time that it draws.
+    const hasFirstToken = changed.has("getToken") && !changed.get("getToken");
+    const isReread = changed.has("timezone") && this.files !== undefined;
+    if (changed.has("src") || changed.has("endpoint") || changed.has("files") || isReread || (hasFirstToken && this.endpoint)) this.#open();
+    else if (changed.has("query") || changed.has("start") || changed.has("end")) this.search();
+  }
+
+  protected override render(): TemplateResult {
+    const { outcome } = this.#runner;
+    const isSearching = outcome?.isBusy === true && !outcome.answer;
+    const zoom = ({ detail: { start, end } }: CustomEvent<{ start?: number; end?: number }>): void => this.#submit(start?.toString(), end?.toString());
+    return html`<div class="kerf">
+      <form role="search" aria-label="Logs" part="bar" @submit=${(event: Event) => event.preventDefault()}>
+        <textarea aria-label="Query" rows="1" placeholder="level=ERROR | top(service)" spellcheck="false" autocapitalize="off" .value=${this.query || ""} @keydown=${this.#key}></textarea>
+        ${rangeList(ageOf(this.#range()), false, (age) => this.#submit(age || undefined, undefined))}
+        <button class="primary" type="button" @click=${() => (isSearching ? this.cancel() : this.#submit(this.start, this.end))}>${isSearching ? "Cancel" : "Search"}</button>
+        ${this.#takesFiles() && this.#opener.logs ? fileButton("Other files", (files) => (this.files = files)) : nothing}
+      </form>
+      ${this.#opener.render()} ${(this.#opener.logs as FileLogs | undefined)?.report?.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`)}
+      ${outcome
+        ? html`<kerf-results part="results" .outcome=${outcome} .view=${this.view} zone=${knownZone(this.timezone)} @zoom=${zoom}
+            @more=${() => this.#runner.more()} @view=${(event: CustomEvent<string>) => (this.view = event.detail)}></kerf-results>`
+        : this.#invitation()}
+    </div>`;
+  }
+
+  #invitation(): unknown {
+    if (this.#opener.isOpening) return nothing;
+    if (this.endpoint && !this.getToken) return html`<div class="empty"><p class="muted">Waiting for the page to set <code>getToken</code>.</p></div>`;
+    if (!this.#takesFiles()) return nothing;
+    return html`<div class="empty">
+      <p>Drop log files here. They stay on this device.</p>
+      ${fileButton("Choose files", (files) => (this.files = files))}
+    </div>`;
+  }
+
+  #takesFiles(): boolean {
+    return !this.src && !this.endpoint;
+  }
+
+  #range(): TimeRange {
+    return { start: this.start || undefined, end: this.end || undefined };
+  }
+
+  #source(): AnySource | undefined {
+    if (this.files) return { files: this.files, timezone: this.timezone || undefined };
+    if (this.endpoint) return this.getToken && { endpoint: this.endpoint, getToken: () => this.getToken?.() ?? "" };
+    return this.src ? { url: this.src } : undefined;
+  }
+
+  #open(): void {
+    const source = this.#source();
+    this.#runner.clear();
+    if (source) void this.#opener.open(source);
+    else this.#opener.close();
+  }
+
+  #submit(start?: string, end?: string): void {
+    const isSame = this.query === this.input.value && this.start === start && this.end === end;
+    [this.query, this.start, this.end] = [this.input.value, start, end];
+    if (isSame) this.search();
+  }
+
+  #key(event: KeyboardEvent): void {
+    if (event.key === "Escape") this.cancel();
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    this.#submit(this.start, this.end);
+  }
+
+  #tell<T extends Told>(type: T, detail: KerfSearchEventMap[T]["detail"]): void {
+    this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
+  }
+}
