@@ -8,6 +8,8 @@ export default defineConfig(
   js.configs.recommended,
   // Tests hand functions to the browser to run.
   { files: ["**/*.{js,mjs}"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  // Tests match protobuf.
+  { files: ["tests/**"], rules: { "no-control-regex": "off" } },
   {
     files: ["www/src/**/*.ts"],
     extends: [typescript.configs.strictTypeChecked],

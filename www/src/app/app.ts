@@ -33,7 +33,7 @@ import "./time-picker.ts";
 import { welcome } from "./welcome.ts";
 import welcomeStyles from "./welcome.css?inline";
 
-const THEMES = { "light dark": "System theme", light: "Light", dark: "Dark" };
+const THEMES = { "light dark": "System", light: "Light", dark: "Dark" };
 const SEARCH_KEYS = ["q", "start", "end"] as const;
 
 @customElement("kerf-app")
@@ -100,7 +100,10 @@ export class App extends LitElement {
     const [{ logs }, { q }] = [this.#sources, this.#state];
     this.#clear();
     if (!logs) return;
-    if (q === undefined) return this.#sources.findFields(this.#range);
+    if (q === undefined) {
+      this.#sources.findFields(this.#range);
+      return;
+    }
     const answered = this.#runner.start(logs, q, this.#range);
     const request = this.#runner.outcome?.request;
     await answered;

@@ -1,6 +1,6 @@
 // The query's editor.
 
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, closeCompletion, moveCompletionSelection, selectedCompletion } from "@codemirror/autocomplete";
+import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, closeCompletion, insertBracket, moveCompletionSelection, selectedCompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, insertNewline } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { type Diagnostic, linter } from "@codemirror/lint";
@@ -29,6 +29,13 @@ async function mistakes({ state: { doc } }: EditorView): Promise<Diagnostic[]> {
     const from = advanced(doc, doc.line(line).from, column - 1);
     return [{ from, to: advanced(doc, from, length), severity: "error", message: message.replace(/^.*?: |\n[^]*/g, "") }];
   }
+}
+
+/** Left to itself, the browser would give the new text the old one's colour by an inline style, which the policy refuses. */
+function typeOver({ inputType, data, isComposing }: InputEvent, view: EditorView): boolean {
+  if (inputType !== "insertText" || data === null || isComposing || view.state.selection.main.empty) return false;
+  view.dispatch(insertBracket(view.state, data) ?? view.state.update(view.state.replaceSelection(data), { userEvent: "input.type" }));
+  return true;
 }
 
 /** Tells `run` on Enter. */
@@ -73,6 +80,7 @@ export class Editor extends Part {
         highlightSpecialChars(),
         placeholder("Words to find, or a query such as level=ERROR | top(service)"),
         EditorView.lineWrapping,
+        EditorView.domEventHandlers({ beforeinput: typeOver }),
         EditorView.contentAttributes.of({ "aria-label": "Query", tabindex: "0" }),
       ],
     });

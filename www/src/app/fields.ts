@@ -13,14 +13,19 @@ import { Companion } from "./companion.ts";
 import { quoted } from "./language.ts";
 
 const SHOWN_FIELDS = 100;
+const USUAL = ["host", "status", "service", "level"];
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
 type Top = { value: string; count: number }[];
 
+/** The fields that people look at first, before the others. */
+function usualFirst(a: Field, b: Field): number {
+  return USUAL.indexOf(b.name) - USUAL.indexOf(a.name);
+}
+
 /** Those that are worth grouping by, the most telling first. */
 export function groupable({ fields }: FieldList): Field[] {
-  const few = fields.filter(({ name, distinct }) => distinct > 1 && distinct <= 30 && /^[a-z_][\w.]*$/i.test(name));
-  return few.toSorted((a, b) => Number(b.name === "level") - Number(a.name === "level"));
+  return fields.filter(({ name, distinct }) => distinct > 1 && distinct <= 30 && /^[a-z_][\w.]*$/i.test(name)).sort(usualFirst);
 }
 
 @customElement("kerf-fields")
@@ -44,9 +49,9 @@ export class FieldPanel extends Companion {
 
   async #count(name: string): Promise<void> {
     this.#tops.set(name, "counting");
-    const counted = name === "n" ? "count" : "n";
-    const top = await this.ask(quoted(name).then((field) => `top(${field}, as=${counted})`)).then(
-      ({ rows }) => rows.map((row) => ({ value: String(cell(row, name)), count: Number(row[counted]) })),
+    const tally = name === "n" ? "count" : "n";
+    const top = await this.ask(quoted(name).then((field) => `top(${field}, as=${tally})`)).then(
+      ({ rows }) => rows.map((row) => ({ value: String(cell(row, name)), count: Number(row[tally]) })),
       (thrown: unknown) => KerfError.from(thrown),
     );
     this.#tops.set(name, top);
@@ -57,15 +62,12 @@ export class FieldPanel extends Companion {
     if (!this.list) return html`<p class="muted">Finding fields…</p>`;
     if (this.list instanceof KerfError) return html`<p class="muted">${prose(this.list.message)}</p>`;
     const fields = this.list.fields.filter(({ name }) => name.toLowerCase().includes(this.wanted.toLowerCase()));
-    const isFirst = ({ name }: Field): number => Number(this.#first.has(name));
-    const shown = fields.toSorted((a, b) => isFirst(b) - isFirst(a)).slice(0, SHOWN_FIELDS).sort((a, b) => isFirst(b) - isFirst(a) || a.name.localeCompare(b.name));
+    const shown = fields.toSorted(usualFirst).slice(0, SHOWN_FIELDS).sort((a, b) => usualFirst(a, b) || a.name.localeCompare(b.name));
     return html`<input type="search" aria-label="Find a field" placeholder="Find among ${counted(this.list.fields.length, "field")}" @input=${(event: Event) => (this.wanted = valueOf(event))} />
       ${repeat(shown, ({ name }) => name, (field) => this.#field(field))}
       ${fields.length > shown.length ? html`<p class="muted">And ${counted(fields.length - shown.length, "rarer field")}.</p>` : nothing}
       ${this.list.warnings.map((warning) => html`<p class="muted">${prose(warning)}</p>`)}`;
   }
-
-  readonly #first = new Set(["level", "service", "status", "host"]);
 
   #field({ name, distinct, exact }: Field): TemplateResult {
     const isOpen = this.#open?.has(name) ?? false;

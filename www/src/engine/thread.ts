@@ -32,12 +32,13 @@ export class Thread {
   readonly ready: Promise<Remote>;
   readonly #worker: Worker;
   readonly #remote: Remote;
+  #ending?: KerfError;
 
   constructor(calls: PageCalls, helpers: number) {
     const worker = (this.#worker = new Worker((script ??= scriptUrl()), { type: "module", name: "kerf" }));
     this.#remote = createBirpc<WorkerCalls, PageCalls>(calls, {
       post: (message) => worker.postMessage(message),
-      on: (receive) => worker.addEventListener("message", (event) => void receive(event.data)),
+      on: (receive) => worker.addEventListener("message", (event) => receive(event.data)),
       timeout: -1,
     });
     worker.addEventListener("error", (event) => {
@@ -49,8 +50,6 @@ export class Thread {
     this.ready.catch(() => undefined);
   }
 
-  #ending?: KerfError;
-
   get hasEnded(): boolean {
     return this.#ending !== undefined;
   }
@@ -60,7 +59,7 @@ export class Thread {
     this.#ending ??= reason;
     clearTimeout(this.idleTimer);
     this.#worker.terminate();
-    this.#remote.$rejectPendingCalls(({ reject }) => reject(reason));
+    void this.#remote.$rejectPendingCalls(({ reject }) => reject(reason));
     this.#remote.$close();
   }
 

@@ -69,7 +69,7 @@ const calls: WorkerCalls = {
 
 const page = createBirpc<PageCalls, WorkerCalls>(calls, {
   post: (message) => postMessage(message),
-  on: (receive) => addEventListener("message", (event) => void receive(event.data)),
+  on: (receive) => addEventListener("message", (event) => receive(event.data)),
   eventNames: ["progress"],
   timeout: -1,
 });

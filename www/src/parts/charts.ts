@@ -48,7 +48,7 @@ function bars(all: Row[], { keys, measures: allMeasures }: Shape, isInteractive:
     return value === undefined ? labelOf(row, keys) : pickable(key, value, labelOf(row, keys));
   };
   const bar = (row: Row, name: string, at: number): TemplateResult =>
-    html`<td><span class="bar ${Number(cell(row, name)) < 0 ? "negative" : ""}" .style=${`--share: ${length(row, name) / (longest[at] ?? 1)}`}></span>${measured(row, name)}</td>`;
+    cell(row, name) === undefined ? html`<td></td>` : html`<td><span class="bar ${Number(cell(row, name)) < 0 ? "negative" : ""}" .style=${`--share: ${length(row, name) / (longest[at] ?? 1)}`}></span>${measured(row, name)}</td>`;
   return html`${leftOut(all.length - rows.length, "more row")} ${leftOut(allMeasures.length - measures.length, "more column")}
     <div class="scroller" tabindex="0" role="group" aria-label="Bar chart">
       <table class="bars">

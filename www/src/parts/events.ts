@@ -54,7 +54,9 @@ export class EventList extends Scroller {
       this.requestUpdate();
     };
     // A drag that selects text also ends in a click.
-    const toggleUnlessSelecting = (): void => void (isOpen || getSelection()?.toString() || toggle());
+    const toggleUnlessSelecting = (): void => {
+      if (!isOpen && !getSelection()?.toString()) toggle();
+    };
     const size = this.answer.cursor === null ? this.answer.rows.length : -1;
     return html`<div class="event ${severity(row)} ${isOpen ? "open" : ""}" role="listitem" data-index=${index} aria-posinset=${index + 1} aria-setsize=${size}>
       <div class="line">

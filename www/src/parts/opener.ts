@@ -2,9 +2,10 @@
 
 import { html, nothing, type ReactiveControllerHost } from "lit";
 import { KerfError } from "../api/error.ts";
+import { OpenedFiles } from "../api/logs.ts";
 import { open } from "../api/open.ts";
 import { size } from "../api/size.ts";
-import type { EdgeSource, FileSource, HostSource, KeptSource, Logs, Progress } from "../api/types.ts";
+import type { EdgeSource, FileSource, HostSource, IngestReport, KeptSource, Logs, Progress } from "../api/types.ts";
 import { openingProblem } from "./problem.ts";
 import { progressBar } from "./status.ts";
 
@@ -29,6 +30,11 @@ export class Opener {
     return this.#source !== undefined && !this.logs && !this.error;
   }
 
+  /** How the open files were read. */
+  get report(): IngestReport | undefined {
+    return this.logs instanceof OpenedFiles ? this.logs.report : undefined;
+  }
+
   async open(source: AnySource): Promise<void> {
     this.close();
     const { signal } = (this.#opening = new AbortController());
@@ -38,7 +44,10 @@ export class Opener {
     };
     this.#source = source;
     const opened = await open({ ...source, signal, onProgress }).catch((thrown: unknown) => KerfError.from(thrown));
-    if (signal.aborted) return opened instanceof KerfError ? undefined : opened.close();
+    if (signal.aborted) {
+      if (!(opened instanceof KerfError)) opened.close();
+      return;
+    }
     if (opened instanceof KerfError) this.error = opened;
     else this.logs = opened;
     this.#host.requestUpdate();

@@ -59,7 +59,7 @@ export class Plot extends Part {
     let heights = times.map(() => 0);
     const drawn = series.map(({ label, values }, at) => {
       const colour = LEVEL_COLOURS.find(([pattern]) => pattern.test(label))?.[1] ?? COLOURS[at % COLOURS.length];
-      const look = isBar ? { fill: colour, width: 0, paths: uPlot.paths.bars?.({ align: 1, size: [0.88, Infinity] }), points: { show: false } } : { width: 1.5 };
+      const look = isBar ? { fill: colour, width: 0, paths: uPlot.paths.bars?.({ align: 1, size: [0.88, Infinity] }), points: { show: false } } : { width: 1.5, points: { size: 3 } };
       const value = (_: UPlot, __: number, ___: number, index: number | null): string => (index === null || values[index] == null ? "" : number(values[index]));
       heights = heights.map((height, index) => height + (values[index] ?? 0));
       return { options: { label, stroke: colour, value, ...look }, values: isBar ? heights : values };

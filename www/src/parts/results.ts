@@ -15,6 +15,8 @@ import { progressBar, status } from "./status.ts";
 import "./table.ts";
 import { prose } from "./text.ts";
 
+const CASE_HINT = html`<p class="muted">Letter case matters. <code>/word/i</code> ignores it.</p>`;
+
 /** Tells `view` when one is chosen, `zoom` to ask for another time range, and `more` for the next page. */
 @customElement("kerf-results")
 export class Results extends Part {
@@ -40,7 +42,9 @@ export class Results extends Part {
     const view = views.find((own) => own === this.view) ?? views[0];
     const choice = (own: View): TemplateResult => html`<button aria-pressed=${own === view} @click=${() => this.tell("view", own)}>${VIEWS[own]}</button>`;
     // A page that failed is not asked for again until someone says so.
-    const holdBack = (event: Event): void => void (error && event.stopPropagation());
+    const holdBack = (event: Event): void => {
+      if (error) event.stopPropagation();
+    };
     return html`<div class="summary">
         <p role="status">${status(this.outcome)}</p>
         ${views.length > 1 ? html`<div class="choices" role="group" aria-label="View">${views.map(choice)}</div>` : nothing} ${this.tools}
@@ -62,10 +66,11 @@ export class Results extends Part {
 
   #nothingFound(): TemplateResult {
     const { start, end } = this.outcome?.request.range ?? {};
-    if (start === undefined && end === undefined) return html`<div class="empty"><p>Nothing matches, at any time.</p></div>`;
+    if (start === undefined && end === undefined) return html`<div class="empty"><p>Nothing matches, at any time.</p>${CASE_HINT}</div>`;
     return html`<div class="empty">
       <p>Nothing matches in this time range.</p>
       <button @click=${() => this.tell("zoom", {})}>Search all time</button>
+      ${CASE_HINT}
     </div>`;
   }
 

@@ -2,7 +2,7 @@
 
 import { html, LitElement, nothing, type PropertyValues, type TemplateResult, unsafeCSS } from "lit";
 import { property, query, state } from "lit/decorators.js";
-import type { FileLogs, FileSource, GetToken, KerfSearchEventMap, TimeRange } from "../api/types.ts";
+import type { FileSource, GetToken, KerfSearchEventMap, TimeRange } from "../api/types.ts";
 import { acceptDrops, fileButton } from "../parts/drop.ts";
 import { knownZone } from "../parts/format.ts";
 import { type AnySource, Opener } from "../parts/opener.ts";
@@ -20,7 +20,7 @@ export class SearchElement extends LitElement {
 
   @property() src?: string;
   @property() endpoint?: string;
-  @property() query = "";
+  @property({ converter: (attribute) => attribute ?? "" }) query = "";
   @property() start?: string;
   @property() end?: string;
   @property() timezone?: string;
@@ -48,9 +48,11 @@ export class SearchElement extends LitElement {
   }
 
   search(): void {
-    if (!this.#opener.logs) return void (this.#opener.error && this.#open());
-    // An attribute that has been removed is null.
-    const [query, range] = [this.query || "", this.#range()];
+    if (!this.#opener.logs) {
+      if (!this.#opener.isOpening) this.#open();
+      return;
+    }
+    const [query, range] = [this.query, this.#range()];
     this.#tell("kerf-search", { query, ...range });
     void this.#runner.start(this.#opener.logs, query, range);
   }
@@ -74,12 +76,12 @@ export class SearchElement extends LitElement {
     const zoom = ({ detail: { start, end } }: CustomEvent<{ start?: number; end?: number }>): void => this.#submit(start?.toString(), end?.toString());
     return html`<div class="kerf">
       <form role="search" aria-label="Logs" part="bar" @submit=${(event: Event) => event.preventDefault()}>
-        <textarea aria-label="Query" rows="1" placeholder="level=ERROR | top(service)" spellcheck="false" autocapitalize="off" .value=${this.query || ""} @keydown=${this.#key}></textarea>
+        <textarea aria-label="Query" rows="1" placeholder="level=ERROR | top(service)" spellcheck="false" autocapitalize="off" .value=${this.query} @keydown=${this.#key}></textarea>
         ${rangeList(ageOf(this.#range()), false, (age) => this.#submit(age || undefined, undefined))}
         <button class="primary" type="button" @click=${() => (isSearching ? this.cancel() : this.#submit(this.start, this.end))}>${isSearching ? "Cancel" : "Search"}</button>
         ${this.#takesFiles() && this.#opener.logs ? fileButton("Other files", (files) => (this.files = files)) : nothing}
       </form>
-      ${this.#opener.render()} ${(this.#opener.logs as FileLogs | undefined)?.report?.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`)}
+      ${this.#opener.render()} ${this.#opener.report?.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`)}
       ${outcome
         ? html`<kerf-results part="results" .outcome=${outcome} .view=${this.view} zone=${knownZone(this.timezone)} @zoom=${zoom}
             @more=${() => this.#runner.more()} @view=${(event: CustomEvent<string>) => (this.view = event.detail)}></kerf-results>`
