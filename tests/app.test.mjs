@@ -28,7 +28,8 @@ const total = (page, events) => page.getByText(`${events} matching event`).first
 const cells = (page) => page.locator("kerf-table td").allTextContents();
 
 async function run(page, query) {
-  await editor(page).fill(query);
+  await editor(page).press("ControlOrMeta+a");
+  await page.keyboard.insertText(query);
   await page.keyboard.press("Enter");
 }
 
@@ -210,7 +211,7 @@ test("markup, links and escapes in events and field names stay text", async () =
   for (let n = 4; n >= 0; n--) await page.locator(".when").nth(n).click();
   await page.locator(".scroller").last().evaluate((list) => list.scrollBy(0, 9999));
   await page.locator("dt").filter({ hasText: HOSTILE[0] }).waitFor();
-  await page.getByRole("region", { name: "Fields" }).getByRole("button", { name: HOSTILE[0] }).click();
+  await page.getByRole("region", { name: "Fields" }).locator(".field").filter({ hasText: HOSTILE[0] }).click();
   await page.getByRole("list", { name: `Top values of ${HOSTILE[0]}` }).waitFor();
   for (const q of ["timeChart(msg)", "groupBy([msg, constructor, toString])"]) {
     await run(page, q);

@@ -50,7 +50,7 @@ const QUERIES = [
   "groupBy(#type, function=[count(), min(@timestamp), max(@timestamp)])",
   "n := length(@rawstring) | sum(n)",
   ID,
-  "level=ERROR | groupBy(service, function=[count(), percentile(duration_ms), count(user_id, distinct=true)])",
+  "level=ERROR | groupBy(service, function=[count(), percentile(duration_ms), count(user_id, distinct=true, as=users)])",
   "/timed? ?out/i | timeChart(level, span=1d)",
   "status>=500 | top(url)",
   "level=WARN | tail(300)",

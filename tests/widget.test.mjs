@@ -77,6 +77,8 @@ test("with no source it takes dropped files, and asks about dates that are in do
   await drop(tab.locator("kerf-search"), { "app.log": "03/04/2026 10:00:00 INFO started\n" });
   await tab.getByRole("button", { name: "Month first" }).click();
   await tab.getByRole("button", { name: "2026-03-04 10:00:00.000" }).waitFor();
+  await tab.locator("kerf-search").evaluate((element) => Object.assign(element, { src: "/logs/", query: "level=ERROR" }));
+  await shows(tab, /^25 events/);
 });
 
 test("its script may come from another origin, such as the Worker", async () => {

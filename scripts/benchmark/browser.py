@@ -105,8 +105,16 @@ def measure(setup: Setup, queries: Mapping[str, Query], ids: Sequence[str], runs
         ("a file's ingest speed ÷ the CLI's, both on one core", on_one, INGEST),
         (f"the same with the browser on {cores} cores", on_all, INGEST),
         ("the same for a file twice the size", on_twice, INGEST),
-        (f"tasks over 50 ms in {len(texts)} searches{_worst(searching)}", len(searching), LONG_TASKS),
-        (f"the same, scrolling {SCROLLED_EVENTS:,} events{_worst(scrolling)}", len(scrolling), LONG_TASKS),
+        (
+            f"tasks over 50 ms in {len(texts)} searches{_worst(searching)}",
+            len(searching),
+            LONG_TASKS,
+        ),
+        (
+            f"the same, scrolling {SCROLLED_EVENTS:,} events{_worst(scrolling)}",
+            len(scrolling),
+            LONG_TASKS,
+        ),
     ]
     others = [[title, target.judge(figure), str(target)] for title, figure, target in figures]
     return Figures(version, timed, others)
@@ -115,7 +123,9 @@ def measure(setup: Setup, queries: Mapping[str, Query], ids: Sequence[str], runs
 def _time(query: Query, setup: Setup, browser: Browser, runs: int) -> list[str]:
     say(f"Timing {query.title} in the browser")
     exact = setup.duckdb.rows(query.exact)
-    edge, own = (speed.fastest(it, [query.kerf], query, exact, runs) for it in (setup.edge, browser))
+    edge, own = (
+        speed.fastest(it, [query.kerf], query, exact, runs) for it in (setup.edge, browser)
+    )
     return [query.title, f"{edge * 1000:.1f}", f"{own * 1000:.1f}", SLOWDOWN.judge(own / edge)]
 
 

@@ -37,9 +37,13 @@ build_browser() {
   rm -f "$out.stamp"
   use_wasm_tools
   with_wasm_rust env -u RUSTFLAGS cargo build --profile "$own" --target wasm32-unknown-unknown -p kerf-browser
-  # wasm-opt makes it no smaller once it is compressed.
-  wasm-bindgen --target web --omit-default-module-path --remove-name-section --out-dir "$out" --out-name kerf \
+  wasm-bindgen --target web --omit-default-module-path --out-dir "$out" --out-name kerf \
     "target/wasm/wasm32-unknown-unknown/$own/kerf_browser.wasm"
+  if [[ $own == browser ]]; then
+    # In order of their names, like functions are within gzip's reach of each other. Inlining would make them unlike.
+    wasm-opt --enable-simd --reorder-functions-by-name -Os --skip-pass=inlining-optimizing --skip-pass=reorder-functions \
+      --strip-debug "$out/kerf_bg.wasm" -o "$out/kerf_bg.wasm"
+  fi
   echo "$wanted" >"$out.stamp"
 }
 

@@ -24,9 +24,9 @@ export async function startBrowser() {
   });
   return async (address, options) => {
     const context = await browser.newContext({ timezoneId: "UTC", locale: "en-GB", ...options });
-    context.setDefaultTimeout(60_000);
+    context.setDefaultTimeout(30_000);
     const page = await context.newPage();
-    page.on("pageerror", (error) => errors.push(error.stack));
+    page.on("pageerror", (error) => errors.push(error.stack || error.message));
     page.on("console", (message) => /Content Security Policy/.test(message.text()) && errors.push(message.text()));
     await page.goto(address);
     return page;

@@ -4,8 +4,9 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use js_sys::Uint8Array;
-use kerf_query::edit::{self, Draft};
+use kerf_query::edit::{self, Draft, Origin};
 use kerf_query::{Csv, Row};
+use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
 use crate::{Thrown, from_json, to_json};
@@ -22,15 +23,20 @@ pub fn events_of(query: &str) -> Result<String, Thrown> {
     Ok(Draft::new(query)?.events().to_owned())
 }
 
-/// The query, for only the events or rows with this value, or for all the others.
-#[wasm_bindgen]
-pub fn narrowed(
-    query: &str,
-    field: &str,
-    value: &str,
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Pick {
+    field: String,
+    value: String,
     is_excluded: bool,
-) -> Result<String, Thrown> {
-    Ok(Draft::new(query)?.narrowed(field, value, is_excluded))
+    origin: Origin,
+}
+
+/// The query, for only the events or rows with the value that `pick` has as JSON, or for all the others.
+#[wasm_bindgen]
+pub fn narrowed(query: &str, pick: &str) -> Result<String, Thrown> {
+    let Pick { field, value, is_excluded, origin } = from_json(pick.as_bytes())?;
+    Ok(Draft::new(query)?.narrowed(&field, &value, is_excluded, origin))
 }
 
 /// A field's name as a query spells it.

@@ -80,8 +80,9 @@ impl Store for Port {
         Err(StoreError::failed(key, "a page removes only whole repositories"))
     }
 
-    async fn list(&self, folder: &str, _: &str, _: usize) -> Result<Vec<String>, StoreError> {
-        Err(StoreError::failed(folder, "a static host cannot be listed"))
+    /// Only a first commit lists, to see whether objects have lost their `head`. Those here are other shares' work.
+    async fn list(&self, _: &str, _: &str, _: usize) -> Result<Vec<String>, StoreError> {
+        Ok(Vec::new())
     }
 
     fn read_cost_bytes(&self) -> u64 {

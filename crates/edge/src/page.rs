@@ -35,8 +35,8 @@ pub struct Asset {
 /// The file that would be served at this path.
 pub fn find(path: &str) -> Option<Asset> {
     let name = if path == "/" { INDEX } else { path.strip_prefix('/')? };
-    let (stem, extension) = name.split_once('.')?;
-    let is_plain = stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let (stem, extension) = name.rsplit_once('.')?;
+    let is_plain = stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     let (_, content_type) = TYPES.into_iter().find(|(own, _)| is_plain && *own == extension)?;
     Some(Asset { name: name.to_owned(), content_type })
 }

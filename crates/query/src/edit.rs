@@ -1,5 +1,7 @@
 //! Writes query text for a page, so that a click can change a query and a log's text never becomes syntax.
 
+use serde::Deserialize;
+
 use crate::error::QueryError;
 use crate::{Environment, Placement, Plan, syntax};
 
@@ -32,12 +34,29 @@ pub fn condition(field: &str, value: &str, is_excluded: bool) -> String {
     format!("{}{operator}/^{}$/", quoted(field), value.chars().map(spelled).collect::<String>())
 }
 
+/// Where a value was shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// Among the fields of the query's events.
+    Events,
+    /// In its answer, as text.
+    Text,
+    /// In its answer, as a number that it has computed.
+    Number,
+}
+
+fn only_hides(step: &syntax::Step) -> bool {
+    let hides = |name: &str| ["select", "drop"].iter().any(|own| name.eq_ignore_ascii_case(own));
+    matches!(&step.node, syntax::StepKind::Call(call) if hides(&call.name.node))
+}
+
 /// A query, cut where its events end and its first aggregate begins.
 pub struct Draft<'a> {
     query: &'a str,
     plan: Plan,
     steps: Vec<syntax::Span>,
-    /// How many of the steps work on events.
+    /// How many of the steps work on events, less any at their end that only hide fields.
     early_steps: usize,
 }
 
@@ -45,14 +64,12 @@ impl<'a> Draft<'a> {
     /// Checks a query as [`Plan::outline`] does.
     pub fn new(query: &'a str) -> Result<Self, QueryError> {
         let plan = Plan::outline(query, &Environment::default())?;
-        let steps = syntax::parse(query)?.iter().map(|step| step.span).collect();
+        let steps = syntax::parse(query)?;
         let is_early = |(_, placement): &&(String, Placement)| *placement != Placement::Aggregate;
-        Ok(Self {
-            early_steps: plan.steps().iter().take_while(is_early).count(),
-            query,
-            plan,
-            steps,
-        })
+        let early = &steps[..plan.steps().iter().take_while(is_early).count()];
+        let early_steps =
+            early.iter().rposition(|step| !only_hides(step)).map_or(0, |last| last + 1);
+        Ok(Self { early_steps, query, plan, steps: steps.iter().map(|step| step.span).collect() })
     }
 
     /// The query for the events that go into the first aggregate. Further steps can follow it after a `|`.
@@ -61,9 +78,11 @@ impl<'a> Draft<'a> {
     }
 
     /// The query with a [`condition`] added: on its events, unless it is an aggregate that makes the field.
-    pub fn narrowed(&self, field: &str, value: &str, is_excluded: bool) -> String {
+    pub fn narrowed(&self, field: &str, value: &str, is_excluded: bool, origin: Origin) -> String {
         let (query, condition) = (self.query, condition(field, value, is_excluded));
-        let before = if self.is_made_late(field) { self.steps.len() } else { self.early_steps };
+        let is_late =
+            origin == Origin::Number || origin == Origin::Text && self.is_made_late(field);
+        let before = if is_late { self.steps.len() } else { self.early_steps };
         match (self.steps[..before].last(), self.steps.first()) {
             (Some(last), _) => {
                 format!("{} | {condition}{}", &query[..last.end], &query[last.end..])

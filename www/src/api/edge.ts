@@ -1,5 +1,6 @@
 // A repository that a Worker scans.
 
+import { untilAborted } from "./abort.ts";
 import { isFault, KerfError } from "./error.ts";
 import type { Route, Source } from "./logs.ts";
 import { absolute, bytesOf, request } from "./network.ts";
@@ -29,27 +30,29 @@ export class Edge implements Source {
     }
     const init = route === "search" ? { method: "POST", body: JSON.stringify(body), signal } : { signal };
     for (let tries = 1, isRenewed = false; ; tries++) {
-      const token = this.#currentToken();
-      const response = await call(url, await token, init);
-      if (response.ok) return bytesOf(response);
+      const token = (this.#token ??= (async () => (await this.#getToken?.()) ?? "")());
+      const response = await call(url, await this.#waitFor(token, signal), init);
+      if (response.ok && response.headers.get("content-type") === "application/json") return bytesOf(response);
       if (response.status === 401 && this.#getToken && !isRenewed) {
         // Searches that fail together share one new token.
         if (this.#token === token) this.#token = undefined;
         isRenewed = true;
       } else if (response.status === 429 && tries < MAX_BUSY_TRIES) {
-        await new Promise((resolve) => setTimeout(resolve, 1000 * (Number(response.headers.get("retry-after")) || 1)));
+        await untilAborted(new Promise((resolve) => setTimeout(resolve, 1000 * (Number(response.headers.get("retry-after")) || 1))), signal);
       } else {
         throw await failure(response);
       }
     }
   }
 
-  #currentToken(): Promise<string> {
-    const fresh = async (): Promise<string> => (await this.#getToken?.()) ?? "";
-    return (this.#token ??= fresh().catch((error: unknown) => {
-      this.#token = undefined;
+  /** A token that failed, or that nobody waits for any longer, is asked for again next time. */
+  async #waitFor(token: Promise<string>, signal: AbortSignal): Promise<string> {
+    try {
+      return await untilAborted(token, signal);
+    } catch (error) {
+      if (this.#token === token && this.#getToken) this.#token = undefined;
       throw error;
-    }));
+    }
   }
 }
 

@@ -25,7 +25,7 @@ export async function ingest(source: FileSource): Promise<Ingested> {
   if (files.length === 0) throw new KerfError("bad_request", "No file was chosen.");
   const total = files.reduce((sum, file) => sum + file.size, 0);
   const order = JSON.stringify({
-    files: files.map((file, at) => ({ name: file instanceof File ? file.name : `file ${at + 1}`, size: file.size })),
+    files: files.map((file, at) => ({ name: file instanceof File ? file.webkitRelativePath || file.name : `file ${at + 1}`, size: file.size })),
     asked: { timezone, date_order: dateOrder, parser },
     now: Date.now(),
   });

@@ -14,7 +14,6 @@ export class StaticHost implements Objects {
   readonly #ranges = new RangeCache();
   /** What a host that ignores Range has sent. */
   readonly #wholes = new LRUCache<string, Promise<Blob | undefined>>({ max: MAX_WHOLE_OBJECTS });
-  #ignoresRange = false;
 
   constructor(url: string | URL) {
     this.#folder = absolute(url);
@@ -34,7 +33,7 @@ export class StaticHost implements Objects {
 
   read(key: string, start: number, end: number, signal?: AbortSignal): Promise<Uint8Array | undefined> {
     return this.#ranges.read(key, start, end, async () => {
-      const part = this.#ignoresRange ? "whole" : await this.#readPart(key, start, end, signal);
+      const part = this.#wholes.has(key) ? "whole" : await this.#readPart(key, start, end, signal);
       if (part !== "whole") return part;
       const whole = await (this.#wholes.get(key) ?? this.#hold(key, this.#get(key, {})));
       return whole && bytesOf(whole.slice(start, end));
@@ -55,7 +54,6 @@ export class StaticHost implements Objects {
       const response = await this.#get(key, { headers: { range: `bytes=${start}-${end - 1}` }, signal: fetching.signal });
       if (response?.status === 416) return new Uint8Array();
       if (response?.status !== 200) return response && (await bytesOf(response));
-      this.#ignoresRange = true;
       if (this.#wholes.has(key)) abort();
       else void this.#hold(key, Promise.resolve(response));
       return "whole";

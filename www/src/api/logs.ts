@@ -2,6 +2,7 @@
 
 import { sharedPool } from "../engine/pool.ts";
 import type { Objects } from "../engine/protocol.ts";
+import { KerfError } from "./error.ts";
 import type { Ingested } from "./files.ts";
 import { writeKept } from "./kept.ts";
 import { parseAnswer, parseJson } from "./reply.ts";
@@ -48,11 +49,17 @@ export class Opened implements Logs {
     this.#source.close?.();
   }
 
-  #ask(route: Route, { signal, onProgress, ...body }: SearchOptions & { query?: string }): Promise<Uint8Array> {
+  async #ask(route: Route, { signal, onProgress, ...body }: SearchOptions & { query?: string }): Promise<Uint8Array> {
     // As JSON, a date that is none would be null, which means all time.
-    const [start, end] = [body.start, body.end].map((time) => (time instanceof Date ? time.toISOString() : Number.isNaN(time) ? "NaN" : time));
+    const [start, end] = [body.start, body.end].map((time) => (typeof time === "string" || time == null ? time : String(time.valueOf())));
     const either = AbortSignal.any(signal ? [signal, this.#closing.signal] : [this.#closing.signal]);
-    return this.#source.ask(route, { ...body, start, end }, { signal: either, onProgress });
+    either.throwIfAborted();
+    try {
+      return await this.#source.ask(route, { ...body, start, end }, { signal: either, onProgress });
+    } catch (thrown) {
+      either.throwIfAborted();
+      throw KerfError.from(thrown);
+    }
   }
 }
 

@@ -40,6 +40,8 @@ export interface SearchOptions extends TimeRange, Control {
   after?: string;
   /** See the logs as an earlier search did. */
   snapshot?: string;
+  /** Count ages back from this, as an earlier search did. */
+  now?: number;
   /** Say where the filters match. */
   marks?: boolean;
 }
@@ -75,6 +77,8 @@ export interface Answer {
   /** Null on the last page. */
   cursor: string | null;
   snapshot: string;
+  /** The present that it took, in epoch milliseconds. */
+  now: number;
 }
 
 export interface Field {

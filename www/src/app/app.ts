@@ -4,7 +4,8 @@ import { html, LitElement, nothing, type TemplateResult, unsafeCSS } from "lit";
 import { customElement, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
 import { KerfError } from "../api/error.ts";
-import type { FieldList, Row, TimeRange } from "../api/types.ts";
+import type { Row, TimeRange } from "../api/types.ts";
+import { OpenedFiles } from "../api/logs.ts";
 import { acceptDrops, fileButton } from "../parts/drop.ts";
 import { knownZone } from "../parts/format.ts";
 import { valueOf } from "../parts/part.ts";
@@ -17,16 +18,18 @@ import { Account } from "./account.ts";
 import { Address, SOURCES, type State, switchTo } from "./address.ts";
 import styles from "./app.css?inline";
 import "./around.ts";
-import type { Subject } from "./companion.ts";
+import type { Companion, Subject } from "./companion.ts";
 import "./download.ts";
 import "./editor.ts";
 import type { Editor } from "./editor.ts";
 import editorStyles from "./editor.css?inline";
+import { FieldFinder } from "./field-finder.ts";
 import "./fields.ts";
 import "./histogram.ts";
 import "./history.ts";
 import icon from "./icon.svg";
 import { narrowed } from "./language.ts";
+import "./report.ts";
 import { Sources } from "./sources.ts";
 import { addRecentQuery, recall, remember } from "./stored.ts";
 import "./time-picker.ts";
@@ -50,6 +53,7 @@ export class App extends LitElement {
   readonly #account = new Account(this);
   readonly #address = new Address(this, (earlier, token) => void this.#arrive(earlier, token));
   readonly #sources = new Sources(this, this.#account, () => void this.#search());
+  readonly #fields = new FieldFinder(this);
   readonly #runner = new Runner(this);
 
   get #state(): State {
@@ -62,10 +66,6 @@ export class App extends LitElement {
 
   get #range(): TimeRange {
     return { start: this.#state.start, end: this.#state.end };
-  }
-
-  get #fields(): FieldList | undefined {
-    return this.#sources.fields instanceof KerfError ? undefined : this.#sources.fields;
   }
 
   protected override firstUpdated(): void {
@@ -93,6 +93,7 @@ export class App extends LitElement {
 
   #clear(): void {
     this.#runner.clear();
+    if (!this.#sources.logs) this.#fields.find(undefined, {});
     this.subject = this.around = this.pickError = undefined;
   }
 
@@ -101,16 +102,16 @@ export class App extends LitElement {
     this.#clear();
     if (!logs) return;
     if (q === undefined) {
-      this.#sources.findFields(this.#range);
+      this.#fields.find(logs, this.#range);
       return;
     }
     const answered = this.#runner.start(logs, q, this.#range);
     const request = this.#runner.outcome?.request;
     await answered;
     const { outcome } = this.#runner;
-    if (!outcome || outcome.request !== request || outcome.error === "cancelled") return;
-    this.#sources.findFields(this.#range, isRepeat);
-    if (outcome.answer || outcome.error?.code.startsWith("too_many")) this.subject = { ...request, snapshot: outcome.answer?.snapshot };
+    if (!outcome || outcome.request !== request) return;
+    this.#fields.find(logs, this.#range, isRepeat);
+    if (outcome.answer || (outcome.error !== "cancelled" && outcome.error?.code.startsWith("too_many"))) this.subject = { ...request, snapshot: outcome.answer?.snapshot, now: outcome.answer?.now };
   }
 
   /** Searches for what is in the editor, with these changes. */
@@ -128,6 +129,16 @@ export class App extends LitElement {
     if (!this.#address.go(source)) this.#sources.follow(this.#state);
   }
 
+  #kept({ detail: kept }: CustomEvent<string>): void {
+    this.#address.go({ files: undefined, kept }, true);
+    void this.#sources.listKept();
+  }
+
+  #cancel(): void {
+    this.#runner.cancel();
+    for (const companion of this.renderRoot.querySelectorAll<Companion>("kerf-histogram, kerf-fields")) companion.cancel();
+  }
+
   #pick({ detail }: CustomEvent<Pick>): void {
     narrowed(this.#state.q ?? "", detail).then((q) => this.#run({ q }), (thrown: unknown) => (this.pickError = KerfError.from(thrown)));
   }
@@ -139,7 +150,7 @@ export class App extends LitElement {
   #key(event: KeyboardEvent): void {
     const [target] = event.composedPath();
     const isTyping = target instanceof HTMLElement && (target.isContentEditable || target.matches("input, select, textarea"));
-    if (event.key === "Escape" && !event.defaultPrevented) this.#runner.cancel();
+    if (event.key === "Escape" && !event.defaultPrevented) this.#cancel();
     if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     this.editor.focus();
@@ -152,7 +163,7 @@ export class App extends LitElement {
     return html`<div class="kerf" @pick=${this.#pick} @zoom=${(event: CustomEvent<object>) => this.#zoom(event.detail)}>
       <header>${this.#header()}</header>
       <div class="query" role="search">
-        <kerf-editor .fields=${this.#fields?.fields ?? []} @run=${() => this.#run()}></kerf-editor>
+        <kerf-editor .fields=${this.#fields.list?.fields ?? []} @run=${() => this.#run()}></kerf-editor>
         <button class="primary" @click=${() => (isSearching ? this.#runner.cancel() : this.#run())}>${isSearching ? "Cancel" : "Search"}</button>
         <div class="controls">
           <kerf-time-picker .start=${this.#state.start} .end=${this.#state.end} zone=${this.#zone} @zone=${(event: CustomEvent<string>) => this.#address.go({ zone: event.detail }, true)}></kerf-time-picker>
@@ -161,7 +172,7 @@ export class App extends LitElement {
         </div>
       </div>
       <main>
-        ${opener.render()} ${this.#sources.report(this.#state, (kept) => this.#address.go({ files: undefined, kept }, true))}
+        ${logs instanceof OpenedFiles ? keyed(logs, html`<kerf-report .logs=${logs} .name=${this.#state.files} @kept=${this.#kept}></kerf-report>`) : nothing} ${opener.render()}
         ${this.pickError ? problem(this.pickError, this.#zone, () => undefined) : nothing}
         ${logs && this.#state.q !== undefined ? keyed(logs, this.#results()) : opener.isOpening || this.#account.hasWorker === undefined ? nothing : this.#welcome()}
       </main>
@@ -188,7 +199,7 @@ export class App extends LitElement {
     const tools = outcome?.answer?.rows.length ? keyed(outcome.request, html`<kerf-download class="choices" .outcome=${outcome}></kerf-download>`) : nothing;
     const hasHistogram = !outcome?.answer?.columns?.includes("_bucket") && (this.subject !== undefined || !outcome?.error);
     return html`<div class="workspace">
-      <section class="fields ${this.showsFields ? "shown" : ""}" aria-label="Fields"><kerf-fields .subject=${this.subject} .list=${this.#sources.fields}></kerf-fields></section>
+      <section class="fields ${this.showsFields ? "shown" : ""}" aria-label="Fields"><kerf-fields .subject=${this.subject} .list=${this.#fields.outcome}></kerf-fields></section>
       <div class="found">
         ${hasHistogram ? html`<kerf-histogram .subject=${this.subject} zone=${this.#zone}></kerf-histogram>` : nothing}
         <kerf-results isInteractive .outcome=${outcome} .view=${this.#state.view} .tools=${tools} zone=${this.#zone} @more=${() => this.#runner.more()}
@@ -202,7 +213,7 @@ export class App extends LitElement {
       account: this.#account,
       state: this.#state,
       opened: this.#sources.logs && SOURCES.map((key) => this.#state[key]).find(Boolean),
-      fields: this.#fields,
+      fields: this.#fields.list,
       kept: this.#sources.kept,
       run: (q) => this.#run({ q }),
       openFiles: (files) => this.#openFiles(files),

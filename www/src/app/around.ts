@@ -48,7 +48,7 @@ export class Around extends Part {
   async #sameSource(): Promise<string> {
     let query = "";
     for (const [field, value] of Object.entries(this.event)) {
-      if (field === "@source" || (field.startsWith("#") && field !== "#type")) query = await narrowed(query, { field, value: String(value), isExcluded: false });
+      if (field === "@source" || (field.startsWith("#") && field !== "#type")) query = await narrowed(query, { field, value: String(value), isExcluded: false, origin: "events" });
     }
     return query;
   }

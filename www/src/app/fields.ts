@@ -79,7 +79,7 @@ export class FieldPanel extends Companion {
         <span>${visible(name) || html`<i>empty</i>`}</span>
         <span class="muted" title="Distinct values in the time range">${exact ? "" : "≈"}${compact.format(distinct)}</span>
       </button>
-      ${isOpen ? this.#values(name) : nothing}`;
+      ${isOpen && this.subject ? this.#values(name) : nothing}`;
   }
 
   #values(name: string): TemplateResult {
@@ -88,7 +88,7 @@ export class FieldPanel extends Companion {
     if (top instanceof KerfError) return html`<p class="values muted">${prose(top.message)}</p>`;
     if (top.length === 0) return html`<p class="values muted">No matching event has it.</p>`;
     const item = ({ value, count }: Top[number]): TemplateResult =>
-      html`<li .style=${`--share: ${count / (top[0]?.count ?? 1)}`}>${pickable(name, value, visible(value))}<span>${number(count)}</span></li>`;
+      html`<li .style=${`--share: ${count / (top[0]?.count ?? 1)}`}>${pickable(name, value, visible(value), "events")}<span>${number(count)}</span></li>`;
     return html`<ul class="values" aria-label="Top values of ${visible(name)}">${top.map(item)}</ul>`;
   }
 }

@@ -24,8 +24,8 @@ export class Histogram extends Companion {
 
   protected override render(): unknown {
     const { counts } = this;
-    if (!counts) return nothing;
-    if (counts instanceof KerfError) return html`<p class="caption muted">There is no histogram: ${prose(counts.message.split("\n")[0] ?? "")}</p>`;
+    if (!counts) return this.subject ? html`<p class="muted waiting">Counting…</p>` : nothing;
+    if (counts instanceof KerfError) return html`<p class="caption muted">No histogram. ${prose(counts.message.split("\n")[0] ?? "")}</p>`;
     const total = counted((counts.series[0]?.values ?? []).reduce((sum: number, count) => sum + (count ?? 0), 0), "matching event");
     return html`<p class="caption"><strong>${total}</strong> <span class="muted hint">Drag to zoom</span> ${this.#zoomOut(counts)}</p>
       ${counts.times.length > 0 ? html`<kerf-plot .timeline=${counts} kind="bar" zone=${this.zone} label="A histogram of ${total}"></kerf-plot>` : nothing}`;

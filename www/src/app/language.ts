@@ -21,8 +21,8 @@ export function eventsOf(query: string): Promise<string> {
   return sharedPool.run({}, (worker) => worker.eventsOf(query));
 }
 
-export function narrowed(query: string, { field, value, isExcluded }: Pick): Promise<string> {
-  return sharedPool.run({}, (worker) => worker.narrowed(query, field, value, isExcluded));
+export function narrowed(query: string, pick: Pick): Promise<string> {
+  return sharedPool.run({}, (worker) => worker.narrowed(query, JSON.stringify(pick)));
 }
 
 export function quoted(name: string): Promise<string> {

@@ -1,28 +1,21 @@
-// The logs that the address names, and the fields that they have in its time range.
+// The logs that the address names, and the others that could be opened.
 
 import { html, nothing, type ReactiveControllerHost, type TemplateResult } from "lit";
 import { live } from "lit/directives/live.js";
-import { KerfError } from "../api/error.ts";
 import { forget, keptNames } from "../api/kept.ts";
-import { size } from "../api/size.ts";
-import type { FieldList, FileLogs, Logs, TimeRange } from "../api/types.ts";
-import { counted } from "../parts/format.ts";
+import type { Logs } from "../api/types.ts";
 import { type AnySource, Opener } from "../parts/opener.ts";
 import { valueOf } from "../parts/part.ts";
-import { prose, visible } from "../parts/text.ts";
+import { visible } from "../parts/text.ts";
 import type { Account } from "./account.ts";
 import { SOURCES, type State } from "./address.ts";
 
 export class Sources {
   readonly opener: Opener;
   kept: string[] = [];
-  fields?: FieldList | KerfError;
   /** The last files that were chosen. They stay, so that the back button can return to them. */
   #files?: { name: string; files: File[]; timezone: string };
   #opened?: string;
-  #fieldsRange?: string;
-  #findingFields?: AbortController;
-  #keepError?: KerfError;
   readonly #host: ReactiveControllerHost;
   readonly #account: Account;
 
@@ -30,7 +23,7 @@ export class Sources {
     this.#host = host;
     this.#account = account;
     this.opener = new Opener(host, onOpened);
-    void this.#listKept();
+    void this.listKept();
   }
 
   get logs(): Logs | undefined {
@@ -50,8 +43,6 @@ export class Sources {
     const id = JSON.stringify([source && SOURCES.map((key) => state[key]), source && "token" in source && source.token]);
     if (id === this.#opened && (this.logs || this.opener.isOpening)) return true;
     this.#opened = id;
-    this.fields = this.#fieldsRange = this.#keepError = undefined;
-    this.#findingFields?.abort();
     if (source) void this.opener.open(source);
     else this.opener.close();
     return false;
@@ -65,24 +56,12 @@ export class Sources {
     return files !== undefined && files === this.#files?.name ? this.#files : undefined;
   }
 
-  /** Finds the fields in a range, unless it has them and they are not wanted `afresh`. */
-  findFields(range: TimeRange, afresh = false): void {
-    if (!this.logs || (this.#fieldsRange === JSON.stringify(range) && !afresh)) return;
-    this.#fieldsRange = JSON.stringify(range);
-    this.#findingFields?.abort();
-    const { signal } = (this.#findingFields = new AbortController());
-    void this.logs.fields({ ...range, signal }).catch((thrown: unknown) => KerfError.from(thrown)).then((fields) => {
-      if (!signal.aborted) this.fields = fields;
-      this.#host.requestUpdate();
-    });
-  }
-
   async forget(name: string): Promise<void> {
     await forget(name);
-    await this.#listKept();
+    await this.listKept();
   }
 
-  async #listKept(): Promise<void> {
+  async listKept(): Promise<void> {
     this.kept = await keptNames().catch(() => []);
     this.#host.requestUpdate();
   }
@@ -99,30 +78,5 @@ export class Sources {
       ${current ? nothing : html`<option value="{}" selected>No logs are open</option>`} ${group("Repositories", "repository", this.#account.repositories)}
       ${group("Static host", "src")} ${group("Files", "files", [this.#files?.name])} ${group("Kept on this device", "kept", this.kept)}
     </select>`;
-  }
-
-  /** How the open files were read, and the offer to keep them. */
-  report(state: State, onKept: (name: string) => void): unknown {
-    const [logs, name] = [this.logs as FileLogs | undefined, state.files];
-    if (!logs?.report) return nothing;
-    const { accepted, raw_bytes, formats, zones, warnings } = logs.report;
-    const assumed = Object.keys(zones).filter((zone) => zone !== "own");
-    const keep = async (as: string): Promise<void> => {
-      this.#keepError = await logs.keep(as).then(() => undefined, (thrown: unknown) => KerfError.from(thrown));
-      await this.#listKept();
-      if (!this.#keepError) onKept(as);
-    };
-    return html`<div class="notice report">
-        <p>Read ${counted(accepted, "event")} (${size(raw_bytes)}) as ${Object.keys(formats).join(", ") || "nothing"}${assumed.length > 0 ? `, taking times with no zone as ${assumed.join(", ")}` : ""}.</p>
-        ${name === undefined ? nothing : html`<button @click=${() => keep(this.#freeName(name))}>Keep on this device</button>`}
-      </div>
-      ${warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`)}
-      ${this.#keepError ? html`<p class="problem" role="alert">${prose(this.#keepError.message)}</p>` : nothing}`;
-  }
-
-  /** Many files are called `app.log`, and keeping one must not replace another. */
-  #freeName(name: string, number = 1): string {
-    const numbered = number > 1 ? `${name} (${number})` : name;
-    return this.kept.includes(numbered) ? this.#freeName(name, number + 1) : numbered;
   }
 }

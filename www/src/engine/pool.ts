@@ -1,5 +1,6 @@
 // Hands jobs to workers, and serves what they ask for. Workers start when they are needed.
 
+import { untilAborted } from "../api/abort.ts";
 import { isFault, KerfError } from "../api/error.ts";
 import type { Control } from "../api/types.ts";
 import type { Objects, PageCalls } from "./protocol.ts";
@@ -31,16 +32,9 @@ export class Pool {
   }
 
   /** Rejects as soon as the job's signal is aborted. The worker stops at its next read. */
-  run<T>(job: Job, call: (worker: Remote, job: number) => Promise<T>): Promise<T> {
-    const { signal } = job;
-    return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      const abort = (): void => reject(signal?.reason as Error);
-      signal?.addEventListener("abort", abort);
-      void this.#run({ ...job }, call)
-        .then(resolve, reject)
-        .finally(() => signal?.removeEventListener("abort", abort));
-    });
+  async run<T>(job: Job, call: (worker: Remote, job: number) => Promise<T>): Promise<T> {
+    job.signal?.throwIfAborted();
+    return untilAborted(this.#run({ ...job }, call), job.signal);
   }
 
   close(): void {

@@ -43,7 +43,7 @@ export interface WorkerCalls {
   commit(job: number, order: string, shares: Uint8Array[]): Promise<string>;
   functions(): string;
   eventsOf(query: string): string;
-  narrowed(query: string, field: string, value: string, isExcluded: boolean): string;
+  narrowed(query: string, pick: string): string;
   quoted(name: string): string;
   csv(pages: Blob[], columns: string[] | null): Promise<Blob>;
 }

@@ -2,9 +2,12 @@
 
 import { html, type TemplateResult } from "lit";
 
-/** The files under a folder go by name, without hidden ones, as for `kerf ingest`. */
+/** The files under a folder go by name, without hidden ones, and are called by their paths, as for `kerf ingest`. */
 async function filesIn(entry: FileSystemEntry): Promise<File[]> {
-  if (entry.isFile) return [await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))];
+  if (entry.isFile) {
+    const file = await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject));
+    return [new File([file], entry.fullPath.slice(1))];
+  }
   const [reader, entries] = [(entry as FileSystemDirectoryEntry).createReader(), [] as FileSystemEntry[]];
   for (let batch; (batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject))).length > 0; ) entries.push(...batch);
   const wanted = entries.filter(({ name }) => !name.startsWith(".")).sort((a, b) => (a.name < b.name ? -1 : 1));

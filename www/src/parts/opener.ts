@@ -1,6 +1,6 @@
 // Opens one source at a time for an element, and shows how that goes.
 
-import { html, nothing, type ReactiveControllerHost } from "lit";
+import { html, type ReactiveControllerHost } from "lit";
 import { KerfError } from "../api/error.ts";
 import { OpenedFiles } from "../api/logs.ts";
 import { open } from "../api/open.ts";
@@ -8,6 +8,7 @@ import { size } from "../api/size.ts";
 import type { EdgeSource, FileSource, HostSource, IngestReport, KeptSource, Logs, Progress } from "../api/types.ts";
 import { openingProblem } from "./problem.ts";
 import { progressBar } from "./status.ts";
+import { prose } from "./text.ts";
 
 export type AnySource = FileSource | KeptSource | HostSource | EdgeSource;
 
@@ -61,11 +62,11 @@ export class Opener {
     this.#host.requestUpdate();
   }
 
-  /** Its progress or its error, if it has either. */
+  /** Its progress, its error, or the warnings about its files. */
   render(): unknown {
     const [source, progress] = [this.#source, this.#progress];
     if (source && this.error) return openingProblem(this.error, (dateOrder) => void this.open({ ...source, dateOrder }));
-    if (!source || this.logs) return nothing;
+    if (!source || this.logs) return this.report?.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`);
     if (!("files" in source)) return html`<p class="notice" role="status">Opening…</p>`;
     return html`<div class="opening">
       <p role="status">Reading on this device…</p>

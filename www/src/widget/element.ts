@@ -10,7 +10,6 @@ import { ageOf, rangeList } from "../parts/ranges.ts";
 import "../parts/results.ts";
 import { Runner } from "../parts/runner.ts";
 import { sharedStyles } from "../parts/styles.ts";
-import { prose } from "../parts/text.ts";
 import styles from "./widget.css?inline";
 
 type Told = Extract<keyof KerfSearchEventMap, `kerf-${string}`>;
@@ -43,8 +42,17 @@ export class SearchElement extends LitElement {
 
   override connectedCallback(): void {
     super.connectedCallback();
-    // It has been moved, which cancelled its search.
-    if (this.#runner.outcome?.error === "cancelled" && !this.#runner.outcome.answer) this.search();
+    // It has been moved or put back, and that ended what it was doing.
+    const { outcome } = this.#runner;
+    if (this.hasUpdated && (!outcome || (outcome.error === "cancelled" && !outcome.answer))) this.search();
+  }
+
+  override disconnectedCallback(): void {
+    super.disconnectedCallback();
+    // One that is only being moved is back by then.
+    queueMicrotask(() => {
+      if (!this.isConnected) this.cancel();
+    });
   }
 
   search(): void {
@@ -63,6 +71,7 @@ export class SearchElement extends LitElement {
   }
 
   protected override willUpdate(changed: PropertyValues<this>): void {
+    if ((changed.has("src") || changed.has("endpoint")) && !changed.has("files") && !this.#takesFiles()) this.files = undefined;
     // A framework may hand over a new function each time that it draws.
     const hasFirstToken = changed.has("getToken") && !changed.get("getToken");
     const isReread = changed.has("timezone") && this.files !== undefined;
@@ -81,7 +90,7 @@ export class SearchElement extends LitElement {
         <button class="primary" type="button" @click=${() => (isSearching ? this.cancel() : this.#submit(this.start, this.end))}>${isSearching ? "Cancel" : "Search"}</button>
         ${this.#takesFiles() && this.#opener.logs ? fileButton("Other files", (files) => (this.files = files)) : nothing}
       </form>
-      ${this.#opener.render()} ${this.#opener.report?.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`)}
+      ${this.#opener.render()}
       ${outcome
         ? html`<kerf-results part="results" .outcome=${outcome} .view=${this.view} zone=${knownZone(this.timezone)} @zoom=${zoom}
             @more=${() => this.#runner.more()} @view=${(event: CustomEvent<string>) => (this.view = event.detail)}></kerf-results>`

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 /// A reply of events takes no further page once it is this long.
 pub const REPLY_BYTES: u64 = 8 << 20;
 
+const NANOS_PER_MILLI: i64 = 1_000_000;
+
 /// How a route pages through events.
 #[derive(Clone, Copy)]
 pub struct Paging {
@@ -51,6 +53,7 @@ pub struct SearchBody {
     pub query: Option<String>,
     pub start: Option<Value>,
     pub end: Option<Value>,
+    pub now: Option<i64>,
     pub params: Option<BTreeMap<String, Value>>,
     pub limit: Option<u64>,
     pub cursor: Option<String>,
@@ -73,6 +76,7 @@ impl SearchBody {
             Some("oldest") => Order::Oldest,
             Some(_) => return Err(bad("`order` must be \"newest\" or \"oldest\"")),
         };
+        let now = self.now.map_or(now, |millis| millis.saturating_mul(NANOS_PER_MILLI));
         let now = self.cursor.as_deref().map(Cursor::parse).transpose()?.map_or(now, |it| it.now);
         let after = self.after.map(|id| id.parse()).transpose();
         Ok(SearchRequest {
@@ -164,6 +168,7 @@ impl<S: Store> Search<'_, S> {
         reply.member("columns", &self.columns());
         reply.member("stats", &WasmStats { search: self.stats(), memory_bytes: memory_bytes() });
         reply.member("warnings", &self.warnings());
+        reply.member("now", &(self.task.request.now / NANOS_PER_MILLI));
         reply.member("cursor", &self.cursor());
         reply.member("snapshot", &self.snapshot());
         reply.text("}\n");

@@ -75,6 +75,8 @@ fn an_age_counts_back_from_the_first_page() {
     let first = ask(&store, json!({"start": "5m"}), START);
     let second = ask(&store, json!({"start": "5m", "cursor": first.cursor}), START + 60 * SECOND);
     assert_eq!(first.rows.len() + second.rows.len(), 301);
+    let again = json!({"query": "count()", "start": "5m", "now": START / 1_000_000});
+    assert_eq!(ask(&store, again, START + 60 * SECOND).column("_count"), ["301"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What a page asks of a query: its events, a click's filter, and where it matches.
 
 use kerf_query::Marker;
-use kerf_query::edit::{Draft, condition};
+use kerf_query::edit::{Draft, Origin, condition};
 
 use crate::harness::Logs;
 
@@ -38,11 +38,20 @@ fn a_filter_goes_on_the_events_unless_an_aggregate_makes_its_field() {
         ("a := b | top(a)", "a", "a := b", "a := b | a=1 | top(a)"),
         ("x | top(a)", "_count", "x", "x | top(a) | _count=1"),
         ("top(a) | rename(a, as=b)", "b", "*", "top(a) | rename(a, as=b) | b=1"),
+        ("x | select([b])", "a", "x", "x | a=1 | select([b])"),
         ("tail(5)", "a", "*", "a=1 | tail(5)"),
     ] {
         let draft = Draft::new(query).unwrap();
-        assert_eq!((draft.events(), &*draft.narrowed(field, "1", false)), (events, narrowed));
+        assert_eq!(
+            (draft.events(), &*draft.narrowed(field, "1", false, Origin::Text)),
+            (events, narrowed)
+        );
     }
+    let reused = |origin| Draft::new("avg(a, as=a)").unwrap().narrowed("a", "1", true, origin);
+    assert_eq!(
+        [Origin::Events, Origin::Number].map(reused),
+        ["a!=1 | avg(a, as=a)", "avg(a, as=a) | a!=1"]
+    );
 }
 
 #[test]
