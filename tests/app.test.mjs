@@ -15,6 +15,7 @@ const HOSTILE = ['<img src=x onerror="window.hacked=1"><script>window.hacked=1</
 
 const edge = await startEdge();
 await edge.ingest("demo", LOGS);
+await edge.flush("demo");
 await edge.ingest("hostile", HOSTILE.map((text) => JSON.stringify({ time: new Date(at(0)), msg: text, [text]: "key", constructor: "own" })).join("\n"));
 await edge.ingest("guarded", LOGS);
 await edge.configure("guarded", { max_groups: 100 });

@@ -36,9 +36,9 @@ build_browser() {
   if is_current "$out.stamp" "$wanted" && [[ -f $out/kerf.js ]]; then return; fi
   rm -f "$out.stamp"
   use_wasm_tools
-  with_wasm_rust env -u RUSTFLAGS cargo build --profile "$own" --target wasm32-unknown-unknown -p kerf-browser
+  with_wasm_rust env -u RUSTFLAGS cargo build --profile "$own" --target wasm32-unknown-unknown -p kerf-browser-module
   wasm-bindgen --target web --omit-default-module-path --out-dir "$out" --out-name kerf \
-    "target/wasm/wasm32-unknown-unknown/$own/kerf_browser.wasm"
+    "target/wasm/wasm32-unknown-unknown/$own/kerf_browser_module.wasm"
   if [[ $own == browser ]]; then
     # In order of their names, like functions are within gzip's reach of each other. Inlining would make them unlike.
     wasm-opt --enable-simd --reorder-functions-by-name -Os --skip-pass=inlining-optimizing --skip-pass=reorder-functions \

@@ -1,10 +1,12 @@
 import { LRUCache } from "lru-cache";
 
-const MAX_BYTES = 64 << 20;
-
-/** Ranges of immutable objects. The page holds it, so that all the workers share it. */
+/** Ranges of immutable objects. */
 export class RangeCache {
-  readonly #ranges = new LRUCache<string, Uint8Array>({ maxSize: MAX_BYTES, sizeCalculation: (bytes) => bytes.length + 256 });
+  readonly #ranges: LRUCache<string, Uint8Array>;
+
+  constructor(maxSize = 64 << 20) {
+    this.#ranges = new LRUCache({ maxSize, sizeCalculation: (bytes) => bytes.length + 256 });
+  }
 
   async read(key: string, start: number, end: number, read: () => Promise<Uint8Array | undefined>): Promise<Uint8Array | undefined> {
     const name = `${key} ${start} ${end}`;

@@ -56,10 +56,10 @@ export async function ingest(source: FileSource): Promise<Ingested> {
         onProgress?.({ done: done(), total });
       };
       const [start, end] = [Math.floor((total * at) / count), Math.floor((total * (at + 1)) / count)];
-      return pool.run({ objects, put, signal, onProgress: onShareProgress }, (worker, job) => worker.ingest(job, files, order, start, end));
+      return pool.run({ objects, put, signal, onProgress: onShareProgress }, (worker, ticket) => worker.ingest(ticket, files, order, start, end));
     };
     const shares = await Promise.all(doneByShare.map(share));
-    const report = await sharedPool.run({ objects, put, signal }, (worker, job) => worker.commit(job, order, shares));
+    const report = await sharedPool.run({ objects, put, signal }, (worker, ticket) => worker.commit(ticket, order, shares));
     return { objects, report: JSON.parse(report) as IngestReport };
   } finally {
     pool.close();

@@ -17,7 +17,7 @@ export interface Source {
 
 export function scannedHere(objects: Objects): Source {
   return {
-    ask: (route, body, control) => sharedPool.run({ objects, ...control }, (worker, job) => worker[route](job, JSON.stringify(body))),
+    ask: (route, body, control) => sharedPool.run({ objects, ...control }, (worker, ticket) => worker[route](ticket, JSON.stringify(body))),
     close: () => objects.clear(),
   };
 }

@@ -3,7 +3,7 @@
 import { untilAborted } from "../api/abort.ts";
 import { isFault, KerfError } from "../api/error.ts";
 import type { Control } from "../api/types.ts";
-import type { Objects, PageCalls } from "./protocol.ts";
+import type { Objects, PageCalls, Ticket } from "./protocol.ts";
 import { crashed, type Remote, Thread } from "./thread.ts";
 
 export interface Job extends Control {
@@ -20,6 +20,8 @@ export class Pool {
   #threads: Thread[] = [];
   /** A job's `failure` is why the page first refused it. The engine knows only that it did. */
   readonly #jobs = new Map<number, Job & { failure?: unknown }>();
+  /** Each goes by the number of its first job. */
+  readonly #sources = new WeakMap<Objects, number>();
   #lastJob = 0;
 
   constructor(size: number) {
@@ -32,7 +34,7 @@ export class Pool {
   }
 
   /** Rejects as soon as the job's signal is aborted. The worker stops at its next read. */
-  async run<T>(job: Job, call: (worker: Remote, job: number) => Promise<T>): Promise<T> {
+  async run<T>(job: Job, call: (worker: Remote, ticket: Ticket) => Promise<T>): Promise<T> {
     job.signal?.throwIfAborted();
     return untilAborted(this.#run({ ...job }, call), job.signal);
   }
@@ -41,13 +43,15 @@ export class Pool {
     for (const thread of this.#threads) thread.end();
   }
 
-  async #run<T>(job: Job & { failure?: unknown }, call: (worker: Remote, job: number) => Promise<T>): Promise<T> {
+  async #run<T>(job: Job & { failure?: unknown }, call: (worker: Remote, ticket: Ticket) => Promise<T>): Promise<T> {
     const [thread, id] = [this.#leastBusy(), ++this.#lastJob];
     clearTimeout(thread.idleTimer);
     thread.load++;
     this.#jobs.set(id, job);
+    const source = (job.objects && this.#sources.get(job.objects)) ?? id;
+    if (job.objects) this.#sources.set(job.objects, source);
     try {
-      return await call(await thread.ready, id);
+      return await call(await thread.ready, { job: id, source });
     } catch (thrown) {
       if (isFault(thrown)) throw KerfError.from(job.failure ?? thrown);
       const reason = crashed(KerfError.from(thrown).message);
@@ -80,6 +84,7 @@ export class Pool {
   }
 
   readonly #calls: PageCalls = {
+    check: (id) => this.#serve(id, () => Promise.resolve()),
     read: (id, key, start, end) => this.#serve(id, (job) => job.objects?.read(key, start, end, job.signal)),
     load: (id, key) => this.#serve(id, (job) => job.objects?.load(key, job.signal)),
     put: (id, key, body) => this.#serve(id, (job) => job.put?.(key, body)),
@@ -87,7 +92,7 @@ export class Pool {
       const job = this.#jobs.get(id);
       if (!job?.signal?.aborted) job?.onProgress?.({ done, total });
     },
-    share: (id, part) => this.run({ ...this.#jobs.get(id), onProgress: undefined }, (worker, job) => worker.scan(job, part)),
+    share: (id, part) => this.run({ ...this.#jobs.get(id), onProgress: undefined }, (worker, ticket) => worker.scan(ticket, part)),
   };
 }
 

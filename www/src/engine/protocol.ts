@@ -1,6 +1,6 @@
 // What the page, its workers and the engine inside them ask of each other.
 //
-// Workers keep nothing. The page serves every read, so there is one cache, and refusing a job's reads cancels it.
+// The page serves the workers' reads, so nothing is fetched twice, and refusing a job's calls cancels it.
 
 /** A repository's objects. A missing one is `undefined`, and a read past the end of one is short. */
 export interface Objects {
@@ -25,6 +25,8 @@ export interface Disk {
 }
 
 export interface PageCalls {
+  /** Fails if the job has been cancelled. */
+  check(job: number): Promise<void>;
   read(job: number, key: string, start: number, end: number): Promise<Uint8Array | undefined>;
   load(job: number, key: string): Promise<Uint8Array | undefined>;
   put(job: number, key: string, body: Blob): Promise<void>;
@@ -32,15 +34,21 @@ export interface PageCalls {
   share(job: number, part: Uint8Array): Promise<Uint8Array>;
 }
 
+/** Names a job, and the source that it reads. */
+export interface Ticket {
+  job: number;
+  source: number;
+}
+
 /** Bodies, orders, reports and replies are JSON. */
 export interface WorkerCalls {
   start(wasm: Blob, helpers: number): Promise<void>;
-  search(job: number, body: string): Promise<Uint8Array>;
-  fields(job: number, body: string): Promise<Uint8Array>;
-  info(job: number, body: string): Promise<Uint8Array>;
-  scan(job: number, part: Uint8Array): Promise<Uint8Array>;
-  ingest(job: number, files: Blob[], order: string, start: number, end: number): Promise<Uint8Array>;
-  commit(job: number, order: string, shares: Uint8Array[]): Promise<string>;
+  search(ticket: Ticket, body: string): Promise<Uint8Array>;
+  fields(ticket: Ticket, body: string): Promise<Uint8Array>;
+  info(ticket: Ticket, body: string): Promise<Uint8Array>;
+  scan(ticket: Ticket, part: Uint8Array): Promise<Uint8Array>;
+  ingest(ticket: Ticket, files: Blob[], order: string, start: number, end: number): Promise<Uint8Array>;
+  commit(ticket: Ticket, order: string, shares: Uint8Array[]): Promise<string>;
   functions(): string;
   eventsOf(query: string): string;
   narrowed(query: string, pick: string): string;

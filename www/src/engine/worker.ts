@@ -2,20 +2,31 @@
 
 import { createBirpc } from "birpc";
 import * as engine from "#engine";
-import type { Disk, PageCalls, Port, WorkerCalls } from "./protocol.ts";
+import { RangeCache } from "../api/cache.ts";
+import type { Disk, PageCalls, Port, Ticket, WorkerCalls } from "./protocol.ts";
 
 /** A scan is shared once this much of it seems to be left. Starting a worker and merging its answer take about half that. */
 const SHARED_MILLIS = 150;
 const PROGRESS_MILLIS = 40;
+/** How often a job that needs nothing from the page asks whether it should go on. */
+const CHECK_MILLIS = 50;
 
 let helpers = 0;
+/** Asking the page for each range again would take as long as most searches do. */
+const recent = new RangeCache(16 << 20);
 
 const bytesOf = async (blob: Blob): Promise<Uint8Array> => new Uint8Array(await blob.arrayBuffer());
 
-function port(job: number): Port {
-  let [scanStart, lastReport] = [0, -Infinity];
+function port({ job, source }: Ticket): Port {
+  let [scanStart, lastReport, lastCheck] = [0, -Infinity, performance.now()];
   return {
-    read: (key, start, end) => page.read(job, key, start, end),
+    async read(key, start, end) {
+      if (performance.now() - lastCheck > CHECK_MILLIS) {
+        lastCheck = performance.now();
+        await page.check(job);
+      }
+      return recent.read(`${source} ${key}`, start, end, () => page.read(job, key, start, end));
+    },
     load: (key) => page.load(job, key),
     put: (key, body) => page.put(job, key, new Blob([body])),
     share: (part) => page.share(job, part),
@@ -54,12 +65,12 @@ const calls: WorkerCalls = {
     helpers = count;
     await engine.default({ module_or_path: await wasm.arrayBuffer() });
   },
-  search: (job, body) => engine.search(port(job), body),
-  fields: (job, body) => engine.fields(port(job), body),
-  info: (job) => engine.info(port(job)),
-  scan: (job, part) => engine.scan({ ...port(job), progress: () => undefined }, part),
-  ingest: (job, files, order, start, end) => engine.ingest(port(job), disk(files), order, start, end),
-  commit: (job, order, shares) => engine.commit(port(job), order, shares),
+  search: (ticket, body) => engine.search(port(ticket), body),
+  fields: (ticket, body) => engine.fields(port(ticket), body),
+  info: (ticket) => engine.info(port(ticket)),
+  scan: (ticket, part) => engine.scan({ ...port(ticket), progress: () => undefined }, part),
+  ingest: (ticket, files, order, start, end) => engine.ingest(port(ticket), disk(files), order, start, end),
+  commit: (ticket, order, shares) => engine.commit(port(ticket), order, shares),
   functions: engine.functions,
   eventsOf: engine.eventsOf,
   narrowed: engine.narrowed,

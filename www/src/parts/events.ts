@@ -28,12 +28,18 @@ export function stamp(row: Row, zone: string): string {
 export class EventList extends Scroller {
   protected readonly rowPixels = 24;
   readonly #expanded = new Set<number>();
+  /** The events that were last drawn, and what was added to their indexes to key their elements. */
+  #drawn = { first: 0, last: 0, shift: 0 };
 
   protected override render(): TemplateResult {
     const { items, above, below } = this.window();
+    const [first, last] = [items[0]?.index ?? 0, items.at(-1)?.index ?? 0];
+    // After a jump the old elements take the new events, which is several times quicker than replacing them.
+    const hasJumped = first > this.#drawn.last || last < this.#drawn.first;
+    const { shift } = (this.#drawn = { first, last, shift: this.#drawn.shift + (hasJumped ? this.#drawn.first - first : 0) });
     return html`<div class="scroller" tabindex="0" role="group" aria-label="Events" @keydown=${this.#step}>
       <div role="list" .style=${`padding: ${above}px 0 ${below}px`}>
-        ${repeat(items, ({ index }) => index, ({ index }) => this.#event(index, this.answer.rows[index] ?? {}))}
+        ${repeat(items, ({ index }) => index + shift, ({ index }) => this.#event(index, this.answer.rows[index] ?? {}))}
       </div>
     </div>`;
   }
@@ -41,9 +47,9 @@ export class EventList extends Scroller {
   protected override updated(): void {
     super.updated();
     // Its observer measures an open event as its size changes. The others all have the usual height.
-    for (const open of this.querySelectorAll(".event.open:not([data-measured])")) {
-      open.toggleAttribute("data-measured");
-      this.virtualizer.measureElement(open);
+    for (const open of this.querySelectorAll<HTMLElement>(".event.open")) {
+      if (open.dataset.measured !== open.dataset.index) this.virtualizer.measureElement(open);
+      open.dataset.measured = open.dataset.index;
     }
   }
 

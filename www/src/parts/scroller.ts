@@ -20,7 +20,7 @@ export abstract class Scroller extends Part {
     getScrollElement: () => this.querySelector(".scroller"),
     count: 0,
     estimateSize: () => this.rowPixels,
-    overscan: 8,
+    overscan: 5,
     useAnimationFrameWithResizeObserver: true,
   });
 
