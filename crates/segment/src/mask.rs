@@ -1,5 +1,9 @@
 use std::ops::Range;
 
+use wide::u8x64;
+
+use crate::chosen::Chosen;
+
 /// A set of rows, one bit each. Bits past the length are always clear.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub struct Mask {
@@ -21,8 +25,12 @@ impl Mask {
     /// The rows in `rows`, out of `len`.
     pub fn range(len: usize, rows: Range<usize>) -> Self {
         let mut mask = Self::none(len);
-        for (index, bits) in words_of(rows.start..rows.end.min(len)) {
-            mask.words[index] = bits;
+        let end = rows.end.min(len);
+        if rows.start < end {
+            let words = &mut mask.words[rows.start / 64..end.div_ceil(64)];
+            words.fill(u64::MAX);
+            words[0] &= !low_bits(rows.start % 64);
+            words[words.len() - 1] &= low_bits((end - 1) % 64 + 1);
         }
         mask
     }
@@ -39,28 +47,43 @@ impl Mask {
     /// The positions of the values that pass `test`. A simple test compiles to SIMD.
     #[inline]
     pub fn from_values<T>(values: &[T], mut test: impl FnMut(&T) -> bool) -> Self {
-        let word = |values: &[T]| {
+        let mut word = |values: &[T]| {
             let mut flags = [0u8; 64];
             for (flag, value) in flags.iter_mut().zip(values) {
                 *flag = u8::from(test(value));
             }
             pack_flags(&flags)
         };
-        Self { words: values.chunks(64).map(word).collect(), len: values.len() }
+        let (whole, rest) = values.as_chunks::<64>();
+        let mut words = Vec::with_capacity(whole.len() + 1);
+        words.extend(whole.iter().map(|values| word(values)));
+        words.extend((!rest.is_empty()).then(|| word(rest)));
+        Self { words, len: values.len() }
+    }
+
+    /// The first `len` bits of `words`, which must have that many.
+    pub(crate) fn from_words(mut words: Vec<u64>, len: usize) -> Self {
+        words.truncate(len.div_ceil(64));
+        if let Some(partial) = words.get_mut(len / 64) {
+            *partial &= low_bits(len % 64);
+        }
+        Self { words, len }
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.words
     }
 
     /// For each code, this mask's bit at that code.
     pub fn gather(&self, codes: &[u32]) -> Self {
-        let mut set = self.iter();
-        match (set.next(), set.next()) {
-            (None, _) => Self::none(codes.len()),
-            _ if self.is_all() => Self::all(codes.len()),
-            (Some(only), None) => Self::from_values(codes, |&code| code == only as u32),
-            _ => {
-                let table: Vec<bool> = (0..self.len).map(|code| self.get(code)).collect();
-                Self::from_values(codes, |&code| table[code as usize])
-            }
+        if !self.any() || self.is_all() {
+            return Self::range(codes.len(), 0..if self.any() { codes.len() } else { 0 });
         }
+        let (chosen, (whole, rest)) = (Chosen::of(self), codes.as_chunks());
+        let mut last = [0; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        let words = whole.iter().chain([&last]).map(|codes| chosen.word(codes));
+        Self::from_words(words.collect(), codes.len())
     }
 
     /// The number of rows, set or not.
@@ -106,6 +129,13 @@ impl Mask {
         self.words[row / 64] |= 1 << (row % 64);
     }
 
+    /// Sets or clears `row`.
+    #[inline]
+    pub(crate) fn assign(&mut self, row: usize, is_set: bool) {
+        let word = &mut self.words[row / 64];
+        *word = *word & !(1 << (row % 64)) | u64::from(is_set) << (row % 64);
+    }
+
     /// The set rows, ascending.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
         let words = self.words.iter().enumerate();
@@ -130,7 +160,13 @@ impl Mask {
 
     pub(crate) fn rows(&self) -> Vec<u32> {
         let mut rows = Vec::with_capacity(self.count());
-        self.iter().for_each(|row| rows.push(row as u32));
+        for (first, &word) in (0..).step_by(64).zip(&self.words).filter(|(_, word)| **word != 0) {
+            if word == u64::MAX {
+                rows.extend(first..first + 64);
+            } else {
+                rows.extend(set_bits(word).map(|bit| first + bit));
+            }
+        }
         rows
     }
 
@@ -170,7 +206,10 @@ impl Mask {
     }
 
     /// Copies the values, one per row, whose row is set.
-    pub(crate) fn pick<T: Copy>(&self, values: &[T]) -> Vec<T> {
+    pub fn pick<T: Copy>(&self, values: &[T]) -> Vec<T> {
+        if self.is_all() {
+            return values[..self.len.min(values.len())].to_vec();
+        }
         let mut picked = Vec::with_capacity(self.count());
         self.pick_into(0, values, &mut picked);
         picked
@@ -181,13 +220,8 @@ impl Mask {
         for (&word, values) in self.words[first / 64..].iter().zip(values.chunks(64)) {
             if word == u64::MAX {
                 picked.extend_from_slice(values);
-            } else {
-                let mut left = word;
-                picked.extend((0..word.count_ones()).map(|_| {
-                    let value = values[left.trailing_zeros() as usize];
-                    left &= left - 1;
-                    value
-                }));
+            } else if word != 0 {
+                picked.extend(set_bits(word).map(|bit| values[bit as usize]));
             }
         }
     }
@@ -201,7 +235,9 @@ impl Mask {
         let mut at = 0;
         for (&word, &sub) in self.words.iter().zip(&sub.words) {
             let ones = word.count_ones() as usize;
-            let bits = if word & !sub == 0 {
+            let bits = if word & sub == 0 {
+                0
+            } else if word & !sub == 0 {
                 low_bits(ones)
             } else {
                 Bits(word & sub)
@@ -258,16 +294,23 @@ impl Mask {
     }
 }
 
-/// Packs 64 bytes, each 0 or 1, into a word.
-#[inline]
+/// A bit for each of 64 bytes that is not zero.
+#[inline(always)]
 pub(crate) fn pack_flags(flags: &[u8; 64]) -> u64 {
-    let eights = flags.as_chunks::<8>().0.iter().enumerate();
-    eights.fold(0, |word, (index, eight)| {
-        // The product gathers the low bit of each byte in its top byte.
-        word | (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index)
+    !u8x64::from_array(*flags).simd_eq(u8x64::splat(0)).to_bitmask()
+}
+
+/// As [`Bits`], but with a known length, so that a vector is extended without a check for each.
+#[inline(always)]
+fn set_bits(mut word: u64) -> impl Iterator<Item = u32> {
+    (0..word.count_ones()).map(move |_| {
+        let bit = word.trailing_zeros();
+        word &= word.wrapping_sub(1);
+        bit
     })
 }
 
+#[inline]
 fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }

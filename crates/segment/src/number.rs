@@ -132,6 +132,22 @@ impl Numbers {
         }
     }
 
+    /// The nearest float to each.
+    pub fn to_floats(&self) -> Vec<f64> {
+        let is_small = |all: bool, &mantissa: &i64| all & (mantissa == i64::from(mantissa as i32));
+        match *self {
+            // These convert and divide several at a time.
+            Self::Scaled { ref mantissas, scale } if mantissas.iter().fold(true, is_small) => {
+                let unit = power_of_ten(scale) as f64;
+                mantissas.iter().map(|&mantissa| f64::from(mantissa as i32) / unit).collect()
+            }
+            Self::Scaled { ref mantissas, scale } => {
+                mantissas.iter().map(|&mantissa| Number::Scaled { mantissa, scale }.to_f64()).collect()
+            }
+            Self::Mixed(ref numbers) => numbers.iter().map(|number| number.to_f64()).collect(),
+        }
+    }
+
     pub(crate) fn gather(&self, picks: &[u32]) -> Self {
         match self {
             Self::Scaled { mantissas, scale } => {
@@ -142,7 +158,9 @@ impl Numbers {
     }
 }
 
-pub(crate) fn gather<T: Copy>(values: &[T], picks: &[u32]) -> Vec<T> {
+/// The values at `picks`.
+#[inline]
+pub fn gather<T: Copy>(values: &[T], picks: &[u32]) -> Vec<T> {
     picks.iter().map(|&pick| values[pick as usize]).collect()
 }
 

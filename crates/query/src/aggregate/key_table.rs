@@ -1,8 +1,10 @@
 //! Numbering the values of one field, across blocks that each store it in their own way.
 
+use std::hint::select_unpredictable;
+
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
-use kerf_segment::{Interner, Keys, Mask, Spelling};
+use kerf_segment::{Interner, Keys, Mask, Spelling, Strings, gather};
 
 use super::LEFT_OUT;
 use crate::run::{Budget, OverBudget};
@@ -44,32 +46,14 @@ impl KeyTable {
         budget: &mut Budget,
     ) -> Result<Vec<u32>, OverBudget> {
         let ids = match keys {
-            Keys::Coded { codes, entries } => {
-                let mut by_code = vec![LEFT_OUT; entries.len()];
-                let mut ids = codes.clone();
-                // Where rows share entries, few of them are looked up at all.
-                let has_many_entries = entries.len() * 2 > codes.len();
-                for chunk in ids.chunks_mut(Interner::WARM_TEXTS) {
-                    if has_many_entries {
-                        self.texts.warm(chunk.iter().map(|&code| entries.get(code as usize)));
-                    }
-                    for id in chunk {
-                        let known = &mut by_code[*id as usize];
-                        if *known == LEFT_OUT {
-                            *known = self.text_id(entries.get(*id as usize), budget)?;
-                        }
-                        *id = *known;
-                    }
-                }
-                ids
-            }
+            Keys::Coded { codes, entries } => self.coded_ids(codes, entries, budget)?,
             Keys::Integers { values, spelling } => self.spelled_ids(values, spelling, budget)?,
         };
         if ids.len() == holders.len() {
             return Ok(ids);
         }
         let mut spread = vec![LEFT_OUT; holders.len()];
-        holders.iter().zip(ids).for_each(|(row, id)| spread[row] = id);
+        holders.each_with(&ids, |row, id| spread[row] = id);
         Ok(spread)
     }
 
@@ -114,6 +98,32 @@ impl KeyTable {
         }
     }
 
+    fn coded_ids(
+        &mut self,
+        codes: &[u32],
+        entries: &Strings,
+        budget: &mut Budget,
+    ) -> Result<Vec<u32>, OverBudget> {
+        let (mut by_code, mut unseen) = (vec![LEFT_OUT; entries.len()], entries.len());
+        // Where rows share entries, few of them are looked up at all.
+        let has_many_entries = entries.len() * 2 > codes.len();
+        // An entry that no row has must get no id, so the rows are gone through until all have one.
+        for chunk in codes.chunks(Interner::WARM_TEXTS) {
+            if unseen == 0 {
+                break;
+            } else if has_many_entries {
+                self.texts.warm(chunk.iter().map(|&code| entries.get(code as usize)));
+            }
+            for &code in chunk {
+                if by_code[code as usize] == LEFT_OUT {
+                    by_code[code as usize] = self.text_id(entries.get(code as usize), budget)?;
+                    unseen -= 1;
+                }
+            }
+        }
+        Ok(gather(&by_code, codes))
+    }
+
     fn spelled_ids(
         &mut self,
         values: &[i64],
@@ -129,10 +139,21 @@ impl KeyTable {
             };
             return values.iter().map(spelled_id).collect();
         }
-        // Looking up apart from inserting leaves a loop without branches, whose cache misses overlap.
-        let mut ids = self.integers.find_all(values);
-        for (id, &value) in ids.iter_mut().zip(values).filter(|(id, _)| **id == LEFT_OUT) {
-            *id = self.integer_id(value, budget)?;
+        let (mut ids, mut fresh) = (vec![LEFT_OUT; values.len()], vec![0; values.len()]);
+        let mut done = 0;
+        while done < values.len() {
+            let (next, known) = (self.count() as u32, self.payloads.len());
+            let (numbered, added) =
+                self.integers.number(&values[done..], next, &mut ids[done..], &mut fresh);
+            budget.grow(&mut self.payloads, known + added)?;
+            budget.grow(&mut self.is_integer, known + added)?;
+            self.payloads[known..].copy_from_slice(&fresh[..added]);
+            self.is_integer[known..].fill(true);
+            done += numbered;
+            if let Some(&value) = values.get(done) {
+                ids[done] = self.integer_id(value, budget)?;
+                done += 1;
+            }
         }
         Ok(ids)
     }
@@ -201,14 +222,36 @@ fn offset(value: i64, base: i64) -> usize {
 }
 
 impl IntegerIds {
-    fn find_all(&self, values: &[i64]) -> Vec<u32> {
-        let known = |id: Option<&u32>| id.copied().unwrap_or(LEFT_OUT);
+    /// Gives `values` their `ids`, until one needs more room. New ones get ids from `next`, and go into
+    /// `fresh`. Returns how many it numbered, and how many were new.
+    fn number(
+        &mut self,
+        values: &[i64],
+        next: u32,
+        ids: &mut [u32],
+        fresh: &mut [i64],
+    ) -> (usize, usize) {
+        let mut added = 0;
         match self {
-            IntegerIds::Dense { base, ids } => {
-                values.iter().map(|&value| known(ids.get(offset(value, *base)))).collect()
+            // Whether a value is new cannot be predicted. Without that branch, the cache misses overlap.
+            IntegerIds::Dense { base, ids: known } => {
+                let (base, known) = (*base, &mut known[..]);
+                for (at, (id, &value)) in ids.iter_mut().zip(values).enumerate() {
+                    let Some(slot) = known.get_mut(offset(value, base)) else { return (at, added) };
+                    let is_new = *slot == LEFT_OUT;
+                    *slot = select_unpredictable(is_new, next + added as u32, *slot);
+                    (*id, fresh[added]) = (*slot, value);
+                    added += usize::from(is_new);
+                }
             }
-            IntegerIds::Hashed(ids) => values.iter().map(|value| known(ids.get(value))).collect(),
+            IntegerIds::Hashed(known) => {
+                for (at, (id, value)) in ids.iter_mut().zip(values).enumerate() {
+                    let Some(known) = known.get(value) else { return (at, 0) };
+                    *id = *known;
+                }
+            }
         }
+        (values.len(), added)
     }
 
     #[inline]

@@ -14,6 +14,7 @@ mod pairs;
 mod tally;
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use kerf_segment::{BlockInfo, Mask};
@@ -58,11 +59,9 @@ impl Groups {
     ) -> Result<(), OverBudget> {
         match &self.ids {
             None => values.try_for_each(|value| visit(WHOLE as usize, value)),
-            Some(ids) if rows.is_all() => {
-                ids.iter().zip(values).try_for_each(|(&id, value)| visit(id as usize, value))
-            }
             Some(ids) => {
-                rows.iter().zip(values).try_for_each(|(row, value)| visit(ids[row] as usize, value))
+                let ids = if rows.is_all() { Cow::Borrowed(ids) } else { Cow::Owned(rows.pick(ids)) };
+                ids.iter().zip(values).try_for_each(|(&id, value)| visit(id as usize, value))
             }
         }
     }

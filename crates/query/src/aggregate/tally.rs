@@ -6,6 +6,8 @@ use super::{Inputs, LEFT_OUT};
 
 /// Neighbouring rows often share a code. Counting them apart keeps each from waiting for the last.
 const LANES: usize = 4;
+/// Up to this many codes are counted in a pass each, which SIMD makes quicker than one for all.
+const FEW_CODES: usize = 8;
 /// Collapsing pays when it leaves at most this share of the rows.
 const MIN_ROWS_PER_VALUE: usize = 8;
 
@@ -25,14 +27,14 @@ pub(super) fn collapsed(mut inputs: Inputs<'_>) -> Inputs<'_> {
     let most_values = inputs.rows / MIN_ROWS_PER_VALUE / runs.len();
     let weights = match keys {
         Keys::Coded { codes, entries } if entries.len() <= most_values => {
-            let (kept, weights) = tally(codes, entries.len(), |code| code as usize, holders, runs);
+            let (kept, weights) = tally(codes, entries.len(), |code| code, holders, runs);
             *codes = kept.into_iter().map(|code| code as u32).collect();
             weights
         }
         Keys::Integers { values, .. } => {
             let Some((min, spread)) = narrow_range(values, most_values) else { return inputs };
             let (kept, weights) =
-                tally(values, spread, |value| (value - min) as usize, holders, runs);
+                tally(values, spread, |value| (value - min) as u32, holders, runs);
             *values = kept.into_iter().map(|code| min + code as i64).collect();
             weights
         }
@@ -57,7 +59,7 @@ fn narrow_range(values: &[i64], most: usize) -> Option<(i64, usize)> {
 fn tally<T: Copy>(
     mut values: &[T],
     code_count: usize,
-    code: impl Fn(T) -> usize,
+    code: impl Fn(T) -> u32,
     holders: &mut Mask,
     runs: &mut [(u32, usize)],
 ) -> (Vec<usize>, Vec<u32>) {
@@ -66,11 +68,19 @@ fn tally<T: Copy>(
     let mut start = 0;
     for (_, rows) in runs {
         let (run, later) = values.split_at(holders.count_in(start..start + *rows));
-        let (groups, odd) = run.as_chunks::<LANES>();
-        for group in groups {
-            (0..LANES).for_each(|lane| counts[code(group[lane])][lane] += 1);
+        if code_count <= FEW_CODES {
+            for piece in run.chunks(2048) {
+                for (wanted, lanes) in (0..).zip(&mut counts) {
+                    lanes[0] += piece.iter().map(|&it| u32::from(code(it) == wanted)).sum::<u32>();
+                }
+            }
+        } else {
+            let (groups, odd) = run.as_chunks::<LANES>();
+            for group in groups {
+                (0..LANES).for_each(|lane| counts[code(group[lane]) as usize][lane] += 1);
+            }
+            odd.iter().for_each(|&value| counts[code(value) as usize][0] += 1);
         }
-        odd.iter().for_each(|&value| counts[code(value)][0] += 1);
 
         let first_row = weights.len();
         for (code, lanes) in counts.iter_mut().enumerate() {

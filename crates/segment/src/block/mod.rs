@@ -11,7 +11,7 @@ mod rare;
 pub(crate) mod read;
 mod sequences;
 mod text;
-mod times;
+pub(crate) mod times;
 
 pub use self::encode::EncodedBlock;
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::info::BlockInfo;
 use super::rare;
+use super::times::{RowTimes, Times};
 use crate::alphabet::Alphabet;
 use crate::chunk::read_section;
 use crate::directory::{Part, Role};
@@ -16,7 +17,7 @@ use crate::{Event, Field, Mask, Needs, Pieces, Strings, TIME_TEXT};
 pub struct Block {
     info: Arc<BlockInfo>,
     pub(super) pieces: Pieces,
-    pub(super) time_pages: Vec<OnceLock<Vec<i64>>>,
+    pub(super) times: Arc<Times>,
     pub(super) sequence_lags: OnceLock<Vec<i64>>,
     templates: OnceLock<Patterns>,
     /// For each column, the templates that have it.
@@ -27,10 +28,10 @@ pub struct Block {
 impl Block {
     /// The block that `info` describes, over the pieces of its segment that have been read.
     pub fn new(info: Arc<BlockInfo>, pieces: Pieces) -> Self {
-        let time_pages = vec![OnceLock::new(); info.directory.time_pages.len()];
+        let times = Arc::new(Times::new(info.clone(), pieces.clone()));
         let columns = vec![OnceLock::new(); info.directory.columns.len()];
         let (sequence_lags, templates, users) = Default::default();
-        Self { info, pieces, time_pages, sequence_lags, templates, users, columns }
+        Self { info, pieces, times, sequence_lags, templates, users, columns }
     }
 
     /// What the footer says of it.
@@ -55,7 +56,7 @@ impl Block {
         Ok(Source {
             head: read_section(&self.pieces.slice(part.head())?)?,
             body: Body::new(self.pieces.slice(part.body())?),
-            times: part.timed.then(|| self.times(rows)).transpose()?.map(Arc::from),
+            times: part.timed.then(|| RowTimes { times: self.times.clone(), rows: rows.clone() }),
             depth: 0,
         })
     }
@@ -95,7 +96,7 @@ impl Block {
         };
         match users.iter().zip(&self.columns).take(64).find_map(twin) {
             Some(field) => Ok(field.present().clone()),
-            None => templates.having(&users[column]),
+            None => templates.ids.having(&users[column]),
         }
     }
 

@@ -8,6 +8,7 @@ use crate::chunk::put_section;
 use crate::codec::{Reader, codes, integers};
 use crate::compressor::Compressor;
 use crate::error::{Result, ensure};
+use crate::number::gather;
 
 const BY_ROW: u8 = 0;
 const BY_ARRIVAL: u8 = 1;
@@ -40,11 +41,15 @@ fn by_arrival(offsets: &[u64], compressor: Compressor) -> Vec<u8> {
     encoded
 }
 
-pub(super) fn read_lags(encoded: &[u8], rows: usize) -> Result<Vec<i64>> {
+/// The lag of every row, or of those at `picks`.
+pub(super) fn read_lags(encoded: &[u8], rows: usize, picks: Option<&[u32]>) -> Result<Vec<i64>> {
     let mut reader = Reader::new(encoded);
     let form: u8 = reader.record()?;
     if form == BY_ROW {
-        return integers::read(&mut reader, rows);
+        return match picks {
+            Some(picks) => integers::read_at(&mut reader, rows, picks),
+            None => integers::read(&mut reader, rows),
+        };
     }
     ensure(form == BY_ARRIVAL)?;
     let order = codes::read_below(&mut reader, rows, rows)?;
@@ -52,5 +57,5 @@ pub(super) fn read_lags(encoded: &[u8], rows: usize) -> Result<Vec<i64>> {
     for ((at, row), rising) in (0..).zip(order).zip(integers::read(&mut reader, rows)?) {
         lags[row as usize] = rising.wrapping_add(at - i64::from(row));
     }
-    Ok(lags)
+    Ok(picks.map(|picks| gather(&lags, picks)).unwrap_or(lags))
 }

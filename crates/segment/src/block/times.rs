@@ -1,8 +1,6 @@
 //! The rows' times and sequence numbers.
 
-use std::ops::Range;
-
-use bytes::Bytes;
+use std::sync::{Arc, OnceLock};
 
 use super::read::Block;
 use super::sequences;
@@ -11,7 +9,9 @@ use crate::codec::{Reader, integers};
 use crate::compressor::Compressor;
 use crate::directory::{TIME_PAGE_ROWS, TimePage};
 use crate::error::{Result, lazily};
-use crate::{EventId, Mask};
+use crate::number::gather;
+use crate::stream::is_sparse;
+use crate::{BlockInfo, EventId, Mask, Pieces};
 
 pub(super) fn put_pages(times: &[i64], compressor: Compressor, out: &mut Vec<u8>) -> Vec<TimePage> {
     let compressor = compressor.for_times(times.len().div_ceil(TIME_PAGE_ROWS));
@@ -24,39 +24,73 @@ pub(super) fn put_pages(times: &[i64], compressor: Compressor, out: &mut Vec<u8>
     times.chunks(TIME_PAGE_ROWS).map(put).collect()
 }
 
-impl Block {
-    fn section(&self, range: Range<u64>) -> Result<Bytes> {
-        read_section(&self.pieces.slice(range)?)
+/// A block's times, each page of which is unpacked when first needed.
+pub(super) struct Times {
+    info: Arc<BlockInfo>,
+    pieces: Pieces,
+    pages: Vec<OnceLock<Vec<i64>>>,
+}
+
+impl Times {
+    pub fn new(info: Arc<BlockInfo>, pieces: Pieces) -> Self {
+        Self { pages: vec![OnceLock::new(); info.directory.time_pages.len()], info, pieces }
     }
 
-    fn time_page(&self, page: usize) -> Result<&[i64]> {
-        let rows = TIME_PAGE_ROWS.min(self.rows() - page * TIME_PAGE_ROWS);
-        lazily(&self.time_pages[page], || {
-            integers::read(
-                &mut Reader::new(&self.section(self.info().time_page_range(page))?),
-                rows,
-            )
-        })
-        .map(Vec::as_slice)
+    fn page(&self, page: usize) -> Result<&[i64]> {
+        let unpack = || {
+            let section = read_section(&self.pieces.slice(self.info.time_page_range(page))?)?;
+            let rows = TIME_PAGE_ROWS.min(self.info.rows() - page * TIME_PAGE_ROWS);
+            integers::read(&mut Reader::new(&section), rows)
+        };
+        lazily(&self.pages[page], unpack).map(Vec::as_slice)
     }
 
-    /// The time of each row of `within`.
-    pub fn times(&self, within: &Mask) -> Result<Vec<i64>> {
+    fn within(&self, within: &Mask) -> Result<Vec<i64>> {
         let mut times = Vec::with_capacity(within.count());
-        for (page, first) in (0..self.rows()).step_by(TIME_PAGE_ROWS).enumerate() {
-            let rows = first..self.rows().min(first + TIME_PAGE_ROWS);
-            if within.count_in(rows.clone()) > 0 {
-                within.pick_into(first, self.time_page(page)?, &mut times);
+        for (page, first) in (0..self.info.rows()).step_by(TIME_PAGE_ROWS).enumerate() {
+            if within.count_in(first..first + TIME_PAGE_ROWS) > 0 {
+                within.pick_into(first, self.page(page)?, &mut times);
             }
         }
         Ok(times)
+    }
+}
+
+/// The times of some of a block's rows: one for each text of a stream.
+#[derive(Clone)]
+pub(crate) struct RowTimes {
+    pub(super) times: Arc<Times>,
+    pub(super) rows: Mask,
+}
+
+impl RowTimes {
+    pub fn all(&self) -> Result<Vec<i64>> {
+        self.times.within(&self.rows)
+    }
+
+    pub fn at(&self, picks: &[u32]) -> Result<Vec<i64>> {
+        let rows = if self.rows.is_all() { picks.to_vec() } else { gather(&self.rows.rows(), picks) };
+        let time = |row: usize| Ok(self.times.page(row / TIME_PAGE_ROWS)?[row % TIME_PAGE_ROWS]);
+        rows.into_iter().map(|row| time(row as usize)).collect()
+    }
+
+    /// The times of only these texts.
+    pub fn narrowed(&self, texts: &Mask) -> Self {
+        Self { times: self.times.clone(), rows: self.rows.expand(texts) }
+    }
+}
+
+impl Block {
+    /// The time of each row of `within`.
+    pub fn times(&self, within: &Mask) -> Result<Vec<i64>> {
+        self.times.within(within)
     }
 
     /// The first row whose time is `time` or later; the number of rows, if there is none.
     pub fn first_row_at(&self, time: i64) -> Result<usize> {
         Ok(match self.info().page_around(time) {
             Some(page) => {
-                page * TIME_PAGE_ROWS + self.time_page(page)?.partition_point(|&own| own < time)
+                page * TIME_PAGE_ROWS + self.times.page(page)?.partition_point(|&own| own < time)
             }
             None if time <= self.info().min_time() => 0,
             None => self.rows(),
@@ -65,14 +99,16 @@ impl Block {
 
     /// The sequence number of each row of `within`.
     pub fn sequences(&self, within: &Mask) -> Result<Vec<u64>> {
-        let lags = lazily(&self.sequence_lags, || {
-            sequences::read_lags(&self.section(self.info().sequence_range())?, self.rows())
-        })?;
+        let section = || read_section(&self.pieces.slice(self.info().sequence_range())?);
+        let read = |picks| sequences::read_lags(&section()?, self.rows(), picks);
+        let rows = within.rows();
+        let lags = match self.sequence_lags.get().is_none() && is_sparse(rows.len(), self.rows()) {
+            true => read(Some(&rows))?,
+            false => gather(lazily(&self.sequence_lags, || read(None))?, &rows),
+        };
         let first = self.info().sequences().start;
-        Ok(within
-            .iter()
-            .map(|row| first.wrapping_add(row as u64).wrapping_add_signed(lags[row]))
-            .collect())
+        let number = |(&row, lag): (&u32, i64)| first.wrapping_add(row.into()).wrapping_add_signed(lag);
+        Ok(rows.iter().zip(lags).map(number).collect())
     }
 
     /// The id of each row of `within`.

@@ -1,17 +1,28 @@
 //! Gathers a block's hashes and makes its filter.
 
+use std::ops::Range;
+
 use super::grams::{self, FieldHasher, each_gram, gram_hash};
-use super::{PAGES, empty_page, page_of};
+use super::{PAGES, page_of, probes};
 use crate::needle::{fold, has_odd_letter};
+use crate::strings::append_within;
 use crate::tags::TagsBuilder;
 
 /// A byte that no gram spans.
 pub(crate) const TEXT_BREAK: u8 = grams::BREAK;
+/// How far a gram reaches beyond any byte of it.
+pub(crate) const GRAM_REACH: usize = grams::LONG - 1;
 
 /// A filter is made finer than it has to be while it stays under one part in this many of the events' bytes.
 const AFFORDABLE_SHARE: usize = 64;
+/// Short texts are gathered up to this size, since grams are found many bytes at a time.
+const BATCH_BYTES: usize = 8 << 10;
+/// The distinct hashes are counted from a sample of about this many, to within 2%.
+const SAMPLE_HASHES: usize = 4096;
 
 pub(crate) struct FilterBuilder {
+    /// Texts whose grams are still to be found, each ended by a break.
+    batch: Vec<u8>,
     hashes: Vec<u32>,
     /// The last hash seen with each prefix. Logs repeat themselves, so this stops nearly all duplicates.
     recent: Vec<u32>,
@@ -24,27 +35,53 @@ impl FilterBuilder {
         let mut recent = vec![0; (text_bytes / 8).next_power_of_two().clamp(256, 1 << 16)];
         // Every slot must start with a hash that belongs to another.
         recent[0] = u32::MAX;
-        Self { hashes: Vec::new(), recent, tags: TagsBuilder::default() }
+        Self { batch: Vec::new(), hashes: Vec::new(), recent, tags: TagsBuilder::default() }
     }
 
     /// Adds the grams of `text`.
+    #[inline]
     pub fn add_text(&mut self, text: &[u8]) {
-        let folded = has_odd_letter(text).then(|| fold(text));
-        let shift = 32 - self.recent.len().ilog2();
-        let (mut pending, mut count) = ([0; 256], 0);
-        each_gram(folded.as_deref().unwrap_or(text), |gram| {
-            let hash = gram_hash(gram);
-            let is_new =
-                std::mem::replace(&mut self.recent[(hash >> shift) as usize], hash) != hash;
-            // Stored either way, and kept only if new: whether it is cannot be predicted.
-            pending[count % 256] = hash;
-            count += usize::from(is_new);
-            if count == 256 {
-                self.hashes.extend_from_slice(&pending);
-                count = 0;
+        self.add_part(text, 0..text.len());
+    }
+
+    /// Adds the grams of `text[part]`.
+    #[inline]
+    pub fn add_part(&mut self, text: &[u8], part: Range<usize>) {
+        if part.len() >= BATCH_BYTES {
+            self.add_grams(&text[part]);
+        } else if part.len() >= grams::SHORT {
+            append_within::<64>(&mut self.batch, text, part);
+            self.batch.push(TEXT_BREAK);
+            if self.batch.len() >= BATCH_BYTES {
+                self.add_batch();
             }
+        }
+    }
+
+    fn add_batch(&mut self) {
+        let batch = std::mem::take(&mut self.batch);
+        self.add_grams(&batch);
+        self.batch = batch;
+        self.batch.clear();
+    }
+
+    fn add_grams(&mut self, text: &[u8]) {
+        let folded = has_odd_letter(text).then(|| fold(text));
+        let (recent, hashes) = (&mut self.recent[..], &mut self.hashes);
+        let shift = 32 - recent.len().ilog2();
+        let mut fresh = [0; grams::STEP];
+        each_gram(folded.as_deref().unwrap_or(text), |grams| {
+            let mut count = 0;
+            for gram in grams {
+                let hash = gram_hash(gram);
+                // Stored either way, and kept only if new: whether it is cannot be predicted.
+                fresh[count % grams::STEP] = hash;
+                count += usize::from(
+                    std::mem::replace(&mut recent[(hash >> shift) as usize], hash) != hash,
+                );
+            }
+            hashes.extend_from_slice(&fresh[..count]);
         });
-        self.hashes.extend_from_slice(&pending[..count]);
     }
 
     /// Adds a field's name and its values, with their escapes decoded.
@@ -61,22 +98,26 @@ impl FilterBuilder {
 
     /// The pages, end to end, for a block of events that come to `raw_bytes`.
     pub fn finish(mut self, raw_bytes: usize, is_lean: bool) -> Vec<u8> {
-        self.hashes.sort_unstable();
-        self.hashes.dedup();
+        self.add_batch();
         // By chance, a hash passes one block in 27 with seven bits, in 45 with eight, and in 120 with ten.
-        let count = self.hashes.len();
+        let count = about_distinct(&self.hashes);
         let (least_bits, most_bits) = if is_lean { (7, 8) } else { (8, 10) };
         let [least, most] = [least_bits, most_bits].map(|bits| count * bits / 8);
         let page_bytes = (raw_bytes / AFFORDABLE_SHARE).clamp(least, most).div_ceil(PAGES).max(1);
         let mut filter = vec![0; page_bytes * PAGES];
-        let mut page = empty_page(page_bytes);
-        for hashes in self.hashes.chunk_by(|&a, &b| page_of(a) == page_of(b)) {
-            page.clear();
-            hashes.iter().for_each(|&hash| page.set(&u64::from(hash)));
-            let serialised = page.as_slice();
-            filter[page_of(hashes[0]) * page_bytes..][..page_bytes]
-                .copy_from_slice(&serialised[serialised.len() - page_bytes..]);
+        for &hash in &self.hashes {
+            let page = &mut filter[page_of(hash) * page_bytes..][..page_bytes];
+            probes(hash, page_bytes).into_iter().for_each(|(byte, bit)| page[byte] |= bit);
         }
         filter
     }
+}
+
+fn about_distinct(hashes: &[u32]) -> usize {
+    let share = (hashes.len() / SAMPLE_HASHES).next_power_of_two();
+    let is_sampled = |hash: &u32| *hash as usize & (share - 1) == 0;
+    let mut sample: Vec<u32> = hashes.iter().copied().filter(is_sampled).collect();
+    sample.sort_unstable();
+    sample.dedup();
+    sample.len() * share
 }

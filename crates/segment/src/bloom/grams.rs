@@ -6,79 +6,104 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::mask::{Bits, pack_flags};
+use crate::mask::pack_flags;
 
 /// No gram holds this byte, so it can part texts. Grams that reached over the quotes around a JSON
 /// value would be half as many again, and tell nothing that those inside it do not.
 pub(crate) const BREAK: u8 = b'"';
 
 /// Grams of other bytes. Every 13 bytes have one, unless they hold a [`BREAK`] or a time's seconds.
-const LONG: usize = 8;
+pub(super) const LONG: usize = 8;
 /// Grams of ASCII letters, for words too short to have a long one. Every 7 letters have one.
-const SHORT: usize = 5;
+pub(super) const SHORT: usize = 5;
 
-const STEP: usize = 64;
-const PAIRS: usize = STEP + LONG;
+/// How many places are looked at together.
+pub(super) const STEP: usize = 512;
+/// With room for the last gram, rounded up to whole vectors.
+const PAIRS: usize = STEP + 32;
 /// Less than the hash of any pair that a gram may hold.
-const BARRED: i16 = i16::MIN;
+const BARRED: u8 = 0;
 
-/// Calls `each` with every kept gram of `text`, zero-padded. The caller folds any non-ASCII letters.
+/// Some grams of one length, zero-padded.
+pub(crate) struct Grams<'a> {
+    window: &'a [u8; PAIRS + 32],
+    starts: std::slice::Iter<'a, u16>,
+    bytes: u64,
+}
+
+impl Iterator for Grams<'_> {
+    type Item = u64;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u64> {
+        let gram = self.window[usize::from(*self.starts.next()?) % STEP..].first_chunk()?;
+        Some(u64::from_le_bytes(*gram) & self.bytes)
+    }
+}
+
+/// Gives `each` every kept gram of `text`, at most [`STEP`] at a time. The caller folds any non-ASCII letters.
+///
+/// Each loop here is written so that it compiles to SIMD.
 #[inline]
-pub(crate) fn each_gram(text: &[u8], mut each: impl FnMut(u64)) {
+pub(crate) fn each_gram(text: &[u8], mut each: impl FnMut(Grams)) {
+    let (mut window, mut starts) = ([BREAK; PAIRS + 32], [0; STEP + 8]);
+    let (mut any, mut letters, mut seconds) = ([BARRED; PAIRS], [BARRED; PAIRS], [0; PAIRS]);
     for start in (0..text.len()).step_by(STEP) {
-        let mut window = [BREAK; PAIRS + 1];
         match text[start..].first_chunk() {
             Some(bytes) => window = *bytes,
-            None => window[..text.len() - start].copy_from_slice(&text[start..]),
+            None => {
+                window.fill(BREAK);
+                window[..text.len() - start].copy_from_slice(&text[start..]);
+            }
         }
         window.make_ascii_lowercase();
-        let (mut any, mut letters) = ([BARRED; PAIRS], [BARRED; PAIRS]);
         for at in 0..PAIRS {
-            let (first, second) = (window[at], window[at + 1]);
-            let hash = (u16::from(first).wrapping_mul(0x9e37)
-                ^ u16::from(second).wrapping_mul(0x6b43)) as i16
-                | 1;
+            let [first, second, third, fourth] = std::array::from_fn(|next| window[at + next]);
+            let hash = (first.wrapping_mul(0x9d) ^ second.wrapping_mul(0x6b)).max(BARRED + 1);
             any[at] = if (first == BREAK) | (second == BREAK) { BARRED } else { hash };
-            letters[at] = if first.is_ascii_lowercase() & second.is_ascii_lowercase() {
-                hash
-            } else {
-                BARRED
-            };
+            let are_letters = first.is_ascii_lowercase() & second.is_ascii_lowercase();
+            letters[at] = if are_letters { hash } else { BARRED };
+            let are_digits = second.is_ascii_digit() & third.is_ascii_digit();
+            seconds[at] = u8::from((first == b':') & are_digits & matches!(fourth, b'.' | b','));
         }
-        let gram_at = |at: usize| {
-            window[at % STEP..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
-        };
-        Bits(syncmers::<LONG>(&any) & !holding_seconds(&window)).for_each(|at| each(gram_at(at)));
-        Bits(syncmers::<SHORT>(&letters))
-            .for_each(|at| each(gram_at(at) & ((1 << (8 * SHORT)) - 1)));
+        // Nearly every event has its own seconds, as in `:07.`, so their grams would be a fifth of the
+        // filter. A time is better found by the grams of its date and minute.
+        let holds_seconds = |at: usize| (0..=LONG - 4).fold(0, |any, next| any | seconds[at + next]);
+        let count = places(&mut starts, |at| is_syncmer::<LONG>(&any, at) & (holds_seconds(at) == 0));
+        each(Grams { window: &window, starts: starts[..count].iter(), bytes: u64::MAX });
+        let count = places(&mut starts, |at| is_syncmer::<SHORT>(&letters, at));
+        let bytes = (1 << (8 * SHORT)) - 1;
+        each(Grams { window: &window, starts: starts[..count].iter(), bytes });
     }
 }
 
-/// The places where a long gram holds the seconds of a time and their mark, as in `:07.` or `:07,`.
-/// Nearly every event has its own, so these would be a fifth of the filter, and a time is better found
-/// by the grams of its date and minute.
-#[inline]
-fn holding_seconds(window: &[u8; PAIRS + 1]) -> u64 {
-    const LEN: usize = 4;
-    let starts: [u8; PAIRS - LEN] = std::array::from_fn(|at| {
-        let digits = window[at + 1].is_ascii_digit() & window[at + 2].is_ascii_digit();
-        u8::from((window[at] == b':') & digits & matches!(window[at + 3], b'.' | b','))
-    });
-    pack_flags(&std::array::from_fn(|at| {
-        (0..=LONG - LEN).fold(0, |any, offset| any | starts[at + offset])
-    }))
+/// Whether a kept gram of `LEN` bytes starts here.
+#[inline(always)]
+fn is_syncmer<const LEN: usize>(pairs: &[u8; PAIRS], at: usize) -> bool {
+    let inner = (1..LEN - 2).fold(u8::MAX, |least, next| least.min(pairs[at + next]));
+    let outer = pairs[at].min(pairs[at + LEN - 2]);
+    (outer <= inner) & (outer != BARRED)
 }
 
-/// The places where a kept gram of `LEN` bytes starts. Written so that it compiles to SIMD.
-#[inline]
-fn syncmers<const LEN: usize>(pairs: &[i16; PAIRS]) -> u64 {
-    let mut kept = [0; STEP];
-    for (at, kept) in kept.iter_mut().enumerate() {
-        let inner = (1..LEN - 2).fold(i16::MAX, |least, offset| least.min(pairs[at + offset]));
-        let outer = pairs[at].min(pairs[at + LEN - 2]);
-        *kept = u8::from((outer <= inner) & (outer != BARRED));
+/// Lists the places below [`STEP`] that pass `test`, and counts them.
+#[inline(always)]
+fn places(out: &mut [u16; STEP + 8], test: impl Fn(usize) -> bool) -> usize {
+    let mut flags = [0; STEP];
+    flags.iter_mut().enumerate().for_each(|(at, flag)| *flag = u8::from(test(at)));
+    let mut count = 0;
+    for (index, flags) in flags.as_chunks().0.iter().enumerate() {
+        let mut word = pack_flags(flags);
+        let end = count + word.count_ones() as usize;
+        // Eight at a time, needed or not, since their number cannot be predicted.
+        for first in (count..end).step_by(8) {
+            for place in &mut out[first..first + 8] {
+                *place = (index * 64) as u16 + word.trailing_zeros() as u16;
+                word &= word.wrapping_sub(1);
+            }
+        }
+        count = end;
     }
-    pack_flags(&kept)
+    count
 }
 
 #[inline]
@@ -120,7 +145,7 @@ mod tests {
 
     fn grams(text: &[u8]) -> Vec<u64> {
         let mut grams = Vec::new();
-        each_gram(text, |gram| grams.push(gram));
+        each_gram(text, |some| grams.extend(some));
         grams
     }
 
@@ -130,7 +155,7 @@ mod tests {
         for (alphabet, len) in
             [(&b"0123456789abcdef -"[..], 13), (b"abcdeXYZ", 7), (b"00000001", 13)]
         {
-            let text: Vec<u8> = (0..500).map(|_| alphabet[rng.usize(0..alphabet.len())]).collect();
+            let text: Vec<u8> = (0..1200).map(|_| alphabet[rng.usize(0..alphabet.len())]).collect();
             let held = grams(&text);
             for needle in text.windows(len) {
                 let own = grams(&needle.to_ascii_uppercase());

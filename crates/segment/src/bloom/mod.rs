@@ -6,26 +6,26 @@ pub(crate) mod layout;
 pub(crate) mod pack;
 pub(crate) mod sieve;
 
-use bloomfilter::Bloom;
-
 const PAGES: usize = 256;
-/// The halves must differ, or the library's two hashes are one and false positives soar.
-const SEED: &[u8; 32] = b"kerf bloom first|and its second.";
+/// Odd numbers whose bits are unrelated, one for each bit that a hash sets.
+const SALTS: [u32; 6] =
+    [0x85eb_ca6b, 0xc2b2_ae35, 0x27d4_eb2f, 0x1656_67b1, 0xcc9e_2d51, 0x1b87_3593];
 
 fn page_of(hash: u32) -> usize {
     (hash >> 24) as usize
 }
 
-/// An empty page. From a byte for each hash the library derives six probes, whatever the size. The item
-/// is `u64` because a slice would be hashed with a length whose width differs between targets.
-fn empty_page(bytes: usize) -> Bloom<u64> {
-    Bloom::new_with_seed(bytes, bytes, SEED).expect("the library fails only for want of randomness")
+/// The bytes of a page that `hash` sets a bit in, and those bits.
+#[inline]
+fn probes(hash: u32, page_bytes: usize) -> [(usize, u8); SALTS.len()] {
+    SALTS.map(|salt| {
+        let mixed = hash.wrapping_mul(salt);
+        let mixed = (mixed ^ mixed >> 15).wrapping_mul(0x9e37_79b1);
+        let bit = (u64::from(mixed) * page_bytes as u64) >> 29;
+        ((bit / 8) as usize, 1 << (bit % 8))
+    })
 }
 
-/// A page with these bits. The library's header is the same for all pages, so it is not stored.
-fn page_with(bits: &[u8]) -> Bloom<u64> {
-    let mut serialised = empty_page(bits.len()).into_bytes();
-    let header_len = serialised.len() - bits.len();
-    serialised[header_len..].copy_from_slice(bits);
-    Bloom::from_bytes(serialised).expect("the header is the library's own")
+fn may_hold(page: &[u8], hash: u32) -> bool {
+    probes(hash, page.len()).into_iter().all(|(byte, bit)| page[byte] & bit != 0)
 }

@@ -2,7 +2,7 @@
 
 use super::grams::{FieldHasher, each_gram, gram_hash};
 use super::layout::{FilterLayout, FilterRange};
-use super::{page_of, page_with};
+use super::{may_hold, page_of};
 use crate::directory::is_derived;
 use crate::error::Result;
 use crate::needle::fold;
@@ -106,9 +106,11 @@ impl Test {
         let (mut with_digits, mut others) = (Vec::new(), Vec::new());
         // Part of a character could belong to a letter that the filter has folded.
         for chunk in text.utf8_chunks() {
-            each_gram(&fold(chunk.valid().as_bytes()), |gram| {
-                let has_digit = gram.to_le_bytes().iter().any(u8::is_ascii_digit);
-                if has_digit { &mut with_digits } else { &mut others }.push(gram);
+            each_gram(&fold(chunk.valid().as_bytes()), |grams| {
+                for gram in grams {
+                    let has_digit = gram.to_le_bytes().iter().any(u8::is_ascii_digit);
+                    if has_digit { &mut with_digits } else { &mut others }.push(gram);
+                }
             });
         }
         if with_digits.len() >= MAX_GRAMS_WITH_DIGITS {
@@ -149,7 +151,7 @@ impl Test {
             Self::Hash(hash) => {
                 let pages = layout.pages(page_of(*hash), pieces)?;
                 Ok(Mask::from_fn(blocks.len(), |block| {
-                    blocks.get(block) && page_with(pages[block]).check(&u64::from(*hash))
+                    blocks.get(block) && may_hold(pages[block], *hash)
                 }))
             }
             Self::All(tests) => {

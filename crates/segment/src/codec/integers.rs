@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Reader, codes, put_record};
 use crate::compressor::Compressor;
 use crate::error::Result;
+use crate::number::gather;
 
 /// What a value's offset is measured from.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -114,28 +115,43 @@ pub(crate) fn put(values: &[i64], compressor: Compressor, out: &mut Vec<u8>) {
 }
 
 pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
-    let Header { origin, base, step, wide } = reader.record()?;
-    let lows = codes::read(reader, count)?;
-    let mut values: Vec<i64> = if origin == Origin::Least && step <= 1 && !wide {
-        return Ok(lows.iter().map(|&low| base.wrapping_add(i64::from(low))).collect());
-    } else if wide {
-        let highs = codes::read(reader, count)?;
-        lows.iter().zip(highs).map(|(&low, high)| i64::from(low) | i64::from(high) << 32).collect()
-    } else {
-        lows.iter().map(|&low| i64::from(low)).collect()
-    };
-    if matches!(origin, Origin::Typical | Origin::Previous) {
-        values.iter_mut().for_each(|value| *value = unzigzag(*value as u64) as i64);
+    reader.record::<Header>()?.values(|| codes::read(reader, count))
+}
+
+/// The values at `picks`. Unless each is measured from the one before, the others are not unpacked.
+pub(crate) fn read_at(reader: &mut Reader, count: usize, picks: &[u32]) -> Result<Vec<i64>> {
+    let header: Header = reader.record()?;
+    match header.origin {
+        Origin::Least | Origin::Typical => header.values(|| Ok(codes::open(reader, count)?.at(picks))),
+        _ => Ok(gather(&header.values(|| codes::read(reader, count))?, picks)),
     }
-    let from = |start: i64, offset: i64| start.wrapping_add(offset.wrapping_mul(step as i64));
-    if matches!(origin, Origin::Least | Origin::Typical) {
-        values.iter_mut().for_each(|value| *value = from(base, *value));
-    } else {
+}
+
+impl Header {
+    /// `halves` gives the offsets' low halves, and if it is asked again, their high ones.
+    fn values(&self, mut halves: impl FnMut() -> Result<Vec<u32>>) -> Result<Vec<i64>> {
+        let lows = halves()?.into_iter().map(u64::from);
+        Ok(match self.wide {
+            true => self.offset(lows.zip(halves()?).map(|(low, high)| low | u64::from(high) << 32)),
+            false => self.offset(lows),
+        })
+    }
+
+    #[inline]
+    fn offset(&self, offsets: impl Iterator<Item = u64>) -> Vec<i64> {
+        let Self { origin, base, step, .. } = *self;
+        let from = |start: i64, offset: u64| start.wrapping_add(offset.wrapping_mul(step) as i64);
         let mut last = base;
-        for value in &mut values {
-            last = from(last, *value);
-            *value = last;
+        let mut chained = move |offset| {
+            last = from(last, offset);
+            last
+        };
+        match origin {
+            Origin::Least if step == 1 => offsets.map(|it| base.wrapping_add(it as i64)).collect(),
+            Origin::Least => offsets.map(|offset| from(base, offset)).collect(),
+            Origin::Typical => offsets.map(|offset| from(base, unzigzag(offset))).collect(),
+            Origin::PreviousRising => offsets.map(chained).collect(),
+            Origin::Previous => offsets.map(move |offset| chained(unzigzag(offset))).collect(),
         }
     }
-    Ok(values)
 }

@@ -1,6 +1,7 @@
 //! A list of 32-bit values, as [`packed`] bits or, after the byte [`SYMBOLS`], as [`symbols`].
 
-use super::{Reader, packed, symbols};
+use super::packed::{self, Packed};
+use super::{Opened, Reader, symbols};
 use crate::compressor::Compressor;
 use crate::error::Result;
 
@@ -29,10 +30,10 @@ pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
     }
 }
 
-pub(super) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
+pub(super) fn open<'a>(reader: &mut Reader<'a>, count: usize) -> Result<Opened<'a>> {
     if reader.rest().first() != Some(&SYMBOLS) {
-        return packed::read(reader, count);
+        return Packed::open(reader, count).map(Opened::Packed);
     }
     reader.take(1)?;
-    symbols::read(reader, count)
+    symbols::read(reader, count).map(Opened::Values)
 }

@@ -5,9 +5,11 @@ mod bits;
 pub(crate) mod codes;
 pub(crate) mod integers;
 mod list;
+mod opened;
 mod packed;
 mod symbols;
 
+pub(crate) use self::opened::Opened;
 use crate::error::{MALFORMED, Result};
 
 pub(crate) fn put_varint(value: u64, out: &mut Vec<u8>) {
@@ -62,7 +64,9 @@ impl<'a> Reader<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Mask;
     use crate::compressor::Compressor;
+    use crate::number::gather;
     use crate::zstd::Encoder;
 
     fn sample(rng: &mut fastrand::Rng) -> Vec<i64> {
@@ -94,10 +98,36 @@ mod tests {
             let mut bytes = Vec::new();
             integers::put(&values, compressor, &mut bytes);
             codes::put(&narrow, compressor, &mut bytes);
+            let (count, mut rng) = (values.len(), fastrand::Rng::with_seed(seed));
+            let picks: Vec<u32> = (0..count.min(20)).map(|_| rng.u32(..count as u32)).collect();
+            let mut reader = Reader::new(&bytes);
+            let picked = integers::read_at(&mut reader, count, &picks);
+            assert_eq!(picked, Ok(gather(&values, &picks)), "seed {seed}");
+            let opened = codes::open(&mut reader, count).unwrap();
+            assert_eq!(opened.at(&picks), gather(&narrow, &picks), "seed {seed}");
+
             let mut reader = Reader::new(&bytes);
             assert_eq!(integers::read(&mut reader, values.len()), Ok(values), "seed {seed}");
             assert_eq!(codes::read(&mut reader, narrow.len()), Ok(narrow), "seed {seed}");
             assert!(reader.rest().is_empty());
+        }
+    }
+
+    #[test]
+    fn packed_codes_are_found_as_unpacked_ones_are() {
+        for seed in 0..500 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (limit, skew) = (rng.u32(1..300), rng.i32(1..12));
+            let code = |_| (rng.f64().powi(skew) * f64::from(limit)) as u32;
+            let values: Vec<u32> = (0..seed * 3).map(code).collect();
+            let share = [0.0, 0.01, 0.1, 0.5, 1.0][rng.usize(..5)];
+            let wanted = Mask::from_fn(limit as usize, |_| rng.f64() < share);
+            let mut bytes = Vec::new();
+            codes::put(&values, Compressor::default(), &mut bytes);
+            let opened = codes::open(&mut Reader::new(&bytes), values.len()).unwrap();
+            let expected = Mask::from_fn(values.len(), |at| wanted.get(values[at] as usize));
+            assert_eq!(opened.among(&wanted), expected, "seed {seed}");
+            assert_eq!(wanted.gather(&values), expected, "seed {seed}");
         }
     }
 

@@ -215,9 +215,7 @@ impl Field {
                 let mut used = Mask::all(dictionary.entries.len());
                 if !texts.is_all() {
                     used = Mask::none(used.len());
-                    texts
-                        .pick(dictionary.codes()?)
-                        .into_iter()
+                    dictionary.codes.within(&texts)?.into_iter()
                         .for_each(|code| used.set(code as usize));
                 }
                 self.keys_of(&dictionary.entries, &used, MANY_ENTRIES)
@@ -232,13 +230,13 @@ impl Field {
         let (codes, entries) = match stream {
             Stream::Integers(integers) if !self.has_escapes() => {
                 return Ok(Keys::Integers {
-                    values: texts.pick(integers.values()?),
+                    values: integers.within(texts)?,
                     spelling: integers.spelling.clone(),
                 });
             }
             Stream::Constant(text, _) => (vec![0; count], [text].into_iter().collect()),
             Stream::Dictionary(dictionary) if !dictionary.is_few(count) => {
-                let codes = texts.pick(dictionary.codes()?);
+                let codes = dictionary.codes.within(texts)?;
                 if let Stream::Integers(entries) = &dictionary.entries
                     && dictionary.entries.len() > most_entries
                     && !self.has_escapes()
@@ -286,7 +284,7 @@ fn equal_to(stream: &Stream, text: &[u8], within: &Mask) -> Result<Mask> {
         }),
         Stream::Dictionary(dictionary) => {
             let entries = &dictionary.entries;
-            dictionary.having(&equal_to(entries, text, &Mask::all(entries.len()))?)
+            dictionary.codes.having(&equal_to(entries, text, &Mask::all(entries.len()))?)
         }
         Stream::Plain(texts) => Ok(texts.passing(|value| value == text)),
         Stream::Constant(..) => stream.matching(within, &|value| value == text),

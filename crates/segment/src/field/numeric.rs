@@ -16,7 +16,7 @@ pub(super) fn comparing(
 ) -> Result<Mask> {
     if let Stream::Dictionary(dictionary) = stream {
         let entries = &dictionary.entries;
-        return dictionary.having(&comparing(entries, &Mask::all(entries.len()), bound, accepted)?);
+        return dictionary.codes.having(&comparing(entries, &Mask::all(entries.len()), bound, accepted)?);
     }
     let (numeric, numbers) = numbers(stream, within)?;
     let accepts = |order: Ordering| accepted[(order as i8 + 1) as usize];
@@ -60,16 +60,16 @@ pub(super) fn numbers(stream: &Stream, within: &Mask) -> Result<(Mask, Numbers)>
             if let Some(scale) = integers.spelling.bare_scale() {
                 return Ok((
                     within.clone(),
-                    Numbers::Scaled { mantissas: within.pick(integers.values()?), scale },
+                    Numbers::Scaled { mantissas: integers.within(within)?, scale },
                 ));
             }
         }
         Stream::Dictionary(dictionary) if !dictionary.is_few(within.count()) => {
             let (entries, numbers) =
                 numbers(&dictionary.entries, &Mask::all(dictionary.entries.len()))?;
-            let mut numeric = dictionary.having(&entries)?;
+            let mut numeric = dictionary.codes.having(&entries)?;
             numeric.and(within);
-            let mut codes = numeric.pick(dictionary.codes()?);
+            let mut codes = dictionary.codes.within(&numeric)?;
             if !entries.is_all() {
                 let ranks = entries.ranks(&Mask::all(entries.len()).rows());
                 codes = gather(&ranks, &codes);

@@ -18,7 +18,7 @@ impl Patterns {
             ));
         }
         let always = self.templates_holding(needle);
-        let mut found = self.having(&always)?;
+        let mut found = self.ids.having(&always)?;
 
         // The hits among each template's texts, in that template's order.
         let mut hits: Vec<Option<Mask>> = Vec::new();
@@ -34,8 +34,8 @@ impl Patterns {
         }
         if !hits.is_empty() {
             let mut seen = vec![0; hits.len()];
-            let ids = self.ids()?;
-            for row in self.having(&Mask::from_values(&hits, Option::is_some))?.iter() {
+            let ids = self.ids.all()?;
+            for row in self.ids.having(&Mask::from_values(&hits, Option::is_some))?.iter() {
                 let (hits, rank) = (&hits[ids[row] as usize], &mut seen[ids[row] as usize]);
                 if hits.as_ref().is_some_and(|hits| *rank < hits.len() && hits.get(*rank)) {
                     found.set(row);
@@ -46,7 +46,7 @@ impl Patterns {
 
         let (mut maybe, slots) = self.straddled(needle, columns)?;
         maybe.and_not(&always);
-        let mut unsure = self.having(&maybe)?;
+        let mut unsure = self.ids.having(&maybe)?;
         unsure.and_not(&found);
         Ok((found, Unsure { texts: unsure, slots }))
     }
@@ -72,9 +72,15 @@ impl Patterns {
         let (mut templates, mut slots) =
             (Mask::none(self.template_count()), Mask::none(self.slots.len()));
         let (mut literals, mut fillings, mut involved) = (Vec::new(), Vec::new(), Vec::new());
-        for template in
-            (0..self.template_count()).filter(|&template| !self.slots(template).is_empty())
-        {
+        // A variable with text beside it is never empty, so a match that touches it has one of its bytes.
+        let may_be_touched = |slot: &Slot| match *slot {
+            Slot::Variable(index) => self.variables[index as usize].alphabet.meets(needle.alphabet()),
+            Slot::Column(_) => true,
+        };
+        for template in 0..self.template_count() {
+            if !self.slots(template).iter().any(may_be_touched) {
+                continue;
+            }
             literals.clear();
             literals.extend(self.literals(template)?.map(|range| &self.text[range]));
             fillings.clear();

@@ -1,15 +1,40 @@
 //! The parts of a stream that are decompressed and unpacked only when first needed.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
 use super::Stream;
 use super::spelling::Spelling;
+use crate::block::times::RowTimes;
 use crate::chunk::read_section;
-use crate::codec::{Reader, codes, integers};
+use crate::codec::{Opened, Reader, codes, integers};
 use crate::error::{MALFORMED, Result, lazily};
+use crate::number::gather;
 use crate::{Mask, Strings};
+
+/// A list is read this many times without being kept. Most scans ask it only one thing.
+const PASSING_READS: u32 = 2;
+
+/// Whether it is quicker to find each of so many values in a packed list than to unpack it.
+pub(crate) fn is_sparse(wanted: usize, len: usize) -> bool {
+    wanted * 32 < len
+}
+
+/// A list that is kept, unpacked, once it has been wanted often.
+#[derive(Default)]
+struct Kept<T> {
+    all: OnceLock<Vec<T>>,
+    reads: AtomicU32,
+}
+
+impl<T> Kept<T> {
+    /// Counts a read, and says whether it should go to the packed list.
+    fn is_passing(&self) -> bool {
+        self.all.get().is_none() && self.reads.fetch_add(1, Ordering::Relaxed) < PASSING_READS
+    }
+}
 
 /// A place in a body, which is decompressed when first read.
 #[derive(Clone)]
@@ -38,8 +63,8 @@ pub(crate) struct Integers {
     pub spelling: Spelling,
     pub(super) len: usize,
     body: Body,
-    time: Option<(i64, Arc<[i64]>)>,
-    values: OnceLock<Vec<i64>>,
+    time: Option<(i64, RowTimes)>,
+    values: Kept<i64>,
 }
 
 impl Integers {
@@ -48,58 +73,155 @@ impl Integers {
         spelling: Spelling,
         len: usize,
         body: Body,
-        time: Option<(i64, Arc<[i64]>)>,
+        time: Option<(i64, RowTimes)>,
     ) -> Self {
-        Self { spelling, len, body, time, values: OnceLock::new() }
+        Self { spelling, len, body, time, values: Kept::default() }
     }
 
     pub(super) fn in_memory(values: Vec<i64>) -> Self {
         let unread = Self::stored(Spelling::INTEGER, values.len(), Body::new(Bytes::new()), None);
-        Self { values: values.into(), ..unread }
+        Self { values: Kept { all: values.into(), ..Kept::default() }, ..unread }
     }
 
     pub fn values(&self) -> Result<&[i64]> {
-        let unpack = || {
-            let mut values = integers::read(&mut self.body.reader()?, self.len)?;
-            if let Some((unit, times)) = &self.time {
-                // A division by a constant is a multiplication, so the usual units get a loop each.
-                match *unit {
-                    1 => add_times(&mut values, times, 1),
-                    1_000_000 => add_times(&mut values, times, 1_000_000),
-                    1_000_000_000 => add_times(&mut values, times, 1_000_000_000),
-                    unit => add_times(&mut values, times, unit),
-                }
-            }
-            Ok(values)
-        };
-        lazily(&self.values, unpack).map(Vec::as_slice)
+        lazily(&self.values.all, || self.unpack()).map(Vec::as_slice)
+    }
+
+    /// The values at `picks`, which may repeat and come in any order.
+    pub fn at(&self, picks: &[u32]) -> Result<Vec<i64>> {
+        if !(is_sparse(picks.len(), self.len) && self.values.is_passing()) {
+            return Ok(gather(self.values()?, picks));
+        }
+        let values = integers::read_at(&mut self.body.reader()?, self.len, picks)?;
+        self.with_times(values, |times| times.at(picks))
+    }
+
+    pub fn within(&self, texts: &Mask) -> Result<Vec<i64>> {
+        match texts.count() {
+            count if is_sparse(count, self.len) => self.at(&texts.rows()),
+            count if count == self.len && self.values.is_passing() => self.unpack(),
+            _ => Ok(texts.pick(self.values()?)),
+        }
+    }
+
+    fn unpack(&self) -> Result<Vec<i64>> {
+        self.with_times(integers::read(&mut self.body.reader()?, self.len)?, RowTimes::all)
+    }
+
+    fn with_times(
+        &self,
+        mut values: Vec<i64>,
+        read: impl FnOnce(&RowTimes) -> Result<Vec<i64>>,
+    ) -> Result<Vec<i64>> {
+        if let Some((unit, times)) = &self.time {
+            let times = read(times)?;
+            each_in_unit(&mut values, &times, *unit, i64::wrapping_add);
+        }
+        Ok(values)
     }
 }
 
-#[inline(always)]
-fn add_times(values: &mut [i64], times: &[i64], unit: i64) {
-    for (value, time) in values.iter_mut().zip(times) {
-        *value = value.wrapping_add(time.div_euclid(unit));
+/// Combines each value with its time, counted in units of `unit` nanoseconds.
+#[inline]
+pub(super) fn each_in_unit(
+    values: &mut [i64],
+    times: &[i64],
+    unit: i64,
+    combine: impl Fn(i64, i64) -> i64,
+) {
+    #[inline(always)]
+    fn each(values: &mut [i64], times: &[i64], unit: i64, combine: impl Fn(i64, i64) -> i64) {
+        for (value, time) in values.iter_mut().zip(times) {
+            *value = combine(*value, time.div_euclid(unit));
+        }
+    }
+    // A division by a constant is a multiplication, so the usual units get a loop each.
+    match unit {
+        1 => each(values, times, 1, combine),
+        1_000_000 => each(values, times, 1_000_000, combine),
+        1_000_000_000 => each(values, times, 1_000_000_000, combine),
+        unit => each(values, times, unit, combine),
+    }
+}
+
+/// A code for each text: its entry in a dictionary, or its template.
+pub(crate) struct Codes {
+    body: Body,
+    len: usize,
+    /// Every code is below this.
+    limit: usize,
+    kept: Kept<u32>,
+}
+
+impl Codes {
+    pub(super) fn new(body: Body, len: usize, limit: usize) -> Self {
+        Self { body, len, limit, kept: Kept::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn all(&self) -> Result<&[u32]> {
+        lazily(&self.kept.all, || self.unpack()).map(Vec::as_slice)
+    }
+
+    /// The codes at `picks`, which may repeat and come in any order.
+    pub fn at(&self, picks: &[u32]) -> Result<Vec<u32>> {
+        if is_sparse(picks.len(), self.len)
+            && let Some(opened) = self.in_passing()?
+        {
+            return codes::below(opened.at(picks), self.limit);
+        }
+        Ok(gather(self.all()?, picks))
+    }
+
+    pub fn within(&self, texts: &Mask) -> Result<Vec<u32>> {
+        match texts.count() {
+            count if is_sparse(count, self.len) => self.at(&texts.rows()),
+            count if count == self.len && self.kept.is_passing() => self.unpack(),
+            _ => Ok(texts.pick(self.all()?)),
+        }
+    }
+
+    /// The texts whose code is among `wanted`.
+    pub fn having(&self, wanted: &Mask) -> Result<Mask> {
+        Ok(match wanted.count() {
+            0 => Mask::none(self.len),
+            count if count == self.limit => Mask::all(self.len),
+            _ => match self.in_passing()? {
+                Some(opened) => opened.among(wanted),
+                None => wanted.gather(self.all()?),
+            },
+        })
+    }
+
+    fn unpack(&self) -> Result<Vec<u32>> {
+        codes::read_below(&mut self.body.reader()?, self.len, self.limit)
+    }
+
+    /// The list still packed, unless it is or should be kept. A form that had to be unpacked is kept.
+    fn in_passing(&self) -> Result<Option<Opened<'_>>> {
+        if !self.kept.is_passing() {
+            return Ok(None);
+        }
+        match codes::open(&mut self.body.reader()?, self.len)? {
+            Opened::Values(all) => lazily(&self.kept.all, || codes::below(all, self.limit)).map(|_| None),
+            opened => Ok(Some(opened)),
+        }
     }
 }
 
 /// A code for each text, and the stream of the distinct texts.
 pub(crate) struct Dictionary {
     pub entries: Stream,
-    pub(super) len: usize,
-    body: Body,
-    codes: OnceLock<Vec<u32>>,
+    pub codes: Codes,
     entry_texts: OnceLock<Strings>,
 }
 
 impl Dictionary {
     pub(super) fn new(entries: Stream, len: usize, body: Body) -> Self {
-        Self { entries, len, body, codes: OnceLock::new(), entry_texts: OnceLock::new() }
-    }
-
-    pub fn codes(&self) -> Result<&[u32]> {
-        let unpack = || codes::read_below(&mut self.body.reader()?, self.len, self.entries.len());
-        lazily(&self.codes, unpack).map(Vec::as_slice)
+        Self { codes: Codes::new(body, len, entries.len()), entries, entry_texts: OnceLock::new() }
     }
 
     pub fn entry_texts(&self) -> Result<&Strings> {
@@ -109,10 +231,5 @@ impl Dictionary {
     /// Whether so few texts are wanted that it is quicker to spell those than every entry.
     pub fn is_few(&self, wanted: usize) -> bool {
         wanted * 2 < self.entries.len() && self.entry_texts.get().is_none()
-    }
-
-    /// The texts whose entry is among `entries`.
-    pub fn having(&self, entries: &Mask) -> Result<Mask> {
-        Ok(if entries.any() { entries.gather(self.codes()?) } else { Mask::none(self.len) })
     }
 }

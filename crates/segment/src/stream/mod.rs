@@ -19,19 +19,19 @@ mod straddle;
 pub(crate) mod templates;
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use self::hex::Hex;
-pub(crate) use self::lazy::Body;
+pub(crate) use self::lazy::{Body, is_sparse};
 use self::lazy::{Dictionary, Integers};
 use self::patterns::{NoColumns, Patterns};
 use self::spelling::Spelling;
+use crate::block::times::RowTimes;
 use crate::codec::{Reader, codes};
 use crate::error::{Result, ensure};
-use crate::number::{gather, power_of_ten};
+use crate::number::power_of_ten;
 use crate::{Mask, Needle, Strings};
 
 /// Deeper than any stream that is written: a dictionary and a pattern for each cut, and a leaf.
@@ -59,7 +59,7 @@ pub(crate) struct Source {
     pub head: Bytes,
     pub body: Body,
     /// The time of each text's row, if the stream is timed.
-    pub times: Option<Arc<[i64]>>,
+    pub times: Option<RowTimes>,
     /// How many streams enclose this one.
     pub depth: u8,
 }
@@ -129,7 +129,7 @@ impl Stream {
             Self::Constant(_, len) | Self::Hex(_, _, len) => *len,
             Self::Plain(texts) => texts.len(),
             Self::Integers(integers) => integers.len,
-            Self::Dictionary(dictionary) => dictionary.len,
+            Self::Dictionary(dictionary) => dictionary.codes.len(),
             Self::Patterns(patterns) => patterns.len(),
         }
     }
@@ -139,10 +139,7 @@ impl Stream {
         Ok(match self {
             Self::Constant(text, _) => picks.iter().map(|_| text).collect(),
             Self::Plain(texts) => texts.gather(picks),
-            Self::Integers(integers) => {
-                let values = integers.values()?;
-                integers.spelling.texts(picks.iter().map(|&pick| values[pick as usize]))
-            }
+            Self::Integers(integers) => integers.spelling.texts(integers.at(picks)?.into_iter()),
             Self::Hex(hex, body, len) => {
                 let width = hex.bytes_each();
                 let digits = body.reader()?.take(len.saturating_mul(width))?;
@@ -153,7 +150,7 @@ impl Stream {
                 hex.texts(&picked)
             }
             Self::Dictionary(dictionary) => {
-                let codes = gather(dictionary.codes()?, picks);
+                let codes = dictionary.codes.at(picks)?;
                 match dictionary.is_few(picks.len()) {
                     true => dictionary.entries.texts(&codes)?,
                     false => dictionary.entry_texts()?.gather(&codes),
@@ -199,7 +196,7 @@ impl Stream {
                 Ok(needle.among(&*self.all_texts()?))
             }
             Self::Dictionary(dictionary) => {
-                dictionary.having(&dictionary.entries.find(needle, None)?)
+                dictionary.codes.having(&dictionary.entries.find(needle, None)?)
             }
             Self::Patterns(patterns) => {
                 let (mut found, unsure) = patterns.find(needle, &NoColumns)?;
@@ -216,7 +213,7 @@ impl Stream {
                 return Ok(if test(text) { within.clone() } else { Mask::none(*len) });
             }
             Self::Dictionary(dictionary) if !dictionary.is_few(within.count()) => {
-                dictionary.having(&dictionary.entry_texts()?.passing(test))?
+                dictionary.codes.having(&dictionary.entry_texts()?.passing(test))?
             }
             _ => by_slices(within, |picks| Ok(self.texts(picks)?.passing(test)))?,
         };

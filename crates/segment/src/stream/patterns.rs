@@ -1,11 +1,12 @@
 //! Reads what [`templates`](super::templates) wrote.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 
 use super::cut::SLOT;
+use super::lazy::Codes;
 use super::{Body, Source, Stream};
 use crate::alphabet::Alphabet;
 use crate::codec::{Reader, codes};
@@ -69,8 +70,8 @@ pub(crate) struct Patterns {
     pub(super) slots: Vec<Slot>,
     pub(super) variables: Vec<Variable>,
     source: OnceLock<Source>,
-    id_body: Body,
-    ids: OnceLock<Vec<u32>>,
+    /// The template of each text.
+    pub ids: Codes,
     ranks: OnceLock<Vec<u32>>,
     slot_places: OnceLock<Vec<u32>>,
 }
@@ -130,7 +131,7 @@ impl Patterns {
                 }
             }
         }
-        let (ids, ranks, slot_places) = Default::default();
+        let (ranks, slot_places) = Default::default();
         Ok(Self {
             len,
             counts,
@@ -140,8 +141,7 @@ impl Patterns {
             slots,
             variables,
             source,
-            id_body,
-            ids,
+            ids: Codes::new(id_body, len, templates),
             ranks,
             slot_places,
         })
@@ -190,13 +190,6 @@ impl Patterns {
         Ok(ends.map(move |&end| std::mem::replace(&mut from, end as usize + 1)..end as usize))
     }
 
-    /// The template of each text.
-    pub(super) fn ids(&self) -> Result<&[u32]> {
-        let unpack =
-            || codes::read_below(&mut self.id_body.reader()?, self.len, self.template_count());
-        lazily(&self.ids, unpack).map(Vec::as_slice)
-    }
-
     /// For each text, how many before it have its template: its place in the variables' streams.
     pub(super) fn ranks(&self) -> Result<&[u32]> {
         let count = || {
@@ -205,15 +198,10 @@ impl Patterns {
                 seen[id as usize] += 1;
                 seen[id as usize] - 1
             };
-            let ranks = self.ids()?.iter().map(rank).collect();
+            let ranks = self.ids.all()?.iter().map(rank).collect();
             ensure(seen == self.counts).map(|()| ranks)
         };
         lazily(&self.ranks, count).map(Vec::as_slice)
-    }
-
-    /// The texts whose template is among `templates`.
-    pub fn having(&self, templates: &Mask) -> Result<Mask> {
-        Ok(if templates.any() { templates.gather(self.ids()?) } else { Mask::none(self.len) })
     }
 
     pub(super) fn variable(&self, index: usize) -> Result<&Stream> {
@@ -227,9 +215,9 @@ impl Patterns {
             let len = self.counts[variable.template as usize] as usize;
             let mut times = None;
             if let Some(all) = source.times.as_ref().filter(|_| variable.timed) {
-                let own = Mask::from_values(self.ids()?, |&id| id == variable.template).pick(all);
-                ensure(own.len() == len)?;
-                times = Some(Arc::from(own));
+                let own = Mask::from_values(self.ids.all()?, |&id| id == variable.template);
+                ensure(own.count() == len)?;
+                times = Some(all.narrowed(&own));
             }
             let body = source.body.skip(variable.body_start as usize);
             Stream::open(

@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 
 use super::patterns::{Columns, Patterns, Slot};
 use crate::error::Result;
+use crate::number::gather;
 use crate::strings::{SHORT_BYTES, append, append_within};
 use crate::{Mask, Strings};
 
@@ -41,8 +42,7 @@ impl Patterns {
         columns: &dyn Columns,
         mut mark: impl FnMut(Option<(u32, Range<usize>)>),
     ) -> Result<Strings> {
-        let (ids, ranks) = (self.ids()?, self.ranks()?);
-        let picked = Picked::new(picks, ids, ranks, self.template_count());
+        let (ids, picked) = self.picked(picks)?;
 
         // Spell each slot's texts in one go, which is far quicker than text by text.
         let mut lists: Vec<Strings> = Vec::new();
@@ -110,10 +110,10 @@ impl Patterns {
             lists.iter().map(|list| (&list.bytes[..], list.ends.iter(), 0)).collect();
         let template_text = &self.text[..];
         let has_long_literals = steps.iter().any(|step| step.literal.len() > SHORT_BYTES);
-        for &pick in picks {
+        for &id in &ids {
             texts.push_with(|text| {
                 let text_start = text.len();
-                for step in &steps[plans[ids[pick as usize] as usize].clone()] {
+                for step in &steps[plans[id as usize].clone()] {
                     match has_long_literals {
                         true => append_within::<LITERAL_BYTES>(
                             text,
@@ -137,33 +137,43 @@ impl Patterns {
         }
         Ok(texts)
     }
+
+    /// The templates of the texts at `picks`, and their places in the variables' streams.
+    fn picked(&self, picks: &[u32]) -> Result<(Vec<u32>, Grouped)> {
+        // With no variable, only the number of each template's texts matters.
+        let ranks =
+            if self.variables.is_empty() { picks.to_vec() } else { gather(self.ranks()?, picks) };
+        let ids = self.ids.at(picks)?;
+        let grouped = Grouped::new(&ids, ranks, self.template_count());
+        Ok((ids, grouped))
+    }
 }
 
-/// The ranks of the picked texts, grouped by template.
-struct Picked {
-    ranks: Vec<u32>,
+/// A number for each of some texts, grouped by their templates.
+pub(super) struct Grouped {
+    numbers: Vec<u32>,
     ends: Vec<usize>,
 }
 
-impl Picked {
-    fn new(picks: &[u32], ids: &[u32], ranks: &[u32], templates: usize) -> Self {
+impl Grouped {
+    pub fn new(ids: &[u32], numbers: impl IntoIterator<Item = u32>, templates: usize) -> Self {
         let mut cursors = vec![0; templates];
-        picks.iter().for_each(|&pick| cursors[ids[pick as usize] as usize] += 1);
+        ids.iter().for_each(|&id| cursors[id as usize] += 1);
         let mut total = 0;
         for cursor in &mut cursors {
             total += std::mem::replace(cursor, total);
         }
-        let mut grouped = vec![0; picks.len()];
-        for &pick in picks {
-            let cursor = &mut cursors[ids[pick as usize] as usize];
-            grouped[*cursor] = ranks[pick as usize];
+        let mut grouped = vec![0; ids.len()];
+        for (&id, number) in ids.iter().zip(numbers) {
+            let cursor = &mut cursors[id as usize];
+            grouped[*cursor] = number;
             *cursor += 1;
         }
-        Self { ranks: grouped, ends: cursors }
+        Self { numbers: grouped, ends: cursors }
     }
 
-    fn of(&self, template: usize) -> &[u32] {
+    pub fn of(&self, template: usize) -> &[u32] {
         let start = template.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.ranks[start..self.ends[template]]
+        &self.numbers[start..self.ends[template]]
     }
 }

@@ -101,9 +101,20 @@ impl Straddle {
     /// The matches that begin in `text` and run past its end.
     #[inline]
     fn begin(&self, text: &[u8]) -> u64 {
-        let from = if self.partial { 0 } else { text.len().saturating_sub(self.len - 1) };
+        if !self.partial {
+            // Backwards, since the last few bytes rule out most. Bits below `seen` are settled.
+            let (mut state, mut seen) = (self.whole() - 1, 0);
+            for &byte in text.iter().rev() {
+                if state >> seen == 0 {
+                    break;
+                }
+                state &= self.places[usize::from(byte)] << seen | ((1 << seen) - 1);
+                seen += 1;
+            }
+            return state & ((1 << seen) - 1);
+        }
         let (mut state, mut reached) = (0, 0);
-        for &byte in &text[from..] {
+        for &byte in text {
             state = (state << 1 | 1) & self.places[usize::from(byte)];
             reached |= state;
         }

@@ -1,7 +1,5 @@
 //! `percentile`
 
-use kerf_segment::{Number, Numbers};
-
 use super::sketch::{Precision, Sketch};
 use super::{Arguments, Build, Function, stats};
 use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, twin};
@@ -51,17 +49,9 @@ impl Accumulator for Percentiles {
         run.budget.grow(&mut self.sketches, groups.count)?;
         let sketches = &mut self.sketches[..];
         let (holders, numbers) = &inputs.numbers[self.slot];
-        let insert =
-            |group: usize, value| sketches[group].insert(value, self.precision, &mut run.budget);
-        Ok(match *numbers {
-            Numbers::Scaled { ref mantissas, scale } => {
-                let value = |&mantissa: &i64| Number::Scaled { mantissa, scale }.to_f64();
-                groups.each(holders, mantissas.iter().map(value), insert)
-            }
-            Numbers::Mixed(ref numbers) => {
-                groups.each(holders, numbers.iter().map(|number| number.to_f64()), insert)
-            }
-        }?)
+        let (precision, budget) = (self.precision, &mut run.budget);
+        let insert = |group: usize, value| sketches[group].insert(value, precision, budget);
+        Ok(groups.each(holders, numbers.to_floats().into_iter(), insert)?)
     }
 
     fn merge(

@@ -54,8 +54,24 @@ impl Default for Sketch {
 }
 
 impl Sketch {
-    #[inline]
+    #[inline(always)]
     pub fn insert(
+        &mut self,
+        value: f64,
+        precision: Precision,
+        budget: &mut Budget,
+    ) -> Result<(), OverBudget> {
+        if let Sketch::Buckets(buckets) = self
+            && let Some(count) = buckets.usual(value)
+        {
+            *count += 1;
+            return Ok(());
+        }
+        self.insert_unusual(value, precision, budget)
+    }
+
+    #[inline(never)]
+    fn insert_unusual(
         &mut self,
         value: f64,
         precision: Precision,
@@ -136,7 +152,15 @@ fn place(percent: f64, count: u64) -> u64 {
 }
 
 impl Buckets {
-    #[inline]
+    /// The count for a positive value that changes nothing else.
+    #[inline(always)]
+    fn usual(&mut self, value: f64) -> Option<&mut u64> {
+        let is_known = (value >= self.min) & (value <= self.max) & (value > 0.0);
+        let at = ((value.to_bits() >> self.shift) as usize).wrapping_sub(self.positive.first);
+        let count = self.positive.counts.get_mut(at)?;
+        (is_known && (self.has_fractions || value == (value as i64) as f64)).then_some(count)
+    }
+
     fn insert(&mut self, value: f64, budget: &mut Budget) -> Result<(), OverBudget> {
         if value < self.min {
             self.min = value;
