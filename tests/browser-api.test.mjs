@@ -72,7 +72,8 @@ test("every source gives the CLI's rows, ids included", async () => {
     assert.deepEqual([events, (await page.evaluate(() => window.logs.info())).events], [EVENTS, EVENTS]);
     const { code, line, column, length } = await search(page, "a\n| gruopBy(x)");
     assert.deepEqual({ code, line, column, length }, { code: "bad_query", line: 2, column: 3, length: 7 });
-    assert.equal((await search(page, "", { strat: "1h" })).code, "bad_request");
+    const unknown = await search(page, "", { strat: "1h" });
+    assert.match(`${unknown.code} ${unknown.message}`, /^bad_request .*`strat`.*`$/);
     assert.deepEqual(host.requests.filter(({ method, range = "bytes=0-0" }) => method !== "GET" || !/^bytes=\d+-\d+$/.test(range)), []);
   }
 });
@@ -121,6 +122,18 @@ test("a host that blocks CORS, is not there, or has no repository is told from t
   assert.equal(await count(page), EVENTS);
   await page.context().setOffline(true);
   assert.equal((await search(page, "count()")).code, "unreachable");
+});
+
+test("open() says what is wrong with its argument, and takes a single file", async () => {
+  const page = await blankPage();
+  const outcomes = await page.evaluate(() => {
+    const files = new File(["one\ntwo\n"], "a.log");
+    const sources = ["/logs/", undefined, { url: undefined }, { url: "/logs/", timezone: "UTC" }, { files, timeZone: "UTC" }, { files, timezone: "Mars" }, { files: "a.log" }, { files: [] }, { files, url: undefined }];
+    return Promise.all(sources.map((source) => window.kerf.open(source).then(({ report }) => `${report.accepted} events`, ({ code, message }) => `${code}: ${message}`)));
+  });
+  const usage = /^bad_request: open\(\) takes an object/;
+  const expected = [usage, usage, usage, /has no option `timezone`/, /has no option `timeZone`\. It takes `timezone`/, /`Mars` is no time zone/, /takes a `File`/, /No file was chosen/, /^2 events/];
+  expected.forEach((pattern, at) => assert.match(outcomes[at], pattern));
 });
 
 test("a slow scan is shared among workers, reports progress, and stops when cancelled", async (t) => {

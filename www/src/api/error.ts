@@ -18,8 +18,10 @@ export class KerfError extends Error {
   /** The engine's `{ code, message, ... }`, or anything else that was thrown. */
   static from(thrown: unknown): KerfError {
     if (thrown instanceof KerfError) return thrown;
-    if (isFault(thrown)) return Object.assign(new KerfError(thrown.code, thrown.message), thrown);
-    return new KerfError("internal", thrown instanceof Error ? thrown.message : String(thrown));
+    if (!isFault(thrown)) return new KerfError("internal", thrown instanceof Error ? thrown.message : String(thrown));
+    // A bad option's place is in JSON that the caller never saw.
+    const message = thrown.code === "bad_request" ? thrown.message.replace(/ at line 1 column \d+(?=\.?$)/, "") : thrown.message;
+    return Object.assign(new KerfError(thrown.code, message), thrown, { message });
   }
 }
 

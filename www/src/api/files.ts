@@ -3,6 +3,7 @@
 import { Pool, sharedPool } from "../engine/pool.ts";
 import { Blobs } from "./blobs.ts";
 import { KerfError } from "./error.ts";
+import { fileList } from "./options.ts";
 import { size } from "./size.ts";
 import type { FileSource, IngestReport } from "./types.ts";
 
@@ -21,11 +22,11 @@ const BEST_RATIO = 64;
 
 export async function ingest(source: FileSource): Promise<Ingested> {
   const { timezone, dateOrder, parser, signal, onProgress, maxBytes = deviceBytes() } = source;
-  const files = Array.from(source.files);
-  if (files.length === 0) throw new KerfError("bad_request", "No file was chosen.");
+  const files = fileList(source.files);
   const total = files.reduce((sum, file) => sum + file.size, 0);
+  const listed = files.map((file, at) => ({ name: file instanceof File ? file.webkitRelativePath || file.name : `file ${at + 1}`, size: file.size }));
   const order = JSON.stringify({
-    files: files.map((file, at) => ({ name: file instanceof File ? file.webkitRelativePath || file.name : `file ${at + 1}`, size: file.size })),
+    files: listed,
     asked: { timezone, date_order: dateOrder, parser },
     now: Date.now(),
   });
@@ -59,8 +60,11 @@ export async function ingest(source: FileSource): Promise<Ingested> {
       return pool.run({ objects, put, signal, onProgress: onShareProgress }, (worker, ticket) => worker.ingest(ticket, files, order, start, end));
     };
     const shares = await Promise.all(doneByShare.map(share));
-    const report = await sharedPool.run({ objects, put, signal }, (worker, ticket) => worker.commit(ticket, order, shares));
-    return { objects, report: JSON.parse(report) as IngestReport };
+    const report = JSON.parse(await sharedPool.run({ objects, put, signal }, (worker, ticket) => worker.commit(ticket, order, shares))) as IngestReport;
+    // The engine counts each kind of trouble over all the files.
+    const [only, another] = listed.filter((file) => file.size > 0);
+    if (only && !another) report.warnings = report.warnings.map((warning) => `${only.name}: ${warning}`);
+    return { objects, report };
   } finally {
     pool.close();
   }

@@ -23,7 +23,7 @@ export class StaticHost implements Objects {
   async check(signal?: AbortSignal): Promise<void> {
     if (await this.load("head", signal)) return;
     const { origin, pathname } = this.#folder;
-    throw new KerfError("no_repository", `There is no repository at ${origin}${pathname}: its \`head\` is missing, or not public. \`kerf ingest FOLDER FILE\` makes one.`);
+    throw new KerfError("no_repository", `There is no repository at ${origin}${pathname}. Check the address: it is that of a public folder which \`kerf ingest FOLDER FILE\` has made.`);
   }
 
   async load(key: string, signal?: AbortSignal): Promise<Uint8Array | undefined> {

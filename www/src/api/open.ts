@@ -1,19 +1,17 @@
 import { sharedPool } from "../engine/pool.ts";
 import { Edge } from "./edge.ts";
-import { KerfError } from "./error.ts";
 import { ingest } from "./files.ts";
 import { StaticHost } from "./host.ts";
 import { readKept } from "./kept.ts";
 import { Opened, OpenedFiles, scannedHere } from "./logs.ts";
+import { checked } from "./options.ts";
 import type { EdgeSource, FileLogs, FileSource, HostSource, KeptSource, Logs } from "./types.ts";
 
 /** Opens log files, logs that this browser has kept, a repository's folder on a static host, or an edge endpoint. */
 export function open(source: FileSource | KeptSource): Promise<FileLogs>;
 export function open(source: FileSource | KeptSource | HostSource | EdgeSource): Promise<Logs>;
-export async function open(source: FileSource | KeptSource | HostSource | EdgeSource): Promise<Logs> {
-  if (["url", "files", "kept", "endpoint"].filter((key) => key in source).length !== 1) {
-    throw new KerfError("bad_request", "open() takes one of `url`, `files`, `kept` and `endpoint`.");
-  }
+export async function open(given: unknown): Promise<Logs> {
+  const source = checked(given);
   if ("endpoint" in source) return new Opened(new Edge(source));
   sharedPool.warm();
   if ("kept" in source) return new OpenedFiles(await readKept(source.kept));

@@ -135,7 +135,7 @@ export interface FileLogs extends Logs {
 
 export interface FileSource extends Control {
   /** Text in any format that `kerf ingest` reads, perhaps in gzip or zstd. */
-  files: Iterable<Blob> | ArrayLike<Blob>;
+  files: Blob | Iterable<Blob> | ArrayLike<Blob>;
   /** The zone of a time that says none. By default UTC. */
   timezone?: string;
   dateOrder?: "dmy" | "mdy" | "ymd";
