@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { DIST, assertAccessible, drop, shows, startBrowser, startHost } from "./support/browser.mjs";
+import { DIST, assertAccessible, drop, hasFocus, shows, stallReading, startBrowser, startHost } from "./support/browser.mjs";
 import { startEdge } from "./support/edge.mjs";
 import { kerf, scratchFolder } from "./support/programs.mjs";
 
@@ -34,8 +34,14 @@ async function run(page, query) {
   await page.keyboard.press("Enter");
 }
 
+const chosenLogs = (page) => page.getByLabel("Logs", { exact: true }).locator("option:checked").textContent();
+const lines = (count, text) => `2026-03-01 12:00:00 INFO ${text}\n`.repeat(count);
+const dropOn = (page, files) => drop(page.locator("kerf-app"), files);
+const PHONE = { viewport: { width: 360, height: 720 }, hasTouch: true, isMobile: true };
+
 async function download(page, format) {
   const [saved] = await Promise.all([page.waitForEvent("download"), button(page, `Download ${format}`).click()]);
+  assert.match(saved.suggestedFilename(), new RegExp(`^${stateOf(page).repository}-\\d{8}-\\d{6}\\.${format.toLowerCase()}$`));
   return readFileSync(await saved.path(), "utf8");
 }
 
@@ -144,21 +150,21 @@ test("the list draws few events, pages to the last, marks matches, and shows the
   const page = await open({ q: "request" });
   await shows(page, /^Newest 200 events/);
   const list = page.getByRole("group", { name: "Events" });
-  while (!(await list.getByText('"request 0 timed out"').isVisible())) await list.evaluate((element) => element.scrollBy(0, 4000));
+  while (!(await list.getByText("request 0 timed out").isVisible())) await list.evaluate((element) => element.scrollBy(0, 4000));
   await shows(page, /^1,200 events/);
   assert.ok((await list.getByRole("listitem").count()) < 80);
 
   await run(page, "/timed? out/ n=500");
   await shows(page, /^1 event /);
-  assert.deepEqual(await list.locator("mark").allTextContents(), ["500", "timed out"]);
+  assert.deepEqual(await list.locator("mark").allTextContents(), ["timed out", "500"]);
   await list.focus();
   for (const key of ["ArrowDown", "Enter", "Tab", "Enter"]) await page.keyboard.press(key);
-  const lines = page.getByRole("dialog").getByRole("listitem");
-  await lines.nth(50).waitFor();
+  const around = page.getByRole("dialog").getByRole("listitem");
+  await around.nth(50).waitFor();
   await assertAccessible(page);
   await button(page, "Earlier lines").click();
-  await lines.nth(75).waitFor();
-  assert.deepEqual((await lines.allTextContents()).map((text) => Number(text.match(/"n":(\d+)/)[1])), Array.from({ length: 76 }, (_, n) => 450 + n));
+  await around.nth(75).waitFor();
+  assert.deepEqual((await around.allTextContents()).map((text) => Number(text.match(/"n":(\d+)/)[1])), Array.from({ length: 76 }, (_, n) => 450 + n));
   await page.keyboard.press("Escape");
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await assertAccessible(page);
@@ -262,4 +268,179 @@ test("on a static host it opens a folder and dropped files, and keeps them if as
   await button(page, "Kerf").click();
   await button(page, "Forget a.log and 1 more").click();
   await page.getByRole("heading", { name: "Kept on this device" }).waitFor({ state: "detached" });
+});
+
+test("files of one name are told apart, by the back button and after a reload", async () => {
+  const page = await open({ q: "" });
+  for (const count of [2, 3]) {
+    await dropOn(page, { "app.log": lines(count, "started") });
+    await total(page, count);
+  }
+  assert.equal(await chosenLogs(page), "app.log (2)");
+  await page.goBack();
+  await shows(page, /^2 events/);
+  await page.reload();
+  await page.getByText("This search was of app.log.").waitFor();
+  assert.equal(await chosenLogs(page), "app.log (not open)");
+  await dropOn(page, { "app.log": lines(4, "started") });
+  await shows(page, /^4 events/);
+  await page.goBack();
+  await page.getByText("This search was of app.log.").waitFor();
+});
+
+test("an opening that fails or is cancelled leaves the open logs as they were", async () => {
+  const page = await open({ q: "" });
+  await dropOn(page, { "a.log": lines(2, "first") });
+  await total(page, 2);
+  await dropOn(page, { "b.log": lines(3, "second") });
+  await total(page, 3);
+  await run(page, "second");
+  await page.locator("mark").first().waitFor();
+  const assertUnchanged = async () => {
+    await shows(page, /^3 events/);
+    assert.deepEqual([stateOf(page), await chosenLogs(page)], [{ files: "b.log", q: "second" }, "b.log"]);
+  };
+
+  await dropOn(page, { "logs.zip": "PK\x03\x04 and so on" });
+  assert.match(await page.getByRole("alert").innerText(), /^logs\.zip: /);
+  await assertUnchanged();
+  await assertAccessible(page);
+  await button(page, "Dismiss").click();
+  await page.getByRole("alert").waitFor({ state: "detached" });
+
+  const resume = await stallReading(page);
+  const starts = [() => dropOn(page, { "c.log": lines(4, "third") }), () => page.getByLabel("Logs", { exact: true }).selectOption("a.log")];
+  for (const start of starts) {
+    await start();
+    await shows(page, "Reading on this device");
+    await page.keyboard.press("Escape");
+    await page.locator(".opening").waitFor({ state: "detached" });
+    await assertUnchanged();
+  }
+  await page.evaluate(() => history.go(-2));
+  await button(page.locator(".opening"), "Cancel").click();
+  await assertUnchanged();
+  await resume();
+  await page.getByLabel("Logs", { exact: true }).selectOption("a.log");
+  await shows(page, /^0 events/);
+  await run(page, "first");
+  await shows(page, /^2 events/);
+});
+
+test("the keys reach the list from anywhere but a text box, and a pick keeps the focus", async () => {
+  const page = await open({ q: "n<30" });
+  await shows(page, /^30 events/);
+  const when = page.locator(".when");
+  for (const [key, index] of [["j", 0], ["ArrowDown", 1], ["k", 0]]) {
+    await page.keyboard.press(key);
+    await hasFocus(when.nth(index));
+  }
+  for (const key of ["/", "Escape", "ArrowDown"]) await page.keyboard.press(key);
+  await hasFocus(when.first());
+
+  await page.keyboard.press("Enter");
+  await button(page.locator(".details"), "Filter by level = INFO").press("Enter");
+  await shows(page, /^27 events/);
+  await hasFocus(page.locator(".found"));
+  await button(page, "Exclude level = INFO").press("Enter");
+  await shows(page, /^0 events/);
+  await hasFocus(page.locator(".field[aria-expanded=true]"));
+});
+
+test("a Worker with no repositories says so, and shows them as they come", async () => {
+  const empty = await startEdge();
+  const page = await newPage(`${empty.origin}/#token=${empty.token}`);
+  await page.getByRole("heading", { name: "No repositories yet" }).waitFor();
+  await run(page, "count()");
+  await shows(page, "No logs are open");
+  await assertAccessible(page);
+  await empty.ingest("first", LOGS);
+  await page.locator("figure").filter({ hasText: "1,200" }).waitFor();
+  await empty.ingest("second", LOGS);
+  await page.getByLabel("Logs", { exact: true }).focus();
+  await page.getByRole("option", { name: "second" }).waitFor({ state: "attached" });
+});
+
+test("a link with a mistyped repository or zone says which", async () => {
+  const page = await open({ repository: "dmeo", q: "count()" });
+  await page.getByRole("alert").filter({ hasText: "There is no repository named dmeo. Check the name" }).waitFor();
+  await button(page, "demo").click();
+  await page.locator("figure").filter({ hasText: "1,200" }).waitFor();
+  await (await open({ zone: "Mars/Olympus" })).getByRole("alert").filter({ hasText: "Mars/Olympus is no time zone, so times are shown in UTC" }).waitFor();
+});
+
+test("a row starts with its message and does not repeat its time, and opens to the event as it came", async () => {
+  const page = await open({ q: "" });
+  const events = [
+    ['{"ts": 1772366405.5, "http": {"msg": "a, b"}, "msg": "said \\"hi\\": {", "level": "WARN"}', 'WARN said \\"hi\\": { http={"msg": "a, b"}'],
+    ['{"time":"2026-03-01T12:00:04Z","a":[1,2],"b":""}', "a=[1,2] b="],
+    ["2026-03-01 12:00:03,250 INFO plain text", "INFO plain text"],
+    ["time=2026-03-01T12:00:02Z msg=pairs", "msg=pairs"],
+  ];
+  await dropOn(page, Object.fromEntries(events.map(([raw], n) => [`${n}.log`, raw])));
+  await shows(page, /^4 events/);
+  const texts = async () => (await page.locator(".text").allTextContents()).map((text) => text.trim());
+  assert.deepEqual(await texts(), events.map(([, shown]) => shown));
+  await page.locator(".when").first().click();
+  await page.locator(".details").waitFor();
+  assert.equal((await texts())[0], events[0][0]);
+  await run(page, '"12:00:04"');
+  await shows(page, /^1 event /);
+  assert.deepEqual(await page.locator("mark").allTextContents(), ["12:00:04"]);
+});
+
+test("a chart's labels are whole and fit, on a phone too, and its legend is bare until it is pointed at", async () => {
+  for (const options of [{}, PHONE]) {
+    const page = await open({ q: "n=7" }, options);
+    await total(page, 1);
+    await page.evaluate(() => {
+      const { fillText, clearRect } = CanvasRenderingContext2D.prototype;
+      Object.assign(CanvasRenderingContext2D.prototype, {
+        clearRect(...args) {
+          this.canvas.labels = [];
+          clearRect.apply(this, args);
+        },
+        fillText(text, x, y) {
+          const isY = this.textAlign === "right";
+          this.canvas.labels.push({ text, isY, fits: isY || x + this.measureText(text).width / 2 <= this.canvas.width });
+          fillText.call(this, text, x, y);
+        },
+      });
+    });
+    for (const [q, shown] of [["n=7 or n=900", /^2 events/], ["n<1100", /^Newest/], ["n<3 | timeChart(level, span=1m)", /^\d rows/]]) {
+      await run(page, q);
+      await shows(page, shown);
+      await page.waitForFunction(() => document.querySelector("kerf-app").shadowRoot.querySelector("canvas")?.labels?.length);
+      const labels = await page.locator("canvas").evaluate((canvas) => canvas.labels);
+      const counts = labels.filter(({ isY }) => isY).map(({ text }) => text);
+      assert.ok(counts.length > 1 && counts.every((text) => /^\d+$/.test(text)) && labels.every(({ fits }) => fits), JSON.stringify(labels));
+    }
+    assert.doesNotMatch(await page.getByRole("group", { name: "Legend" }).ariaSnapshot(), /Time|INFO ?:/);
+  }
+});
+
+test("a phone shows the date and the whole theme, and a number before its button", async () => {
+  const page = await open({ q: "n=7" }, PHONE);
+  assert.equal(await page.locator(".when").innerText(), "03-01 00:07:00");
+  const widths = await page.getByLabel("Theme").evaluate((select) => [select.offsetWidth, (select.style.width = "max-content") && select.offsetWidth]);
+  assert.ok(widths[0] >= widths[1], `${widths}`);
+  await run(page, "groupBy(level)");
+  const [value, exclude] = [await button(page, "Filter by _count = 120").boundingBox(), await button(page, "Exclude _count = 120").boundingBox()];
+  assert.ok(value.x < exclude.x);
+});
+
+test("small and empty files are described in words that fit them", async () => {
+  const page = await open({ q: "" });
+  await dropOn(page, { "prices.csv": "time;price\n2026-03-01 12:00:01;12,5\n" });
+  await page.getByText(/^prices\.csv: 1 row had a number with a comma/).waitFor();
+  await shows(page, /^1 event .* read [\d.]+ k?B · pruned/s);
+  await run(page, "123456");
+  await shows(page, /^0 events/);
+  assert.equal(await page.getByText("Letter case matters").count(), 0);
+  await run(page, "Price");
+  await page.getByText("Letter case matters").waitFor();
+
+  await dropOn(page, { "empty.log": "" });
+  await page.getByText("These logs have no events.").waitFor();
+  assert.doesNotMatch(await page.locator("main").innerText(), /as nothing|Keep|Letter case|pruned/);
 });

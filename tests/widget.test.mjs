@@ -5,8 +5,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { DIST, assertAccessible, drop, shows, startBrowser, startHost } from "./support/browser.mjs";
+import { DIST, assertAccessible, drop, hasFocus, shows, stallReading, startBrowser, startHost } from "./support/browser.mjs";
 import { freePort, serve, startEdge } from "./support/edge.mjs";
 import { ROOT, kerf, scratchFolder } from "./support/programs.mjs";
 
@@ -79,6 +80,65 @@ test("with no source it takes dropped files, and asks about dates that are in do
   await tab.getByRole("button", { name: "2026-03-04 10:00:00.000" }).waitFor();
   await tab.locator("kerf-search").evaluate((element) => Object.assign(element, { src: "/logs/", query: "level=ERROR" }));
   await shows(tab, /^25 events/);
+});
+
+test("a new getToken after a refusal searches again, and one for every error does not spin", async () => {
+  const tab = await newPage(`${host.origin}/edge`);
+  const element = tab.locator("kerf-search");
+  await element.evaluate((own) => {
+    window.errors = 0;
+    own.getToken = () => "wrong";
+    own.addEventListener("kerf-error", () => (own.getToken = () => `wrong ${++window.errors}`));
+  });
+  await tab.waitForFunction(() => window.errors > 0);
+  await sleep(1000);
+  assert.ok((await tab.evaluate(() => window.errors)) < 8);
+  await element.evaluate((own, token) => {
+    own.addEventListener("kerf-error", () => (own.getToken = () => token));
+    own.getToken = () => token;
+  }, edge.token);
+  await shows(tab, /^25 events/);
+});
+
+test("other files replace the open ones only once they are read, and the keys work from the query", async () => {
+  const tab = await newPage(`${host.origin}/files`);
+  const element = tab.locator("kerf-search");
+  await tab.getByText("Drop log files here").waitFor();
+  await drop(element, { "a.log": "one\ntwo\n" });
+  await shows(tab, /^2 events/);
+  await drop(element, { "logs.zip": "PK\x03\x04 and so on" });
+  await tab.getByRole("alert").waitFor();
+  const resume = await stallReading(tab);
+  await drop(element, { "b.log": "three\n" });
+  await shows(tab, "Reading on this device");
+  await tab.keyboard.press("Escape");
+  await tab.locator(".opening").waitFor({ state: "detached" });
+  await shows(tab, /^2 events/);
+  assert.equal(await element.evaluate((own) => own.files[0].name), "a.log");
+  await resume();
+  await drop(element, { "b.log": "three\n" });
+  await shows(tab, /^1 event /);
+  assert.equal(await element.evaluate((own) => own.files[0].name), "b.log");
+  await tab.getByLabel("Query").press("Escape");
+  await tab.keyboard.press("j");
+  await hasFocus(tab.locator(".when"));
+});
+
+test("it shows a custom range in its zone, and says when that is no zone", async () => {
+  const tab = await newPage(`${host.origin}/static`);
+  await shows(tab, /^25 events/);
+  const set = (properties) => tab.locator("kerf-search").evaluate((element, own) => Object.assign(element, own).updateComplete, properties);
+  for (const [properties, label] of [
+    [{ start: "2h" }, "Since 2h ago"],
+    [{ start: "2026-03-01T01:00:00Z", end: `${Date.UTC(2026, 2, 1, 2, 0, 30)}`, timezone: "Asia/Tokyo" }, "2026-03-01 10:00 to 2026-03-01 11:00:30"],
+  ]) {
+    await set(properties);
+    assert.equal(await tab.locator("option:checked").textContent(), label);
+  }
+  await tab.evaluate(() => document.addEventListener("kerf-error", ({ detail }) => (window.code = detail.code)));
+  await set({ timezone: "Mars/Olympus" });
+  await tab.getByRole("alert").filter({ hasText: "Mars/Olympus is no time zone" }).waitFor();
+  assert.equal(await tab.evaluate(() => window.code), "bad_request");
 });
 
 test("its script may come from another origin, such as the Worker", async () => {

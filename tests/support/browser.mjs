@@ -68,6 +68,23 @@ export function shows(page, text) {
   return page.getByRole("status").filter({ hasText: text }).waitFor();
 }
 
+/** Waits until the focus is on this element. */
+export function hasFocus(locator) {
+  return locator.and(locator.page().locator(":focus")).waitFor();
+}
+
+/** Files that are opened from now on are never read, until the function that it gives is called. */
+export async function stallReading(page) {
+  await page.evaluate(() => {
+    const { postMessage } = Worker.prototype;
+    Worker.prototype.postMessage = function (call) {
+      if (call.m !== "ingest") postMessage.call(this, call);
+    };
+    window.resume = () => void (Worker.prototype.postMessage = postMessage);
+  });
+  return () => page.evaluate(() => window.resume());
+}
+
 /** Drops files on an element. Each is a name and a text. */
 export function drop(locator, files) {
   return locator.evaluate((element, all) => {

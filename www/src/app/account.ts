@@ -5,6 +5,9 @@ import { call, failure } from "../api/edge.ts";
 import { KerfError } from "../api/error.ts";
 import { recall, remember } from "./stored.ts";
 
+/** How often a Worker with no repositories is asked again, while the page is in sight. */
+const EMPTY_POLL_MILLIS = 5000;
+
 export class Account {
   /** Undefined until it is known. A static host has none. */
   hasWorker?: boolean;
@@ -13,9 +16,14 @@ export class Account {
   error?: KerfError;
   token = recall("token");
   readonly #host: ReactiveControllerHost;
+  readonly #onFirst: () => void;
 
-  constructor(host: ReactiveControllerHost) {
+  /** `onFirst` is called when a Worker that had no repositories gets one. */
+  constructor(host: ReactiveControllerHost, onFirst: () => void) {
     this.#host = host;
+    this.#onFirst = onFirst;
+    addEventListener("focus", () => void this.relist());
+    setInterval(() => this.repositories?.length === 0 && !document.hidden && void this.relist(), EMPTY_POLL_MILLIS);
   }
 
   /** Where shippers and the CLI reach the Worker. */
@@ -46,6 +54,16 @@ export class Account {
       [this.repositories, this.error] = [undefined, KerfError.from(thrown)];
     }
     this.#host.requestUpdate();
+  }
+
+  /** Nobody has asked for this, so a failure leaves the list as it was. */
+  async relist(): Promise<void> {
+    const { token, repositories: earlier } = this;
+    const listed = token && earlier && (await this.#list(token).catch(() => undefined));
+    if (!listed || this.repositories !== earlier) return;
+    this.repositories = listed;
+    this.#host.requestUpdate();
+    if (earlier.length === 0 && listed.length > 0) this.#onFirst();
   }
 
   async #list(token: string): Promise<string[]> {

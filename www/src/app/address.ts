@@ -38,6 +38,11 @@ export class Address {
   }
 }
 
+/** The name of the logs that it is a search of. */
+export function sourceName(state: State): string | undefined {
+  return SOURCES.map((key) => state[key]).find((name) => name !== undefined);
+}
+
 function href(state: State): string {
   const pairs = KEYS.flatMap((key) => (state[key] === undefined ? [] : [[key, state[key]]]));
   return `${location.pathname}#${new URLSearchParams(pairs).toString()}`;

@@ -4,18 +4,21 @@ import { html, LitElement, nothing, type TemplateResult, unsafeCSS } from "lit";
 import { customElement, query, state } from "lit/decorators.js";
 import { keyed } from "lit/directives/keyed.js";
 import { KerfError } from "../api/error.ts";
-import type { Row, TimeRange } from "../api/types.ts";
+import type { Logs, Row, TimeRange } from "../api/types.ts";
 import { OpenedFiles } from "../api/logs.ts";
 import { acceptDrops, fileButton } from "../parts/drop.ts";
-import { knownZone } from "../parts/format.ts";
+import { isTyping, steerToList, targetOf } from "../parts/keys.ts";
+import { fileWarnings } from "../parts/opener.ts";
 import { valueOf } from "../parts/part.ts";
 import { problem } from "../parts/problem.ts";
 import "../parts/results.ts";
 import { Runner } from "../parts/runner.ts";
 import { sharedStyles } from "../parts/styles.ts";
 import type { Pick } from "../parts/value.ts";
+import { knownZone, zoneNotice } from "../parts/zone.ts";
+import { missingRepository, NOTHING_OPEN } from "./absent.ts";
 import { Account } from "./account.ts";
-import { Address, SOURCES, type State, switchTo } from "./address.ts";
+import { Address, sourceName, type State, switchTo } from "./address.ts";
 import styles from "./app.css?inline";
 import "./around.ts";
 import type { Companion, Subject } from "./companion.ts";
@@ -50,11 +53,13 @@ export class App extends LitElement {
   @state() private theme = recall("theme") ?? "light dark";
   @query("kerf-editor") private editor!: Editor;
 
-  readonly #account = new Account(this);
+  readonly #account = new Account(this, () => this.#go({}));
   readonly #address = new Address(this, (earlier, token) => void this.#arrive(earlier, token));
-  readonly #sources = new Sources(this, this.#account, () => void this.#search());
+  readonly #sources = new Sources(this, this.#account, (changes) => this.#go(changes));
   readonly #fields = new FieldFinder(this);
   readonly #runner = new Runner(this);
+  /** The logs that the results and the fields are of. */
+  #searched?: Logs;
 
   get #state(): State {
     return this.#address.state;
@@ -79,6 +84,10 @@ export class App extends LitElement {
     document.title = this.#state.q ? `${this.#state.q.slice(0, 80)} · Kerf` : "Kerf";
   }
 
+  #go(changes: State): void {
+    if (!this.#address.go(changes)) void this.#arrive(this.#state);
+  }
+
   /** Follows a change of the address. */
   async #arrive(earlier: State, token?: string): Promise<void> {
     if (earlier.q !== this.#state.q) this.editor.text = this.#state.q ?? "";
@@ -86,9 +95,9 @@ export class App extends LitElement {
     else if (this.#account.hasWorker === undefined) await this.#account.refresh();
     const { repositories = [] } = this.#account;
     const repository = repositories.includes("demo") ? "demo" : repositories[0];
-    if (repository && SOURCES.every((key) => this.#state[key] === undefined)) this.#address.go({ repository }, true);
-    else if (!this.#sources.follow(this.#state)) this.#clear();
-    else if (SEARCH_KEYS.some((key) => earlier[key] !== this.#state[key])) await this.#search();
+    if (repository && sourceName(this.#state) === undefined && !this.#sources.opener.isOpening) return void this.#address.go({ repository }, true);
+    this.#sources.follow(this.#state);
+    if (this.#sources.logs !== this.#searched || SEARCH_KEYS.some((key) => earlier[key] !== this.#state[key])) await this.#search();
   }
 
   #clear(): void {
@@ -99,6 +108,7 @@ export class App extends LitElement {
 
   async #search(isRepeat = false): Promise<void> {
     const [{ logs }, { q }] = [this.#sources, this.#state];
+    this.#searched = logs;
     this.#clear();
     if (!logs) return;
     if (q === undefined) {
@@ -119,14 +129,16 @@ export class App extends LitElement {
     const q = changes.q ?? this.editor.text;
     this.editor.text = q;
     addRecentQuery(q);
+    // What was clicked is about to go, and would take the focus with it.
+    if (this.shadowRoot?.activeElement?.closest(".found, .welcome")) this.#focusResults();
+    if (!this.#sources.logs) void this.#account.relist();
     if (this.#address.go({ ...changes, q, view: q === this.#state.q ? this.#state.view : undefined })) return;
-    if (this.#sources.follow(this.#state)) void this.#search(true);
+    this.#sources.follow(this.#state);
+    void this.#search(true);
   }
 
   #openFiles(files: File[]): void {
-    const source = switchTo({ files: this.#sources.choose(files, this.#zone), q: this.#sources.logs ? "" : (this.#state.q ?? "") });
-    this.#clear();
-    if (!this.#address.go(source)) this.#sources.follow(this.#state);
+    this.#sources.chooseFiles(files, this.#zone, this.#sources.logs ? "" : (this.#state.q ?? ""));
   }
 
   #kept({ detail: kept }: CustomEvent<string>): void {
@@ -148,12 +160,24 @@ export class App extends LitElement {
   }
 
   #key(event: KeyboardEvent): void {
-    const [target] = event.composedPath();
-    const isTyping = target instanceof HTMLElement && (target.isContentEditable || target.matches("input, select, textarea"));
-    if (event.key === "Escape" && !event.defaultPrevented) this.#cancel();
-    if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    this.editor.focus();
+    if (event.defaultPrevented || event.isComposing || this.renderRoot.querySelector("dialog[open], :popover-open")) return;
+    const target = targetOf(event);
+    if (event.key === "Escape") {
+      if (this.#sources.opener.isOpening) this.#sources.opener.cancel();
+      else this.#cancel();
+      if (target?.isContentEditable) this.#focusResults();
+    } else if (event.key === "/" && !isTyping(event) && !event.ctrlKey && !event.metaKey) {
+      event.preventDefault();
+      this.editor.focus();
+    } else if (!(event.key.startsWith("Arrow") && target?.closest(".fields"))) {
+      // The arrows scroll the fields.
+      steerToList(event, this.renderRoot);
+    }
+  }
+
+  /** On an element that outlasts a search. */
+  #focusResults(): void {
+    (this.renderRoot.querySelector<HTMLElement>(".found") ?? this.renderRoot.querySelector("main"))?.focus({ preventScroll: true });
   }
 
   protected override render(): TemplateResult {
@@ -171,23 +195,34 @@ export class App extends LitElement {
           ${outcome ? html`<button class="narrow" aria-expanded=${this.showsFields} @click=${() => (this.showsFields = !this.showsFields)}>Fields</button>` : nothing}
         </div>
       </div>
-      <main>
-        ${logs instanceof OpenedFiles ? keyed(logs, html`<kerf-report .logs=${logs} .name=${this.#state.files} @kept=${this.#kept}></kerf-report>`) : nothing} ${opener.render()}
+      <main tabindex="-1">
+        ${logs instanceof OpenedFiles ? keyed(logs, html`<kerf-report .logs=${logs} .name=${this.#state.files} @kept=${this.#kept}></kerf-report>`) : nothing}
+        ${fileWarnings(logs)} ${zoneNotice(this.#state.zone)} ${opener.render()}
         ${this.pickError ? problem(this.pickError, this.#zone, () => undefined) : nothing}
-        ${logs && this.#state.q !== undefined ? keyed(logs, this.#results()) : opener.isOpening || this.#account.hasWorker === undefined ? nothing : this.#welcome()}
+        ${this.#content()}
       </main>
       ${this.around && logs ? html`<kerf-around .logs=${logs} .event=${this.around} zone=${this.#zone} @dismiss=${() => (this.around = undefined)}></kerf-around>` : nothing}
     </div>`;
+  }
+
+  #content(): unknown {
+    const [{ logs, opener }, { q, repository }] = [this.#sources, this.#state];
+    const isMissing = [this.#runner.outcome?.error, q === undefined && this.#fields.outcome].some((error) => error instanceof KerfError && error.code === "no_repository");
+    if (isMissing && repository !== undefined) return missingRepository(repository, this.#account.repositories ?? [], (other) => this.#address.go({ repository: other }));
+    if (logs && q !== undefined) return keyed(logs, this.#results());
+    if (this.#account.hasWorker === undefined) return nothing;
+    // Hidden and not removed, so that what was typed in it outlasts a failure.
+    return html`${q === undefined || opener.isOpening || opener.error ? nothing : NOTHING_OPEN} ${this.#welcome()}`;
   }
 
   #header(): TemplateResult {
     const chooseTheme = (event: Event): void => remember("theme", (this.theme = valueOf(event)));
     const signOut = (): void => {
       this.#account.signOut();
-      if (!this.#address.go(switchTo({ q: undefined }))) void this.#arrive(this.#state);
+      this.#go(switchTo({ q: undefined }));
     };
-    return html`<h1><button title="The first screen" @click=${() => this.#address.go({ q: undefined, view: undefined })}><img src=${icon} alt="" />Kerf</button></h1>
-      ${this.#sources.picker(this.#state, (source) => this.#address.go(switchTo(source)))} ${fileButton("Open files", (files) => this.#openFiles(files))}
+    return html`<h1><button title="The first screen" @click=${() => this.#address.go({ q: undefined, view: undefined })}><img src=${icon} alt="" /><span>Kerf</span></button></h1>
+      ${this.#sources.picker(this.#state)} ${fileButton("Open files", (files) => this.#openFiles(files))}
       <select class="theme" aria-label="Theme" @change=${chooseTheme}>
         ${Object.entries(THEMES).map(([theme, label]) => html`<option value=${theme} ?selected=${theme === this.theme}>${label}</option>`)}
       </select>
@@ -196,11 +231,12 @@ export class App extends LitElement {
 
   #results(): TemplateResult {
     const { outcome } = this.#runner;
-    const tools = outcome?.answer?.rows.length ? keyed(outcome.request, html`<kerf-download class="choices" .outcome=${outcome}></kerf-download>`) : nothing;
+    const download = html`<kerf-download class="choices" .outcome=${outcome} .name=${sourceName(this.#state) ?? ""} zone=${this.#zone}></kerf-download>`;
+    const tools = outcome?.answer?.rows.length ? keyed(outcome.request, download) : nothing;
     const hasHistogram = !outcome?.answer?.columns?.includes("_bucket") && (this.subject !== undefined || !outcome?.error);
     return html`<div class="workspace">
       <section class="fields ${this.showsFields ? "shown" : ""}" aria-label="Fields"><kerf-fields .subject=${this.subject} .list=${this.#fields.outcome}></kerf-fields></section>
-      <div class="found">
+      <div class="found" tabindex="-1">
         ${hasHistogram ? html`<kerf-histogram .subject=${this.subject} zone=${this.#zone}></kerf-histogram>` : nothing}
         <kerf-results isInteractive .outcome=${outcome} .view=${this.#state.view} .tools=${tools} zone=${this.#zone} @more=${() => this.#runner.more()}
           @view=${(event: CustomEvent<string>) => this.#address.go({ view: event.detail }, true)} @around=${(event: CustomEvent<Row>) => (this.around = event.detail)}></kerf-results>
@@ -212,12 +248,13 @@ export class App extends LitElement {
     return welcome({
       account: this.#account,
       state: this.#state,
-      opened: this.#sources.logs && SOURCES.map((key) => this.#state[key]).find(Boolean),
+      opened: this.#sources.logs && sourceName(this.#state),
+      isHidden: this.#sources.opener.isOpening,
       fields: this.#fields.list,
       kept: this.#sources.kept,
       run: (q) => this.#run({ q }),
       openFiles: (files) => this.#openFiles(files),
-      openSource: (source) => this.#address.go(switchTo(source)) || this.#sources.follow(this.#state),
+      openSource: (source) => this.#sources.choose(source),
       forget: (name) => void this.#sources.forget(name).then(() => name === this.#state.kept && this.#address.go(switchTo({}), true)),
       signIn: (token, stays) => void this.#account.signIn(token, stays).then(() => this.#arrive(this.#state)),
     });

@@ -10,6 +10,7 @@ import { counted } from "../parts/format.ts";
 import { Part } from "../parts/part.ts";
 import type { Outcome } from "../parts/runner.ts";
 import { prose } from "../parts/text.ts";
+import { downloadName } from "./names.ts";
 
 type Format = "csv" | "ndjson";
 
@@ -39,6 +40,9 @@ async function file({ request: { logs, query, range }, answer }: Outcome, format
 @customElement("kerf-download")
 export class Download extends Part {
   @property({ attribute: false }) outcome?: Outcome;
+  /** Of the logs, for the file's name. */
+  @property({ attribute: false }) name = "";
+  @property() zone = "UTC";
   @state() private running?: AbortController;
   @state() private rows = 0;
   @state() private error?: KerfError;
@@ -61,7 +65,7 @@ export class Download extends Part {
     try {
       const blob = await file(this.outcome, format, signal, (rows) => (this.rows = rows));
       const href = URL.createObjectURL(new Blob([blob], { type: format === "csv" ? "text/csv" : "application/x-ndjson" }));
-      Object.assign(document.createElement("a"), { href, download: `kerf.${format}` }).click();
+      Object.assign(document.createElement("a"), { href, download: `${downloadName(this.name, this.zone)}.${format}` }).click();
       // The browser has taken the blob by then, and nothing says when it has.
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     } catch (thrown) {

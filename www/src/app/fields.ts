@@ -89,6 +89,8 @@ export class FieldPanel extends Companion {
     if (top.length === 0) return html`<p class="values muted">No matching event has it.</p>`;
     const item = ({ value, count }: Top[number]): TemplateResult =>
       html`<li .style=${`--share: ${count / (top[0]?.count ?? 1)}`}>${pickable(name, value, visible(value), "events")}<span>${number(count)}</span></li>`;
-    return html`<ul class="values" aria-label="Top values of ${visible(name)}">${top.map(item)}</ul>`;
+    // The values are about to be counted again, so the focus goes to their field.
+    const keepFocus = ({ currentTarget }: Event): void => ((currentTarget as Element).previousElementSibling as HTMLElement).focus();
+    return html`<ul class="values" @pick=${keepFocus} aria-label="Top values of ${visible(name)}">${top.map(item)}</ul>`;
   }
 }

@@ -9,12 +9,7 @@ import type { FileLogs } from "../api/types.ts";
 import { counted } from "../parts/format.ts";
 import { Part } from "../parts/part.ts";
 import { prose } from "../parts/text.ts";
-
-/** Many files are called `app.log`, and keeping one must not replace another. */
-function freeName(name: string, taken: string[], number = 1): string {
-  const numbered = number > 1 ? `${name} (${number})` : name;
-  return taken.includes(numbered) ? freeName(name, taken, number + 1) : numbered;
-}
+import { freeName } from "./names.ts";
 
 /** Make one for each `logs`. It tells `kept` with their name, which nobody hears once other logs have replaced it. */
 @customElement("kerf-report")
@@ -26,10 +21,11 @@ export class Report extends Part {
 
   protected override render(): TemplateResult {
     const { logs: { report }, name, keeping } = this;
+    if (report.accepted === 0) return html`<p class="notice">${report.raw_bytes === 0 ? "There was nothing to read" : `Read ${size(report.raw_bytes)}, and found no events`}.</p>`;
     const assumed = Object.keys(report.zones).filter((zone) => zone !== "own");
     const zones = assumed.length > 0 ? `, taking times with no zone as ${assumed.join(", ")}` : "";
     return html`<div class="notice report">
-        <p>Read ${counted(report.accepted, "event")} (${size(report.raw_bytes)}) as ${Object.keys(report.formats).join(", ") || "nothing"}${zones}.</p>
+        <p>Read ${counted(report.accepted, "event")} (${size(report.raw_bytes)}) as ${Object.keys(report.formats).join(", ")}${zones}.</p>
         ${name === undefined ? nothing : html`<button ?disabled=${keeping === true} @click=${() => this.#keep(name)}>Keep on this device</button>`}
       </div>
       ${keeping instanceof KerfError ? html`<p class="problem" role="alert">${prose(keeping.message)}</p>` : nothing}`;

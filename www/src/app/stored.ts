@@ -11,7 +11,7 @@ function attempt<T>(action: () => T): T | undefined {
   }
 }
 
-export function recall(name: "token" | "theme" | "history"): string | undefined {
+export function recall(name: "token" | "theme" | "history" | "files"): string | undefined {
   return attempt(() => sessionStorage.getItem(`kerf.${name}`) ?? localStorage.getItem(`kerf.${name}`)) ?? undefined;
 }
 
@@ -23,11 +23,24 @@ export function remember(name: Parameters<typeof recall>[0], value?: string, las
   });
 }
 
+function recallList(name: "history" | "files"): string[] {
+  return attempt(() => (JSON.parse(recall(name) ?? "[]") as unknown[]).map(String)) ?? [];
+}
+
 /** The newest first. */
 export function recentQueries(): string[] {
-  return attempt(() => (JSON.parse(recall("history") ?? "[]") as unknown[]).map(String)) ?? [];
+  return recallList("history");
 }
 
 export function addRecentQuery(query: string): void {
   if (query.trim()) remember("history", JSON.stringify([...new Set([query, ...recentQueries()])].slice(0, HISTORY_QUERIES)));
+}
+
+/** Those that this tab's addresses may hold, from before a reload too. */
+export function fileSetNames(): string[] {
+  return recallList("files");
+}
+
+export function addFileSetName(name: string): void {
+  remember("files", JSON.stringify([...fileSetNames(), name]), false);
 }

@@ -4,9 +4,10 @@ import { TZDate } from "@date-fns/tz";
 import { html, nothing, type PropertyValues, type TemplateResult } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
 import { guard } from "lit/directives/guard.js";
-import { clock, localZone } from "../parts/format.ts";
+import { clock } from "../parts/format.ts";
 import { Part, valueOf } from "../parts/part.ts";
 import { ageOf, CUSTOM, rangeList } from "../parts/ranges.ts";
+import { localZone } from "../parts/zone.ts";
 
 const ZONES = ["UTC", localZone, ...Intl.supportedValuesOf("timeZone")];
 const MILLIS = /^-?\d+$/;
@@ -37,7 +38,7 @@ export class TimePicker extends Part {
       if (!this.wantsCustom) this.tell("zoom", { start: chosen || undefined });
     };
     const zones = (): TemplateResult[] => [...new Set([...ZONES, this.zone])].map((zone) => html`<option .selected=${zone === this.zone}>${zone}</option>`);
-    return html`${rangeList(age, true, choose)}
+    return html`${rangeList(age, "Custom range", choose)}
       <select class="zone" aria-label="Time zone" @change=${(event: Event) => this.tell("zone", valueOf(event))}>${guard([this.zone], zones)}</select>
       ${age === CUSTOM ? this.#custom() : nothing}`;
   }

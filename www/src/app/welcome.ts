@@ -13,6 +13,7 @@ export interface Welcome {
   state: State;
   /** The name of the logs that are open, if any are. */
   opened?: string;
+  isHidden: boolean;
   fields?: FieldList;
   kept: string[];
   run: (query: string) => void;
@@ -21,6 +22,11 @@ export interface Welcome {
   forget: (name: string) => void;
   signIn: (token: string, stays: boolean) => void;
 }
+
+const NO_REPOSITORIES = html`<section class="wide">
+  <h2>No repositories yet</h2>
+  <p>The first logs that you send to this Worker make one, and it will appear here. The commands are under “Connect a shipper”.</p>
+</section>`;
 
 function submitted(take: (field: (name: string) => string) => void): (event: SubmitEvent) => void {
   return (event) => {
@@ -32,11 +38,12 @@ function submitted(take: (field: (name: string) => string) => void): (event: Sub
 
 export function welcome(context: Welcome): TemplateResult {
   const { account } = context;
-  return html`<div class="welcome scroller">
+  return html`<div class="welcome scroller" ?hidden=${context.isHidden}>
     <div class="cards">
       <p class="lead">Log search with no servers and no index.</p>
-      ${account.hasWorker && !account.repositories ? signIn(context) : nothing} ${tryQuery(context)} ${dropFile(context)} ${connect(context)}
-      <p class="keys muted"><kbd>/</kbd> goes to the query, <kbd>Enter</kbd> runs it, <kbd>Shift</kbd>+<kbd>Enter</kbd> starts a line, <kbd>Tab</kbd> completes, and <kbd>Esc</kbd> cancels.</p>
+      ${account.hasWorker && !account.repositories ? signIn(context) : nothing} ${account.repositories?.length === 0 ? NO_REPOSITORIES : nothing}
+      ${tryQuery(context)} ${dropFile(context)} ${connect(context)}
+      <p class="keys muted"><kbd>/</kbd> goes to the query, <kbd>Enter</kbd> runs it, <kbd>Shift</kbd>+<kbd>Enter</kbd> starts a line, <kbd>Tab</kbd> completes, <kbd>Esc</kbd> cancels, and <kbd>j</kbd> and <kbd>k</kbd> move among events.</p>
     </div>
   </div>`;
 }

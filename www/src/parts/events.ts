@@ -5,6 +5,7 @@ import { customElement } from "lit/decorators.js";
 import { repeat } from "lit/directives/repeat.js";
 import type { Row } from "../api/types.ts";
 import { counted, time } from "./format.ts";
+import { gist } from "./gist.ts";
 import { Scroller } from "./scroller.ts";
 import { cell, line, visible } from "./text.ts";
 import { pickable } from "./value.ts";
@@ -12,6 +13,11 @@ import { pickable } from "./value.ts";
 const SHOWN_CHARS = 50_000;
 const SHOWN_FIELDS = 300;
 const STEPS: Record<string, number | undefined> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
+
+/** How many events down the list a key moves, if it does. */
+export function stepOf({ key, ctrlKey, metaKey, altKey }: KeyboardEvent): number | undefined {
+  return ctrlKey || metaKey || altKey ? undefined : STEPS[key];
+}
 
 export function severity(row: Row): string {
   const level = String(cell(row, "level") ?? "");
@@ -37,7 +43,7 @@ export class EventList extends Scroller {
     // After a jump the old elements take the new events, which is several times quicker than replacing them.
     const hasJumped = first > this.#drawn.last || last < this.#drawn.first;
     const { shift } = (this.#drawn = { first, last, shift: this.#drawn.shift + (hasJumped ? this.#drawn.first - first : 0) });
-    return html`<div class="scroller" tabindex="0" role="group" aria-label="Events" @keydown=${this.#step}>
+    return html`<div class="scroller" tabindex="0" role="group" aria-label="Events" @keydown=${(event: KeyboardEvent) => this.step(event)}>
       <div role="list" .style=${`padding: ${above}px 0 ${below}px`}>
         ${repeat(items, ({ index }) => index + shift, ({ index }) => this.#event(index, this.answer.rows[index] ?? {}))}
       </div>
@@ -54,7 +60,7 @@ export class EventList extends Scroller {
   }
 
   #event(index: number, row: Row): TemplateResult {
-    const [isOpen, when] = [this.#expanded.has(index), stamp(row, this.zone)];
+    const [isOpen, when, marks] = [this.#expanded.has(index), stamp(row, this.zone), this.answer.marks?.[index]];
     const toggle = (): void => {
       if (!this.#expanded.delete(index)) this.#expanded.add(index);
       this.requestUpdate();
@@ -66,8 +72,8 @@ export class EventList extends Scroller {
     const size = this.answer.cursor === null ? this.answer.rows.length : -1;
     return html`<div class="event ${severity(row)} ${isOpen ? "open" : ""}" role="listitem" data-index=${index} aria-posinset=${index + 1} aria-setsize=${size}>
       <div class="line">
-        <button class="when" aria-expanded=${isOpen} @click=${toggle}>${when ? html`<span class="date">${when.slice(0, 11)}</span>${when.slice(11)}` : "Fields"}</button>
-        <span class="text" @click=${toggleUnlessSelecting}>${line(row, this.answer.marks?.[index], isOpen ? SHOWN_CHARS : undefined)}</span>
+        <button class="when" aria-expanded=${isOpen} @click=${toggle}>${when ? html`<span class="fine">${when.slice(0, 5)}</span>${when.slice(5, -4)}<span class="fine">${when.slice(-4)}</span>` : "Fields"}</button>
+        <span class="text" @click=${toggleUnlessSelecting}>${isOpen ? line(row, marks, SHOWN_CHARS) : gist(row, marks)}</span>
       </div>
       ${isOpen ? this.#details(row) : nothing}
     </div>`;
@@ -90,14 +96,21 @@ export class EventList extends Scroller {
     </div>`;
   }
 
-  #step(event: KeyboardEvent): void {
-    const step = event.ctrlKey || event.metaKey || event.altKey ? undefined : STEPS[event.key];
+  /** Moves the focus as the key says. From outside the events, it goes to the first one in sight. */
+  step(event: KeyboardEvent): void {
+    const step = stepOf(event);
     if (step === undefined) return;
     event.preventDefault();
-    const from = (event.target as Element).closest<HTMLElement>(".event")?.dataset.index;
+    const from = this.querySelector<HTMLElement>(".event:focus-within")?.dataset.index;
     const index = from === undefined ? (this.virtualizer.range?.startIndex ?? 0) : Number(from) + step;
     const next = this.querySelector<HTMLElement>(`[data-index="${index}"] .when`);
     next?.focus({ preventScroll: true });
     next?.scrollIntoView({ block: "nearest" });
+  }
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "kerf-events": EventList;
   }
 }

@@ -4,8 +4,6 @@ import { tzOffset } from "@date-fns/tz";
 
 const numbers = new Intl.NumberFormat("en", { maximumSignificantDigits: 6, maximumFractionDigits: 2, roundingPriority: "morePrecision" });
 
-export const localZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
-
 export function number(value: number | bigint): string {
   return numbers.format(value);
 }
@@ -22,11 +20,6 @@ export function percent(part: number, whole: number): string {
 
 export function duration(millis: number): string {
   return millis < 1000 ? `${Math.ceil(millis)} ms` : `${(millis / 1000).toFixed(1)} s`;
-}
-
-/** The zone if the browser knows it, and else the browser's own. */
-export function knownZone(zone?: string): string {
-  return zone && !Number.isNaN(tzOffset(zone, new Date())) ? zone : localZone;
 }
 
 /** What a clock in the zone showed, as `2026-03-04T05:06:07.000`. */

@@ -1,78 +1,109 @@
 // Opens one source at a time for an element, and shows how that goes.
 
-import { html, type ReactiveControllerHost } from "lit";
+import { html, nothing, type ReactiveControllerHost } from "lit";
 import { KerfError } from "../api/error.ts";
 import { OpenedFiles } from "../api/logs.ts";
 import { open } from "../api/open.ts";
+import type { AnySource } from "../api/options.ts";
 import { size } from "../api/size.ts";
-import type { EdgeSource, FileSource, HostSource, IngestReport, KeptSource, Logs, Progress } from "../api/types.ts";
+import type { Logs, Progress } from "../api/types.ts";
 import { openingProblem } from "./problem.ts";
 import { progressBar } from "./status.ts";
 import { prose } from "./text.ts";
 
-export type AnySource = FileSource | KeptSource | HostSource | EdgeSource;
+interface Listeners {
+  onError?: (error: KerfError) => void;
+  onCancel?: () => void;
+}
+
+/** An opening that is under way, or has failed. */
+interface Attempt {
+  source: AnySource;
+  onOpened: (source: AnySource) => void;
+  control: AbortController;
+  progress?: Progress;
+  error?: KerfError;
+}
 
 export class Opener {
+  /** They stay open until others are, so a failure loses nothing. */
   logs?: Logs;
-  error?: KerfError;
-  #source?: AnySource;
-  #progress?: Progress;
-  #opening?: AbortController;
+  #attempt?: Attempt;
   readonly #host: ReactiveControllerHost;
-  readonly #onSettled: () => void;
+  readonly #listeners: Listeners;
 
-  /** `onSettled` is called when there are `logs`, or an `error`. */
-  constructor(host: ReactiveControllerHost, onSettled: () => void) {
+  constructor(host: ReactiveControllerHost, listeners: Listeners) {
     this.#host = host;
-    this.#onSettled = onSettled;
+    this.#listeners = listeners;
   }
 
   get isOpening(): boolean {
-    return this.#source !== undefined && !this.logs && !this.error;
+    return this.#attempt !== undefined && !this.#attempt.error;
   }
 
-  /** How the open files were read. */
-  get report(): IngestReport | undefined {
-    return this.logs instanceof OpenedFiles ? this.logs.report : undefined;
+  get error(): KerfError | undefined {
+    return this.#attempt?.error;
   }
 
-  async open(source: AnySource): Promise<void> {
-    this.close();
-    const { signal } = (this.#opening = new AbortController());
+  /** `onOpened` is given the source with whatever the user has had to add to it. */
+  async open(source: AnySource, onOpened: Attempt["onOpened"]): Promise<void> {
+    this.abandon();
+    const attempt: Attempt = (this.#attempt = { source, onOpened, control: new AbortController() });
+    const { signal } = attempt.control;
     const onProgress = (progress: Progress): void => {
-      this.#progress = progress;
+      attempt.progress = progress;
       this.#host.requestUpdate();
     };
-    this.#source = source;
     const opened = await open({ ...source, signal, onProgress }).catch((thrown: unknown) => KerfError.from(thrown));
-    if (signal.aborted) {
-      if (!(opened instanceof KerfError)) opened.close();
-      return;
-    }
-    if (opened instanceof KerfError) this.error = opened;
-    else this.logs = opened;
     this.#host.requestUpdate();
-    this.#onSettled();
+    if (opened instanceof KerfError) {
+      attempt.error = opened;
+      if (!signal.aborted) this.#listeners.onError?.(opened);
+    } else if (signal.aborted) {
+      opened.close();
+    } else {
+      this.logs?.close();
+      [this.logs, this.#attempt] = [opened, undefined];
+      onOpened(source);
+    }
+  }
+
+  /** Stops the opening, or forgets its error. */
+  abandon(): void {
+    this.#attempt?.control.abort();
+    this.#attempt = undefined;
+    this.#host.requestUpdate();
+  }
+
+  /** The same, at the user's wish. */
+  cancel(): void {
+    this.abandon();
+    this.#listeners.onCancel?.();
   }
 
   close(): void {
-    this.#opening?.abort();
+    this.abandon();
     this.logs?.close();
-    this.logs = this.error = this.#source = this.#progress = undefined;
-    this.#host.requestUpdate();
+    this.logs = undefined;
   }
 
-  /** Its progress, its error, or the warnings about its files. */
+  /** Its progress or its error. */
   render(): unknown {
-    const [source, progress] = [this.#source, this.#progress];
-    if (source && this.error) return openingProblem(this.error, (dateOrder) => void this.open({ ...source, dateOrder }));
-    if (!source || this.logs) return this.report?.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`);
+    if (!this.#attempt) return nothing;
+    const { source, onOpened, progress, error } = this.#attempt;
+    const dismiss = this.logs && html`<button @click=${() => this.cancel()}>Dismiss</button>`;
+    if (error) return openingProblem(error, (dateOrder) => void this.open({ ...source, dateOrder }, onOpened), dismiss);
     if (!("files" in source)) return html`<p class="notice" role="status">Opening…</p>`;
     return html`<div class="opening">
       <p role="status">Reading on this device…</p>
       ${progressBar("Reading", progress)}
       <p class="muted">${progress ? `${size(progress.done)} of ${size(progress.total)}` : "Starting"}</p>
-      <button @click=${() => this.close()}>Cancel</button>
+      <button @click=${() => this.cancel()}>Cancel</button>
     </div>`;
   }
+}
+
+/** The warnings about the files that these logs were read from, if they were. */
+export function fileWarnings(logs?: Logs): unknown {
+  return logs instanceof OpenedFiles ? logs.report.warnings.map((warning) => html`<p class="notice">${prose(warning)}</p>`) : nothing;
 }

@@ -12,6 +12,9 @@ const COLOURS = ["#4c86d9", "#2fa37c", "#a069d6", "#c9598f", "#2aa3b8", "#8f9a2b
 const LEVEL_COLOURS: [RegExp, string][] = [[/^(error|fatal)$/i, "#e0524a"], [/^warn(ing)?$/i, "#d9a021"]];
 const AXIS: UPlot.Axis = { stroke: "#7d8590", grid: { stroke: "#80808024", width: 1 }, ticks: { show: false }, font: "11px system-ui, sans-serif" };
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
+const WHOLE_STEPS = Array.from({ length: 20 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
+/** Half of a date, whose tick may be at the very edge. */
+const RIGHT_PIXELS = 36;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 /** Tells `zoom`, with a `start` and an `end`, after a drag. */
@@ -56,6 +59,7 @@ export class Plot extends Part {
     const { timeline: { times, series }, zone } = this;
     const [isBar, first = 0, last = 0] = [this.kind === "bar", times[0], times.at(-1)];
     const span = (times[1] ?? first + SECOND) - first;
+    const isWhole = series.every(({ values }) => values.every((value) => Number.isInteger(value ?? 0)));
     let heights = times.map(() => 0);
     const drawn = series.map(({ label, values }, at) => {
       const colour = LEVEL_COLOURS.find(([pattern]) => pattern.test(label))?.[1] ?? COLOURS[at % COLOURS.length];
@@ -71,12 +75,12 @@ export class Plot extends Part {
     const options: UPlot.Options = {
       ...this.#size(),
       ms: 1,
-      padding: [8, 12, 0, 0],
+      padding: [8, RIGHT_PIXELS, 0, 0],
       tzDate: (millis) => uPlot.tzDate(new Date(millis), zone),
       scales: { x: { range: [first, isBar || first === last ? last + span : last] }, y: { range: (_, min, max) => uPlot.rangeNum(Math.min(min, 0), Math.max(max, 0), 0.1, true) } },
       axes: [
         { ...AXIS, size: 26, space: 90, values: (_, ticks, __, ___, step) => ticks.map((tick) => tickLabel(tick, step, zone)) },
-        { ...AXIS, size: 48, space: 26, values: (_, ticks) => ticks.map((tick) => compact.format(tick)) },
+        { ...AXIS, ...(isWhole && { incrs: WHOLE_STEPS }), size: 48, space: tickSpace, values: (_, ticks) => ticks.map((tick) => compact.format(tick)) },
       ],
       series: [{ label: "Time", value: (_, millis, __, index) => (index === null ? "" : shortTime(millis, zone)) }, ...drawn.map((it) => it.options)],
       legend: { mount: (_, legend) => this.querySelector(".legend")?.append(legend) },
@@ -100,6 +104,11 @@ export class Plot extends Part {
     const unit = [MINUTE, SECOND].find((round) => end - start > 50 * round) ?? 1;
     this.tell("zoom", { start: Math.floor(start / unit) * unit, end: Math.ceil(end / unit) * unit });
   }
+}
+
+/** A step is less than three times the least space, so even a low chart has a tick other than zero. */
+function tickSpace(_: UPlot, _axis: number, _min: number, _max: number, pixels: number): number {
+  return Math.min(26, pixels / 3);
 }
 
 function tickLabel(millis: number, step: number, zone: string): string {

@@ -7,11 +7,16 @@ import { prose, visible } from "./text.ts";
 type DateOrder = NonNullable<FileSource["dateOrder"]>;
 const DATE_ORDERS: [DateOrder, string][] = [["dmy", "Day first"], ["mdy", "Month first"], ["ymd", "Year first"]];
 
+/** The engine's messages start in lower case. One about a file starts with its name, which stays as it is. */
+function sentence(message: string, code: string): string {
+  return ["bad_file", "ambiguous_dates"].includes(code) ? message : message.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
+}
+
 function alert({ code, message }: KerfError, remedy: unknown): TemplateResult {
   // A bad query's message goes on to quote its line, with a caret.
   const [first = "", ...excerpt] = code === "bad_query" ? message.split("\n") : [message];
   return html`<div class="problem" role="alert">
-    <p>${prose(first)}</p>
+    <p>${prose(sentence(first, code))}</p>
     ${excerpt.length > 0 ? html`<pre>${visible(excerpt.join("\n"))}</pre>` : nothing} ${remedy}
   </div>`;
 }
@@ -24,7 +29,7 @@ export function problem(error: KerfError, zone: string, zoom: (range: { start: n
 }
 
 /** An error in opening logs. If a file's dates are in doubt, it asks. */
-export function openingProblem(error: KerfError, choose: (order: DateOrder) => void): TemplateResult {
+export function openingProblem(error: KerfError, choose: (order: DateOrder) => void, dismiss: unknown): TemplateResult {
   const choices = DATE_ORDERS.map(([order, label]) => html`<button @click=${() => choose(order)}>${label}</button> `);
-  return alert(error, error.code === "ambiguous_dates" ? choices : nothing);
+  return alert(error, [error.code === "ambiguous_dates" ? choices : nothing, dismiss]);
 }

@@ -58,19 +58,21 @@ export class Results extends Part {
 
   #rows(answer: Answer, shape: Shape, view?: View): unknown {
     const { zone, isInteractive } = this;
-    if (answer.rows.length === 0) return this.#nothingFound();
+    if (answer.rows.length === 0) return this.#nothingFound(answer);
     if (!view) return html`<kerf-events .answer=${answer} zone=${zone} ?isInteractive=${isInteractive}></kerf-events>`;
     if (view === "table") return html`<kerf-table .answer=${answer} zone=${zone} ?isInteractive=${isInteractive}></kerf-table>`;
     return chart(view, answer, shape, zone, isInteractive);
   }
 
-  #nothingFound(): TemplateResult {
-    const { start, end } = this.outcome?.request.range ?? {};
-    if (start === undefined && end === undefined) return html`<div class="empty"><p>Nothing matches, at any time.</p>${CASE_HINT}</div>`;
+  #nothingFound({ stats }: Answer): TemplateResult {
+    if (stats.blocks === 0) return html`<div class="empty"><p>These logs have no events.</p></div>`;
+    const { query = "", range: { start, end } = {} } = this.outcome?.request ?? {};
+    const hint = query.toLowerCase() === query.toUpperCase() ? nothing : CASE_HINT;
+    if (start === undefined && end === undefined) return html`<div class="empty"><p>Nothing matches, at any time.</p>${hint}</div>`;
     return html`<div class="empty">
       <p>Nothing matches in this time range.</p>
       <button @click=${() => this.tell("zoom", {})}>Search all time</button>
-      ${CASE_HINT}
+      ${hint}
     </div>`;
   }
 

@@ -11,8 +11,10 @@ export function status({ answer, millis = 0, error }: Outcome): unknown {
   const { blocks, blocks_pruned_by_time: byTime, blocks_pruned_by_bloom: byBloom } = stats;
   const byOthers = stats.blocks_pruned - byTime - byBloom;
   const pruned = `${percent(byTime, blocks)} by time, ${percent(byBloom, blocks)} by bloom filters${byOthers > 0 ? `, ${percent(byOthers, blocks)} by summaries` : ""}`;
+  // Reads take in the catalog and may repeat, so they can come to more than the segments hold.
+  const read = `${size(stats.bytes_read)}${stats.bytes_read < stats.stored_bytes ? ` of ${size(stats.stored_bytes)}` : ""}`;
   return html`<strong>${cursor === null ? "" : "Newest "}${counted(rows.length, columns ? "row" : "event")}</strong> in ${duration(millis)}
-    <span class="muted">· read ${size(stats.bytes_read)} of ${size(stats.stored_bytes)} · pruned ${pruned}</span>`;
+    ${blocks > 0 ? html`<span class="muted">· read ${read} · pruned ${pruned}</span>` : nothing}`;
 }
 
 export function progressBar(label: string, progress?: Progress): TemplateResult {

@@ -23,7 +23,10 @@ export function cell(row: Row, name: string): Value | undefined {
 export function line(row: Row, marks: Mark[] = [], most?: number): (string | TemplateResult)[] {
   const raw = cell(row, "@rawstring");
   const pairs = (): string => Object.entries(row).map(([name, value]) => `${name}=${String(value)}`).join(" ");
-  const text = visible(raw ?? pairs(), most);
+  return marked(visible(raw ?? pairs(), most), marks);
+}
+
+export function marked(text: string, marks: Mark[]): (string | TemplateResult)[] {
   let at = 0;
   const pieces = marks.filter(([start]) => start < text.length).flatMap(([start, end]) => [text.slice(at, start), html`<mark>${text.slice(start, (at = end))}</mark>`]);
   return [...pieces, text.slice(at)];

@@ -2,14 +2,17 @@
 
 import { html, LitElement, nothing, type PropertyValues, type TemplateResult, unsafeCSS } from "lit";
 import { property, query, state } from "lit/decorators.js";
-import type { FileSource, GetToken, KerfSearchEventMap, TimeRange } from "../api/types.ts";
+import type { AnySource } from "../api/options.ts";
+import type { FileSource, GetToken, KerfSearchEventMap } from "../api/types.ts";
 import { acceptDrops, fileButton } from "../parts/drop.ts";
-import { knownZone } from "../parts/format.ts";
-import { type AnySource, Opener } from "../parts/opener.ts";
-import { ageOf, rangeList } from "../parts/ranges.ts";
+import { steerToList } from "../parts/keys.ts";
+import { fileWarnings, Opener } from "../parts/opener.ts";
+import { ageOf, customLabel, rangeList } from "../parts/ranges.ts";
 import "../parts/results.ts";
 import { Runner } from "../parts/runner.ts";
 import { sharedStyles } from "../parts/styles.ts";
+import { knownZone, zoneError, zoneNotice } from "../parts/zone.ts";
+import { Backoff } from "./backoff.ts";
 import styles from "./widget.css?inline";
 
 type Told = Extract<keyof KerfSearchEventMap, `kerf-${string}`>;
@@ -27,17 +30,25 @@ export class SearchElement extends LitElement {
   @property({ attribute: false }) files?: FileSource["files"];
   @state() private view?: string;
   @query("textarea") private input!: HTMLTextAreaElement;
+  @query(".kerf") private frame!: HTMLElement;
 
   readonly #runner = new Runner(this, {
-    onAnswer: (page) => this.#tell("kerf-result", page),
+    onAnswer: (page) => {
+      this.#retries.reset();
+      this.#tell("kerf-result", page);
+    },
     onProgress: (progress) => this.#tell("kerf-progress", progress),
     onError: (error) => this.#tell("kerf-error", error),
   });
-  readonly #opener = new Opener(this, () => (this.#opener.error ? this.#tell("kerf-error", this.#opener.error) : this.search()));
+  readonly #opener = new Opener(this, { onError: (error) => this.#tell("kerf-error", error) });
+  /** A page that hands over a new `getToken` whenever it hears of an error would otherwise spin. */
+  readonly #retries = new Backoff();
+  /** Files that were opened before they became `files`. */
+  #chosen?: File[];
 
   constructor() {
     super();
-    acceptDrops(this, () => this.#takesFiles(), (files) => (this.files = files));
+    acceptDrops(this, () => this.#takesFiles(), (files) => this.#choose(files));
   }
 
   override connectedCallback(): void {
@@ -67,7 +78,7 @@ export class SearchElement extends LitElement {
 
   cancel(): void {
     this.#runner.cancel();
-    if (this.#opener.isOpening) this.#opener.close();
+    if (this.#opener.isOpening) this.#opener.cancel();
   }
 
   protected override willUpdate(changed: PropertyValues<this>): void {
@@ -75,24 +86,34 @@ export class SearchElement extends LitElement {
     // A framework may hand over a new function each time that it draws.
     const hasFirstToken = changed.has("getToken") && !changed.get("getToken");
     const isReread = changed.has("timezone") && this.files !== undefined;
-    if (changed.has("src") || changed.has("endpoint") || changed.has("files") || isReread || (hasFirstToken && this.endpoint)) this.#open();
-    else if (changed.has("query") || changed.has("start") || changed.has("end")) this.search();
+    const hasNewFiles = changed.has("files") && (!this.files || this.files !== this.#chosen);
+    this.#chosen = undefined;
+    if (changed.has("src") || changed.has("endpoint") || hasNewFiles || isReread || (hasFirstToken && this.endpoint)) this.#open();
+    else if (changed.has("files") || changed.has("query") || changed.has("start") || changed.has("end")) this.search();
+    else if (changed.has("getToken") && this.#isRefused()) this.#retries.schedule(() => this.isConnected && this.#isRefused() && this.#open());
+  }
+
+  protected override updated(changed: PropertyValues<this>): void {
+    // Files are not opened in a bad zone, and that is an error already.
+    const error = changed.has("timezone") && !this.files && zoneError(this.timezone);
+    if (error) this.#tell("kerf-error", error);
   }
 
   protected override render(): TemplateResult {
     const { outcome } = this.#runner;
     const isSearching = outcome?.isBusy === true && !outcome.answer;
     const zoom = ({ detail: { start, end } }: CustomEvent<{ start?: number; end?: number }>): void => this.#submit(start?.toString(), end?.toString());
-    return html`<div class="kerf">
+    const zone = knownZone(this.timezone);
+    return html`<div class="kerf" tabindex="-1" @keydown=${this.#key}>
       <form role="search" aria-label="Logs" part="bar" @submit=${(event: Event) => event.preventDefault()}>
-        <textarea aria-label="Query" rows="1" placeholder="level=ERROR | top(service)" spellcheck="false" autocapitalize="off" .value=${this.query} @keydown=${this.#key}></textarea>
-        ${rangeList(ageOf(this.#range()), false, (age) => this.#submit(age || undefined, undefined))}
+        <textarea aria-label="Query" rows="1" placeholder="level=ERROR | top(service)" spellcheck="false" autocapitalize="off" .value=${this.query} @keydown=${this.#submitOnEnter}></textarea>
+        ${rangeList(ageOf(this.#range()), customLabel(this.#range(), zone), (age) => this.#submit(age || undefined, undefined))}
         <button class="primary" type="button" @click=${() => (isSearching ? this.cancel() : this.#submit(this.start, this.end))}>${isSearching ? "Cancel" : "Search"}</button>
-        ${this.#takesFiles() && this.#opener.logs ? fileButton("Other files", (files) => (this.files = files)) : nothing}
+        ${this.#takesFiles() && this.#opener.logs ? fileButton("Other files", (files) => this.#choose(files)) : nothing}
       </form>
-      ${this.#opener.render()}
+      ${this.#opener.render()} ${fileWarnings(this.#opener.logs)} ${this.files ? nothing : zoneNotice(this.timezone)}
       ${outcome
-        ? html`<kerf-results part="results" .outcome=${outcome} .view=${this.view} zone=${knownZone(this.timezone)} @zoom=${zoom}
+        ? html`<kerf-results part="results" .outcome=${outcome} .view=${this.view} zone=${zone} @zoom=${zoom}
             @more=${() => this.#runner.more()} @view=${(event: CustomEvent<string>) => (this.view = event.detail)}></kerf-results>`
         : this.#invitation()}
     </div>`;
@@ -104,7 +125,7 @@ export class SearchElement extends LitElement {
     if (!this.#takesFiles()) return nothing;
     return html`<div class="empty">
       <p>Drop log files here. They stay on this device.</p>
-      ${fileButton("Choose files", (files) => (this.files = files))}
+      ${fileButton("Choose files", (files) => this.#choose(files))}
     </div>`;
   }
 
@@ -112,7 +133,7 @@ export class SearchElement extends LitElement {
     return !this.src && !this.endpoint;
   }
 
-  #range(): TimeRange {
+  #range(): { start?: string; end?: string } {
     return { start: this.start || undefined, end: this.end || undefined };
   }
 
@@ -125,8 +146,21 @@ export class SearchElement extends LitElement {
   #open(): void {
     const source = this.#source();
     this.#runner.clear();
-    if (source) void this.#opener.open(source);
-    else this.#opener.close();
+    this.#opener.close();
+    if (source) void this.#opener.open(source, () => this.search());
+  }
+
+  /** The user's files replace the open ones only once they have been read. */
+  #choose(files: File[]): void {
+    // The button that chose them may go, and Esc must still be heard.
+    this.frame.focus({ preventScroll: true });
+    if (this.#opener.logs) void this.#opener.open({ files, timezone: this.timezone || undefined }, () => (this.files = this.#chosen = files));
+    else this.files = files;
+  }
+
+  #isRefused(): boolean {
+    const { error } = this.#runner.outcome ?? {};
+    return typeof error === "object" && ["unauthorized", "forbidden"].includes(error.code);
   }
 
   #submit(start?: string, end?: string): void {
@@ -136,7 +170,13 @@ export class SearchElement extends LitElement {
   }
 
   #key(event: KeyboardEvent): void {
-    if (event.key === "Escape") this.cancel();
+    steerToList(event, this.renderRoot);
+    if (event.key !== "Escape" || event.isComposing) return;
+    this.cancel();
+    if (event.target === this.input) this.frame.focus({ preventScroll: true });
+  }
+
+  #submitOnEnter(event: KeyboardEvent): void {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     this.#submit(this.start, this.end);
