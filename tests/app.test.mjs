@@ -407,7 +407,7 @@ test("a chart's labels are whole and fit, on a phone too, and its legend is bare
         },
       });
     });
-    for (const [q, shown] of [["n=7 or n=900", /^2 events/], ["n<1100", /^Newest/], ["n<3 | timeChart(level, span=1m)", /^\d rows/]]) {
+    for (const [q, shown] of [["n=7 or n=900", /^2 events/], ["n<1100", /^Newest/], ["timeChart(level, span=1m)", /^[\d,]+ rows/]]) {
       await run(page, q);
       await shows(page, shown);
       await page.waitForFunction(() => document.querySelector("kerf-app").shadowRoot.querySelector("canvas")?.labels?.length);
@@ -422,18 +422,30 @@ test("a chart's labels are whole and fit, on a phone too, and its legend is bare
 test("a phone shows the date and the whole theme, and a number before its button", async () => {
   const page = await open({ q: "n=7" }, PHONE);
   assert.equal(await page.locator(".when").innerText(), "03-01 00:07:00");
-  const widths = await page.getByLabel("Theme").evaluate((select) => [select.offsetWidth, (select.style.width = "max-content") && select.offsetWidth]);
+  const widths = await page.getByLabel("Theme").evaluate((select) => ["", "max-content"].map((width) => ((select.style.width = width), select.offsetWidth)));
   assert.ok(widths[0] >= widths[1], `${widths}`);
+  assert.ok((await page.locator("header").boundingBox()).height < 50);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
   await run(page, "groupBy(level)");
   const [value, exclude] = [await button(page, "Filter by _count = 120").boundingBox(), await button(page, "Exclude _count = 120").boundingBox()];
   assert.ok(value.x < exclude.x);
+});
+
+test("the status line never says that more was read than is stored", async () => {
+  const page = await open({ q: "n=7" });
+  await shows(page, /^1 event .* read [\d.]+ k?B of [\d.]+ kB/s);
+  await page.route("**/search", async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: (await response.text()).replace(/"bytes_read": ?\d+/, '"bytes_read":80500000') });
+  });
+  await run(page, "n=8");
+  await shows(page, "read 80.5 MB · pruned");
 });
 
 test("small and empty files are described in words that fit them", async () => {
   const page = await open({ q: "" });
   await dropOn(page, { "prices.csv": "time;price\n2026-03-01 12:00:01;12,5\n" });
   await page.getByText(/^prices\.csv: 1 row had a number with a comma/).waitFor();
-  await shows(page, /^1 event .* read [\d.]+ k?B · pruned/s);
   await run(page, "123456");
   await shows(page, /^0 events/);
   assert.equal(await page.getByText("Letter case matters").count(), 0);
@@ -442,5 +454,5 @@ test("small and empty files are described in words that fit them", async () => {
 
   await dropOn(page, { "empty.log": "" });
   await page.getByText("These logs have no events.").waitFor();
-  assert.doesNotMatch(await page.locator("main").innerText(), /as nothing|Keep|Letter case|pruned/);
+  assert.doesNotMatch(await page.locator("main").innerText(), /as nothing|Keep|Letter case|pruned|matching/);
 });

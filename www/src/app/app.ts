@@ -233,7 +233,7 @@ export class App extends LitElement {
     const { outcome } = this.#runner;
     const download = html`<kerf-download class="choices" .outcome=${outcome} .name=${sourceName(this.#state) ?? ""} zone=${this.#zone}></kerf-download>`;
     const tools = outcome?.answer?.rows.length ? keyed(outcome.request, download) : nothing;
-    const hasHistogram = !outcome?.answer?.columns?.includes("_bucket") && (this.subject !== undefined || !outcome?.error);
+    const hasHistogram = outcome?.answer?.stats.blocks !== 0 && !outcome?.answer?.columns?.includes("_bucket") && (this.subject !== undefined || !outcome?.error);
     return html`<div class="workspace">
       <section class="fields ${this.showsFields ? "shown" : ""}" aria-label="Fields"><kerf-fields .subject=${this.subject} .list=${this.#fields.outcome}></kerf-fields></section>
       <div class="found" tabindex="-1">

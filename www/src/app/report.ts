@@ -21,7 +21,7 @@ export class Report extends Part {
 
   protected override render(): TemplateResult {
     const { logs: { report }, name, keeping } = this;
-    if (report.accepted === 0) return html`<p class="notice">${report.raw_bytes === 0 ? "There was nothing to read" : `Read ${size(report.raw_bytes)}, and found no events`}.</p>`;
+    if (report.accepted === 0) return html`<p class="notice">Read ${size(report.raw_bytes)}, and found no events.</p>`;
     const assumed = Object.keys(report.zones).filter((zone) => zone !== "own");
     const zones = assumed.length > 0 ? `, taking times with no zone as ${assumed.join(", ")}` : "";
     return html`<div class="notice report">
