@@ -1,7 +1,7 @@
 //! Where a value lies in an event.
 
-use kerf_segment::{FieldSpan, NameId};
-use memchr::memchr2;
+use kerf_segment::{FieldSpan, NameId, bits_where};
+use memchr::{memchr, memchr2};
 
 /// A value's place in the event's bytes, without any quotes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Span {
     pub fn quoted(line: &[u8], start: usize) -> Option<Self> {
         let mut at = start;
         loop {
-            let found = at + memchr2(b'"', b'\\', line.get(at..)?)?;
+            let found = at + quote_or_backslash(line.get(at..)?)?;
             if line[found] == b'"' {
                 return Some(Self { start, end: found, escaped: at != start });
             }
@@ -40,7 +40,11 @@ impl Span {
 
     /// The bytes from `start` up to a space, if there are any.
     pub fn word(line: &[u8], start: usize) -> Option<Self> {
-        let length = line.get(start..)?.iter().take_while(|&&byte| byte != b' ').count();
+        let rest = line.get(start..)?;
+        let length = match rest.first_chunk::<32>().map_or(0, |it| bits_where(it, |byte| byte == b' ')) {
+            0 => memchr(b' ', rest).unwrap_or(rest.len()),
+            spaces => spaces.trailing_zeros() as usize,
+        };
         (length > 0).then_some(Self::plain(start, start + length))
     }
 
@@ -57,5 +61,15 @@ impl Span {
     /// The field that has this value.
     pub fn named(self, name: NameId) -> FieldSpan {
         FieldSpan { name, start: self.start as u32, end: self.end as u32, escaped: self.escaped }
+    }
+}
+
+/// Most strings are so short that a call would take longer than the search.
+#[inline(always)]
+fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    let found = |start: &[u8; 32]| bits_where(start, |byte| (byte == b'"') | (byte == b'\\'));
+    match text.first_chunk().map_or(0, found) {
+        0 => memchr2(b'"', b'\\', text),
+        bits => Some(bits.trailing_zeros() as usize),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kerf_segment::same;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::json::MAX_DEPTH;
@@ -12,7 +13,7 @@ pub struct Counts(Vec<(Box<str>, u64)>);
 
 impl Counts {
     pub(crate) fn add(&mut self, name: &str, count: u64) {
-        match self.0.iter_mut().find(|(own, _)| **own == *name) {
+        match self.0.iter_mut().find(|(own, _)| same(own.as_bytes(), name.as_bytes())) {
             Some((_, own)) => *own += count,
             None => self.0.extend((count > 0).then(|| (name.into(), count))),
         }

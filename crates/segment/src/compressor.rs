@@ -25,6 +25,8 @@ const FORGONE_SHARE: usize = 128;
 const MIN_COLUMNS: usize = 16;
 /// A list that searches read takes zstd if that saves this many bits a number, or half of it.
 const HOT_SAVED_BITS_EACH: f64 = 1.125;
+/// Patching a value in takes as long as unpacking ten.
+const HOT_PATCH_TOLL_BITS: u64 = 5;
 /// A cold list takes a slower form if that saves one part in this many.
 const COLD_SAVED_SHARE: u64 = 64;
 
@@ -65,6 +67,11 @@ impl<'a> Compressor<'a> {
     /// The zstd frame of `data`, if zstd is in use.
     pub fn frame(self, data: &[u8], search: Search) -> Option<Vec<u8>> {
         self.encoder?.compress(data, search)
+    }
+
+    /// What a value that is too wide for its packed list is charged beyond its size.
+    pub fn patch_toll_bits(self) -> u64 {
+        if self.is_cold { 0 } else { HOT_PATCH_TOLL_BITS }
     }
 
     /// Whether a form of list that is slower to read, though not zstd, saves enough to be taken.

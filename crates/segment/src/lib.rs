@@ -17,6 +17,8 @@
 //! filters. This crate does no I/O. `docs/format.md` gives the bytes.
 
 mod alphabet;
+mod arena;
+mod automaton;
 mod block;
 mod bloom;
 mod cardinality;
@@ -43,6 +45,8 @@ mod verify;
 mod writer;
 mod zstd;
 
+pub use arena::{bits_where, same};
+pub use automaton::{Automaton, State, TextTest};
 pub use block::builder::{BlockBuilder, FieldSpan, NameId, NewEvent};
 pub use block::info::{BlockInfo, Extent, FieldNames, Needs};
 pub use block::novelty::Novelty;

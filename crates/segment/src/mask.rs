@@ -25,14 +25,23 @@ impl Mask {
     /// The rows in `rows`, out of `len`.
     pub fn range(len: usize, rows: Range<usize>) -> Self {
         let mut mask = Self::none(len);
-        let end = rows.end.min(len);
-        if rows.start < end {
-            let words = &mut mask.words[rows.start / 64..end.div_ceil(64)];
-            words.fill(u64::MAX);
-            words[0] &= !low_bits(rows.start % 64);
-            words[words.len() - 1] &= low_bits((end - 1) % 64 + 1);
-        }
+        mask.set_range(rows.start..rows.end.min(len));
         mask
+    }
+
+    #[inline]
+    pub(crate) fn set_range(&mut self, rows: Range<usize>) {
+        if rows.is_empty() {
+            return;
+        }
+        let (from, until) = (u64::MAX << (rows.start % 64), u64::MAX >> (63 - (rows.end - 1) % 64));
+        match &mut self.words[rows.start / 64..rows.end.div_ceil(64)] {
+            [first, between @ .., last] => {
+                (*first, *last) = (*first | from, *last | until);
+                between.iter_mut().for_each(|word| *word = u64::MAX);
+            }
+            only => only[0] |= from & until,
+        }
     }
 
     /// The rows for which `test` holds, asked in order.
@@ -59,6 +68,20 @@ impl Mask {
         words.extend(whole.iter().map(|values| word(values)));
         words.extend((!rest.is_empty()).then(|| word(rest)));
         Self { words, len: values.len() }
+    }
+
+    /// For each value but the last, whether the next differs.
+    #[inline]
+    pub fn of_changes<T: Eq>(values: &[T]) -> Self {
+        let later = values.get(1..).unwrap_or_default();
+        let word = |(own, next): (&[T], &[T])| {
+            let mut flags = [0u8; 64];
+            for (flag, (own, next)) in flags.iter_mut().zip(own.iter().zip(next)) {
+                *flag = u8::from(own != next);
+            }
+            pack_flags(&flags)
+        };
+        Self { words: values.chunks(64).zip(later.chunks(64)).map(word).collect(), len: later.len() }
     }
 
     /// The first `len` bits of `words`, which must have that many.
@@ -158,7 +181,8 @@ impl Mask {
         self.iter().enumerate().for_each(|(at, row)| visit(row, values[at]));
     }
 
-    pub(crate) fn rows(&self) -> Vec<u32> {
+    /// The same, as a list.
+    pub fn rows(&self) -> Vec<u32> {
         let mut rows = Vec::with_capacity(self.count());
         for (first, &word) in (0..).step_by(64).zip(&self.words).filter(|(_, word)| **word != 0) {
             if word == u64::MAX {
@@ -280,17 +304,39 @@ impl Mask {
         Self { words: self.words.iter().map(word).collect(), len: self.len }
     }
 
-    /// For each of `rows`, which are ascending, how many set rows come before it.
-    pub(crate) fn ranks(&self, rows: &[u32]) -> Vec<u32> {
-        let (mut index, mut before) = (0, 0);
-        let rank = |&row: &u32| {
-            while index < row as usize / 64 {
-                before += self.words[index].count_ones();
-                index += 1;
-            }
-            before + (self.words[index] & low_bits(row as usize % 64)).count_ones()
+    pub(crate) fn ranks(&self) -> Ranks {
+        let mut total = 0;
+        let before = |word: &u64| {
+            total += word.count_ones();
+            total - word.count_ones()
         };
-        rows.iter().map(rank).collect()
+        Ranks(self.words.iter().map(before).collect())
+    }
+
+    /// The stretches of set rows, ascending.
+    pub(crate) fn each_stretch(&self, mut visit: impl FnMut(Range<usize>)) {
+        let (mut start, mut last) = (None, 0);
+        for (index, &word) in self.words.iter().chain(&[0]).enumerate() {
+            for edge in Bits(word ^ (word << 1 | last >> 63)).map(|bit| index * 64 + bit) {
+                match start.take() {
+                    Some(start) => visit(start..edge),
+                    None => start = Some(edge),
+                }
+            }
+            last = word;
+        }
+    }
+}
+
+/// For each word of a mask, how many set rows come before it.
+pub(crate) struct Ranks(Vec<u32>);
+
+impl Ranks {
+    /// How many set rows of `mask` come before `row`.
+    #[inline]
+    pub fn before(&self, mask: &Mask, row: u32) -> u32 {
+        let word = row as usize / 64;
+        self.0[word] + (mask.words[word] & low_bits(row as usize % 64)).count_ones()
     }
 }
 
@@ -311,7 +357,7 @@ fn set_bits(mut word: u64) -> impl Iterator<Item = u32> {
 }
 
 #[inline]
-fn low_bits(count: usize) -> u64 {
+pub(crate) fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
@@ -368,7 +414,11 @@ mod tests {
             assert_eq!(mask.select((0..len).collect()), rows);
             assert_eq!(mask.pick(&(0..len).collect::<Vec<_>>()), rows);
             assert_eq!(mask.is_all(), rows.len() == len);
-            assert_eq!(mask.ranks(&mask.rows()), (0..rows.len() as u32).collect::<Vec<_>>());
+            let ranks = mask.ranks();
+            assert!((0..).zip(mask.rows()).all(|(rank, row)| ranks.before(&mask, row) == rank));
+            let mut stretched = Vec::new();
+            mask.each_stretch(|stretch| stretched.extend(stretch));
+            assert_eq!(stretched, rows);
 
             let dense = mask.compress(&sub);
             assert_eq!(dense, Mask::from_values(&rows, |&row| inner[row]));

@@ -2,6 +2,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use crate::arena::bits_where;
+
 /// The most digits after the point that a [`Number::Scaled`] has.
 pub(crate) const MAX_SCALE: u8 = 18;
 
@@ -22,6 +24,13 @@ pub enum Number {
 impl Number {
     /// Reads a whole text as a decimal number, with an optional sign and exponent.
     pub fn parse(text: &[u8]) -> Option<Self> {
+        let is_float_byte = |byte: &u8| {
+            byte.is_ascii_digit() | (byte | 0x20 == b'e') | (*byte == b'.') | (*byte == b'+') | (*byte == b'-')
+        };
+        // Ids and times start as numbers do, and where they stop doing so cannot be predicted.
+        if text.first_chunk::<16>().is_some_and(|start| bits_where(start, |byte| !is_float_byte(&byte)) != 0) {
+            return None;
+        }
         let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
         if !matches!(unsigned.first(), Some(b'0'..=b'9' | b'.')) {
             return None;
@@ -30,8 +39,6 @@ impl Number {
             let mantissa = if text[0] == b'-' { -digits.mantissa } else { digits.mantissa };
             return Some(Self::Scaled { mantissa, scale: digits.fraction });
         }
-        let is_float_byte =
-            |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
         if !unsigned.iter().all(is_float_byte) {
             return None;
         }

@@ -76,7 +76,7 @@ fn free_text_agrees_with_a_plain_scan() {
                     stored
                         .whole()
                         .unwrap()
-                        .text_matching(&within, round == 1, &|text| needle.is_in(text)),
+                        .text_matching(&within, round == 1, &|text: &[u8]| needle.is_in(text)),
                     Ok(right),
                     "{context}"
                 );

@@ -76,7 +76,9 @@ fn on_day(mut cursor: Cursor, mut day: Day, is_compact: bool) -> Option<Stamp> {
 /// Nanoseconds since midnight.
 fn time_of_day(cursor: &mut Cursor, is_compact: bool) -> Option<i64> {
     let (mut hour, minute, second) =
-        if is_compact && let length @ (4 | 6) = cursor.next_digits().len() {
+        if let Some([hour, minute, second]) = cursor.three(b"00:00:00") {
+            (hour, minute, Some(second))
+        } else if is_compact && let length @ (4 | 6) = cursor.next_digits().len() {
             (cursor.digits(2), cursor.digits(2), (length == 6).then(|| cursor.digits(2)))
         } else {
             let (hour, mark, minute) =

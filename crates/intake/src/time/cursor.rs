@@ -21,6 +21,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes one byte, if it is among `marks`.
+    #[inline(always)]
     pub fn mark(&mut self, marks: &[u8]) -> Option<u8> {
         let mark = *self.rest().first().filter(|byte| marks.contains(byte))?;
         self.at += 1;
@@ -61,10 +62,30 @@ impl<'a> Cursor<'a> {
         digits.iter().fold(0, |number, digit| number * 10 + i16::from(digit - b'0'))
     }
 
+    /// Takes three numbers that are laid out just as `picture` is, with `0` for a digit, if no digit follows.
+    /// Inlined, this is a few instructions.
+    #[inline(always)]
+    pub fn three<const BYTES: usize>(&mut self, picture: &[u8; BYTES]) -> Option<[i16; 3]> {
+        let (text, rest) = self.rest().split_first_chunk::<BYTES>()?;
+        let (mut numbers, mut count, mut fits) = ([0i16; 3], 0, true);
+        for (&byte, &wanted) in text.iter().zip(picture) {
+            if wanted == b'0' {
+                fits &= byte.is_ascii_digit();
+                numbers[count] = numbers[count] * 10 + i16::from(byte & 0xf);
+            } else {
+                (fits, count) = (fits & (byte == wanted), count + 1);
+            }
+        }
+        fits &= !rest.first().is_some_and(u8::is_ascii_digit);
+        self.at += if fits { BYTES } else { 0 };
+        fits.then_some(numbers)
+    }
+
     /// Takes one of `names`, which are in lower case, whole or cut to three letters or more. Gives its number, from 1.
     #[inline]
     pub fn name(&mut self, names: &[&str]) -> Option<i16> {
         let start = self.rest().first_chunk::<3>()?.map(|byte| byte | 0x20);
+        start[0].is_ascii_lowercase().then_some(())?;
         let index = names.iter().position(|name| name.as_bytes().first_chunk() == Some(&start))?;
         let length =
             self.rest().iter().take(10).take_while(|byte| byte.is_ascii_alphabetic()).count();

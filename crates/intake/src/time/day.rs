@@ -103,6 +103,9 @@ impl Numeric {
 
 /// The date at the cursor, after any weekday.
 pub fn parse(cursor: &mut Cursor) -> Option<Day> {
+    if let Some([year, month, day]) = cursor.three(b"0000-00-00") {
+        return date(year, month, day).map(Day::Known);
+    }
     if cursor.name(&WEEKDAYS).is_some() {
         cursor.mark(b",.");
         cursor.spaces();

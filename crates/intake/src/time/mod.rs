@@ -122,8 +122,9 @@ fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
 
 /// The number that the first `count` digits spell, with zeros added if there are fewer.
 fn padded_number<'a>(digits: impl IntoIterator<Item = &'a u8>, count: usize) -> Option<i64> {
-    let padded = digits.into_iter().chain(std::iter::repeat(&b'0'));
-    padded
-        .take(count)
-        .try_fold(0i64, |number, digit| number.checked_mul(10)?.checked_add((digit - b'0').into()))
+    let (mut number, mut taken) = (0i64, 0);
+    for digit in digits.into_iter().take(count) {
+        (number, taken) = (number.checked_mul(10)?.checked_add((digit - b'0').into())?, taken + 1);
+    }
+    number.checked_mul(10i64.checked_pow((count - taken) as u32)?)
 }

@@ -1,6 +1,6 @@
 //! Collapsing equal rows into one with a weight, so that counting by a small field is one pass over its codes.
 
-use kerf_segment::{Keys, Mask};
+use kerf_segment::{Keys, Mask, gather};
 
 use super::{Inputs, LEFT_OUT};
 
@@ -29,18 +29,41 @@ pub(super) fn collapsed(mut inputs: Inputs<'_>) -> Inputs<'_> {
         Keys::Coded { codes, entries } if entries.len() <= most_values => {
             let (kept, weights) = tally(codes, entries.len(), |code| code, holders, runs);
             *codes = kept.into_iter().map(|code| code as u32).collect();
-            weights
+            Some(weights)
         }
         Keys::Integers { values, .. } => {
-            let Some((min, spread)) = narrow_range(values, most_values) else { return inputs };
-            let (kept, weights) =
-                tally(values, spread, |value| (value - min) as u32, holders, runs);
-            *values = kept.into_iter().map(|code| min + code as i64).collect();
-            weights
+            if let Some((min, spread)) = narrow_range(values, most_values) {
+                let (kept, weights) = tally(values, spread, |value| (value - min) as u32, holders, runs);
+                *values = kept.into_iter().map(|code| min + code as i64).collect();
+                Some(weights)
+            } else {
+                bursts(values, holders, runs)
+            }
         }
-        Keys::Coded { .. } => return inputs,
+        Keys::Coded { codes, .. } => bursts(codes, holders, runs),
     };
+    let Some(weights) = weights else { return inputs };
     Inputs { rows: weights.len(), weights: Some(weights), ..inputs }
+}
+
+/// The same for many values, if they come in bursts and in one bucket: a row for each burst.
+fn bursts<T: Copy + Eq>(values: &mut Vec<T>, holders: &mut Mask, runs: &mut [(u32, usize)]) -> Option<Vec<u32>> {
+    let ([(_, rows)], Some(&last)) = (runs, values.last()) else { return None };
+    let ends = Mask::of_changes(values);
+    if ends.count() * 3 > values.len() * 2 {
+        return None;
+    }
+    let (mut weights, mut start) = (ends.rows(), 0);
+    let mut kept = gather(values, &weights);
+    kept.push(last);
+    weights.push(values.len() as u32 - 1);
+    for weight in &mut weights {
+        (*weight, start) = (*weight + 1 - start, *weight + 1);
+    }
+    weights.extend((values.len() < *rows).then(|| (*rows - values.len()) as u32));
+    (*holders, *rows) = (Mask::range(weights.len(), 0..kept.len()), weights.len());
+    *values = kept;
+    Some(weights)
 }
 
 /// The least of `values` and how many integers they span, if that is at most `most`.

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use kerf_segment::{Case, Mask, Needle, Probe, Result};
+use kerf_segment::{Automaton, Case, Mask, Needle, Probe, Result, TextTest};
 use memchr::memmem::Finder;
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 
+use super::automaton::LazyAutomaton;
 use super::{Patterns, any_of};
 
 /// A shorter substring is in so many rows that looking for it first does not pay.
@@ -115,6 +116,7 @@ pub(super) enum Check {
         is_anchored: bool,
         /// For each byte, whether a text that matches can start with it.
         first_bytes: Option<Box<[bool; 256]>>,
+        automaton: Option<Arc<LazyAutomaton>>,
     },
     Patterns {
         patterns: Arc<Patterns>,
@@ -238,13 +240,23 @@ impl Matcher {
         &self,
         within: Mask,
         containing: Containing,
-        matching: impl FnOnce(&Mask, &dyn Fn(&[u8]) -> bool) -> Result<Mask>,
+        matching: impl FnOnce(&Mask) -> Result<Mask>,
     ) -> Result<Mask> {
         let candidates = self.required.rows(within, containing)?;
         // With nothing required, the rows that lack the field are still to be ruled out.
         if matches!(self.check, Check::None) && self.is_narrowed() || !candidates.any() {
             return Ok(candidates);
         }
-        matching(&candidates, &|text| self.accepts(text))
+        matching(&candidates)
+    }
+}
+
+impl TextTest for Matcher {
+    fn accepts(&self, text: &[u8]) -> bool {
+        Matcher::accepts(self, text)
+    }
+
+    fn automaton(&self) -> Option<&Automaton> {
+        if let Check::Regex { automaton: Some(automaton), .. } = &self.check { automaton.get() } else { None }
     }
 }

@@ -1,5 +1,6 @@
 //! Compiled filters: which rows of a batch match, and which blocks cannot hold one.
 
+mod automaton;
 mod compile;
 mod estimate;
 mod extract;
@@ -174,7 +175,7 @@ impl Filter {
                     Base::Block(block, _) => matcher.rows(
                         events,
                         &|needle, within| block.containing(needle, within),
-                        |within, accept| block.text_matching(within, matcher.is_anchored(), accept),
+                        |within| block.text_matching(within, matcher.is_anchored(), matcher),
                     )?,
                     Base::Rows(rows) => Mask::from_fn(rows.len(), |at| {
                         events.get(at) && holds_text(&rows[at], matcher)
@@ -205,7 +206,10 @@ impl Test {
             (Test::Match(matcher), _) => matcher.rows(
                 within,
                 &|needle, within| vector.containing(needle, within),
-                |within, accept| vector.matching(within, &accept),
+                |within| match vector {
+                    Vector::Stored(field) => field.passing(within, matcher),
+                    _ => vector.matching(within, &|text| matcher.accepts(text)),
+                },
             ),
             (Test::Compare(comparison, bound), Vector::Numbers(_)) => {
                 let (numeric, numbers) = vector.numbers(&within)?;
@@ -232,9 +236,11 @@ fn raw_rows(block: &Block, test: &Test, within: Mask) -> Result<Mask> {
         Test::Present => return Ok(within),
         Test::Equal(value) => containing(&Needle::new(value, Case::Exact), &within)?,
         Test::Compare(..) => within,
-        Test::Match(matcher) => matcher.required.rows(within, &containing)?,
+        Test::Match(matcher) => {
+            return block.raw_matching(&matcher.required.rows(within, &containing)?, matcher);
+        }
     };
-    block.raw_matching(&candidates, &|raw| test.accepts(raw))
+    block.raw_matching(&candidates, &|raw: &[u8]| test.accepts(raw))
 }
 
 fn cheapest_first(mut operands: Vec<Filter>) -> Vec<Filter> {

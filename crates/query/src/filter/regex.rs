@@ -5,6 +5,7 @@ use regex_automata::nfa::thompson::WhichCaptures;
 use regex_syntax::ast::ErrorKind;
 use regex_syntax::hir::Hir;
 
+use super::automaton::LazyAutomaton;
 use super::literals;
 use super::matcher::{Check, Matcher};
 use crate::compile::Scope;
@@ -17,6 +18,8 @@ const MAX_UNICODE_CLASSES: usize = 500;
 const MAX_PATTERN_BYTES: usize = 64 << 10;
 /// What the regexes of one query may take, compiled and with the caches of one thread.
 const MAX_COMPILED_BYTES: usize = 16 << 20;
+/// So many of them also get an automaton, of up to a megabyte.
+const MAX_AUTOMATA: usize = 4;
 /// What any regex takes beside its automata and their caches.
 const FIXED_BYTES: usize = 8 << 10;
 
@@ -24,6 +27,7 @@ const FIXED_BYTES: usize = 8 << 10;
 #[derive(Default)]
 pub(crate) struct RegexBudget {
     spent_bytes: usize,
+    automata: usize,
 }
 
 /// Its groups set no fields.
@@ -34,11 +38,12 @@ pub(crate) fn compile(written: &syntax::Regex, scope: &mut Scope) -> Checked<Mat
     }
     let regex = build(&hir, false, written, scope)?;
     let is_anchored = !hir.properties().look_set().is_empty();
-    Ok(Matcher {
-        pattern: None,
-        required: literals::required(&hir),
-        check: Check::Regex { regex, is_anchored, first_bytes: literals::first_bytes(&hir) },
-    })
+    let (required, first_bytes) = (literals::required(&hir), literals::first_bytes(&hir));
+    let automata = &mut scope.shared.regexes.automata;
+    *automata += 1;
+    let automaton = (*automata <= MAX_AUTOMATA).then(|| LazyAutomaton::new(hir).into());
+    let check = Check::Regex { regex, is_anchored, first_bytes, automaton };
+    Ok(Matcher { pattern: None, required, check })
 }
 
 pub(crate) fn has_names(regex: &syntax::Regex) -> bool {

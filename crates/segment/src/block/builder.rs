@@ -2,9 +2,10 @@
 
 use super::encode::{EncodedBlock, encode};
 use super::layout::{FEW_NAMES, MAX_NAMES, MIN_VALUES};
+use crate::arena::{Arena, same};
 use crate::bloom::build::TEXT_BREAK;
 use crate::zstd::{Encode, Encoder};
-use crate::{Compression, Interner};
+use crate::{Compression, Interner, SHORT_BYTES};
 
 /// A field's name. It holds until the builder's next [`finish`](BlockBuilder::finish).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -144,7 +145,7 @@ impl BlockBuilder {
         for &(name, value) in event.added {
             let last = &mut self.last_uses[name.0 as usize];
             has_duplicate |= std::mem::replace(&mut last.event, stamp) == stamp;
-            if &self.added[last.added.0 as usize..last.added.1 as usize] != value {
+            if !same(&self.added[last.added.0 as usize..last.added.1 as usize], value) {
                 last.added = (self.added.len() as u32, (self.added.len() + value.len()) as u32);
                 self.added.extend_from_slice(value);
                 self.added.push(TEXT_BREAK);
@@ -208,6 +209,8 @@ impl BlockBuilder {
     /// Encodes the events held, of which there must be at least one, and empties the builder.
     pub fn finish(&mut self) -> EncodedBlock {
         assert!(self.rows() > 0, "a block needs an event");
+        // So that the last added values, which most rows may have, can be looked past.
+        self.added.extend([TEXT_BREAK; SHORT_BYTES]);
         let block = encode(self);
         self.text.clear();
         self.added.clear();
@@ -236,8 +239,12 @@ impl BlockBuilder {
     /// A field's value, as spelled.
     #[inline]
     pub(super) fn value(&self, field: Held) -> &[u8] {
-        let source = if field.origin() == Origin::Added { &self.added } else { &self.text };
-        &source[field.start as usize..field.end as usize]
+        &self.arena(field.origin()).0[field.start as usize..field.end as usize]
+    }
+
+    #[inline]
+    pub(super) fn arena(&self, origin: Origin) -> Arena<'_> {
+        Arena(if origin == Origin::Added { &self.added } else { &self.text })
     }
 
     pub(super) fn name_text(&self, name: usize) -> &str {

@@ -3,7 +3,9 @@
 use super::builder::{BlockBuilder, Origin};
 use super::column::{Values, store};
 use super::layout::{Layout, Planned};
+use super::unseen::Unseen;
 use super::{rare, sequences, times};
+use crate::arena::Arena;
 use crate::bloom::build::FilterBuilder;
 use crate::compressor::Compressor;
 use crate::directory::{Directory, Lengths, Role};
@@ -55,6 +57,7 @@ impl EncodedBlock {
 struct Split<'a> {
     layout: Layout<'a>,
     drafts: Drafts<'a>,
+    unseen: Unseen<'a>,
     /// The list of rare fields, and the row, of each event that has some.
     rare_lists: Strings,
     rare_rows: Vec<u32>,
@@ -62,9 +65,11 @@ struct Split<'a> {
 
 impl<'a> Split<'a> {
     fn new(builder: &'a BlockBuilder, order: &[u32], filter: &mut FilterBuilder) -> Self {
+        let arena = builder.arena(Origin::Verbatim);
         let mut split = Self {
             layout: Layout::new(builder),
-            drafts: Drafts::new(Cut::Tokens),
+            drafts: Drafts::new(arena, Cut::Tokens),
+            unseen: Unseen::new(&builder.text),
             rare_lists: Strings::new(),
             rare_rows: Vec::new(),
         };
@@ -83,11 +88,13 @@ impl<'a> Split<'a> {
                 let value = builder.value(field);
                 let column = split.layout.place(field, value, row);
                 match (column, field.origin()) {
-                    (Some(column), Origin::Added) => {
+                    (Some((column, _)), Origin::Added) => {
                         pieces.push((piece_until(text.end, text.end), column))
                     }
-                    (Some(column), _) => {
-                        pieces.push((piece_until(field.start as usize, field.end as usize), column))
+                    (Some((column, is_new)), _) => {
+                        let (start, end) = (field.start as usize, field.end as usize);
+                        split.unseen.add_slot(start..end, is_new);
+                        pieces.push((piece_until(start, end), column))
                     }
                     (None, origin) => {
                         decoded.clear();
@@ -107,7 +114,15 @@ impl<'a> Split<'a> {
                 split.rare_lists.push(&rare_list);
                 split.rare_rows.push(row);
             }
+            let (drafts, variables) = (split.drafts.len(), split.drafts.variables.len());
             split.drafts.push_event(&pieces, piece_until(text.end, text.end));
+            if split.drafts.len() > drafts {
+                split.unseen.add_event(text);
+            }
+            for variable in &split.drafts.variables[variables..] {
+                let start = arena.offset(variable);
+                split.unseen.add_slot(start..start + variable.len(), true);
+            }
         }
         split
     }
@@ -120,7 +135,7 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let times = gather(&builder.times, &order);
 
     let mut filter = FilterBuilder::new(builder.text.len());
-    let Split { layout, drafts, rare_lists, rare_rows } = Split::new(builder, &order, &mut filter);
+    let Split { layout, drafts, unseen, rare_lists, rare_rows } = Split::new(builder, &order, &mut filter);
     let encoder = builder.new_encoder.map(|new| new());
     let compressor =
         Compressor::new(encoder.as_deref()).for_block(builder.text.len(), layout.columns.len());
@@ -134,7 +149,7 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut columns = Vec::new();
     for Planned { name, role, escaped, values, rows } in layout.columns {
         let (name, list, rows) = match role {
-            Role::Rare => ("", Distinct::of(&rare_lists.iter().collect::<Vec<_>>()), &rare_rows),
+            Role::Rare => ("", Distinct::of(Arena(&rare_lists.bytes), &rare_lists.iter().collect::<Vec<_>>()), &rare_rows),
             _ => (builder.name_text(name), values.finish(), &rows),
         };
         let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };
@@ -154,7 +169,7 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     // Last, so that the hashes are not in memory with the drafts or with zstd's tables.
     let is_lean = compressor.is_high();
     drop(encoder);
-    filter.add_text(&builder.text);
+    unseen.add_to(&mut filter);
     filter.add_text(&builder.added);
     let lengths = Lengths::of((0..times.len()).map(|event| builder.event(event).0.len() as u32));
     EncodedBlock {

@@ -31,12 +31,13 @@ struct Name {
 }
 
 pub(super) struct Layout<'a> {
+    builder: &'a BlockBuilder,
     names: Vec<Name>,
     pub columns: Vec<Planned<'a>>,
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(builder: &BlockBuilder) -> Self {
+    pub fn new(builder: &'a BlockBuilder) -> Self {
         let mut names = vec![Name::default(); builder.names.len()];
         for field in &builder.fields {
             names[field.name()].count += 1;
@@ -47,12 +48,13 @@ impl<'a> Layout<'a> {
             names.iter_mut().filter(|name| name.count >= min_values).collect();
         common.sort_by_key(|name| std::cmp::Reverse(name.count));
         common.into_iter().take(MAX_NAMES).for_each(|name| name.is_common = true);
-        Self { names, columns: Vec::new() }
+        Self { builder, names, columns: Vec::new() }
     }
 
-    /// Adds a field's value to its column, and gives that column's number. None if the field is rare.
-    #[inline]
-    pub fn place(&mut self, field: Held, value: &'a [u8], row: u32) -> Option<u16> {
+    /// Adds a field's value to its column. Gives that column's number, and whether the value is new to it.
+    /// None if the field is rare.
+    #[inline(always)]
+    pub fn place(&mut self, field: Held, value: &'a [u8], row: u32) -> Option<(u16, bool)> {
         let name = self.names.get_mut(field.name()).filter(|name| name.is_common)?;
         // Decoding leaves a value without a backslash as it is, so it can join the escaped ones.
         let origin = match field.origin() {
@@ -67,15 +69,14 @@ impl<'a> Layout<'a> {
                 name: field.name(),
                 role,
                 escaped: origin == Origin::Escaped,
-                values: Collector::default(),
+                values: Collector::new(self.builder.arena(origin), name.count as usize),
                 rows: Vec::with_capacity(name.count as usize),
             });
             self.columns.len() as u16 - 1
         });
         let planned = &mut self.columns[usize::from(column)];
-        planned.values.push(value);
         planned.rows.push(row);
-        Some(column)
+        Some((column, planned.values.push(value)))
     }
 
     /// Adds the column that the rare fields share.

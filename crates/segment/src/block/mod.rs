@@ -12,6 +12,7 @@ pub(crate) mod read;
 mod sequences;
 mod text;
 pub(crate) mod times;
+mod unseen;
 
 pub use self::encode::EncodedBlock;
 

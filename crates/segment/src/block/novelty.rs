@@ -5,7 +5,7 @@
 
 /// A window is sampled as this many overlapping grams.
 const WINDOW_GRAMS: usize = 64;
-const WINDOW_BYTES: usize = WINDOW_GRAMS + GRAM_BYTES - 1;
+const WINDOW_BYTES: usize = WINDOW_GRAMS + 7;
 /// Prime, so that lines of one length are not always sampled at the same place.
 const STRIDE_BYTES: usize = 1021;
 const GRAM_BYTES: usize = 6;
@@ -40,12 +40,13 @@ impl Novelty {
         while start < raw.len() {
             // A window that would run past the event's end is moved back, so that it counts in full.
             let end = (start + WINDOW_BYTES).min(raw.len());
-            for gram in raw[end.saturating_sub(WINDOW_BYTES)..end].windows(GRAM_BYTES) {
-                let gram = gram.iter().fold(0, |gram, &byte| gram << 8 | u64::from(byte));
-                let slot = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
-                let seen = std::mem::replace(&mut self.recent[slot as usize], gram);
-                self.misses += usize::from(seen != gram);
+            let (recent, mut misses) = (&mut self.recent[..1 << SLOT_BITS], 0);
+            for word in raw[end.saturating_sub(WINDOW_BYTES)..end].windows(8) {
+                let gram = u64::from_le_bytes(word.as_chunks().0[0]) << (64 - 8 * GRAM_BYTES);
+                let slot = (gram >> 16).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
+                misses += usize::from(std::mem::replace(&mut recent[slot as usize], gram) != gram);
             }
+            self.misses += misses;
             start += STRIDE_BYTES;
         }
         self.bytes_to_next_window = start - raw.len();

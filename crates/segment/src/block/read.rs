@@ -11,7 +11,7 @@ use crate::directory::{Part, Role};
 use crate::error::{MALFORMED, Result, ensure, lazily};
 use crate::stream::patterns::{Columns, Patterns, Slot};
 use crate::stream::{Body, Source, Stream};
-use crate::{Event, Field, Mask, Needs, Pieces, Strings, TIME_TEXT};
+use crate::{Automaton, Event, Field, Mask, Needs, Pieces, State, Strings, TIME_TEXT};
 
 /// A block whose bytes, or those that a scan needs, are in memory.
 pub struct Block {
@@ -205,5 +205,9 @@ impl Columns for Block {
 
     fn texts(&self, column: usize, rows: &[u32]) -> Result<Strings> {
         self.column(column)?.spelled(rows)
+    }
+
+    fn advance(&self, column: usize, automaton: &Automaton, rows: &[u32], states: &mut [State]) -> Result<()> {
+        self.column(column)?.advance(automaton, rows, states)
     }
 }

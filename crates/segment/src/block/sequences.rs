@@ -22,9 +22,13 @@ pub(super) fn put(
 ) -> u32 {
     let lags = (0..).zip(offsets).map(|(row, &offset)| (offset as i64).wrapping_sub(row));
     let mut encoded = vec![BY_ROW];
-    integers::put(&lags.collect::<Vec<_>>(), compressor.cold(), &mut encoded);
-    if is_merged {
-        encoded = std::cmp::min_by_key(encoded, by_arrival(offsets, compressor.cold()), Vec::len);
+    integers::put(&lags.collect::<Vec<_>>(), compressor, &mut encoded);
+    // A few rows' lags are quick to find, and the other form must be read whole. So it has to save a bit a row.
+    if is_merged && encoded.len() > offsets.len() / 8 {
+        let other = by_arrival(offsets, compressor.cold());
+        if other.len() + offsets.len() / 8 < encoded.len() {
+            encoded = other;
+        }
     }
     let start = out.len();
     put_section(&encoded, compressor, out);

@@ -5,8 +5,8 @@ use super::rare;
 use super::read::Block;
 use crate::directory::{Role, is_searched};
 use crate::error::Result;
-use crate::stream::by_slices;
-use crate::{Mask, Needle};
+use crate::stream::{advance, by_slices};
+use crate::{Mask, Needle, TextTest};
 
 impl Block {
     /// The rows of `within` in which free text finds `needle`.
@@ -19,7 +19,7 @@ impl Block {
             return Ok(Mask::none(self.rows()));
         }
         if !needle.matches_bytewise(alphabet) {
-            return self.text_matching(within, false, &|text| needle.is_in(text));
+            return self.text_matching(within, false, &|text: &[u8]| needle.is_in(text));
         }
         let in_variables = needle.fits(self.info().directory.variables.alphabet);
         let templates =
@@ -36,7 +36,7 @@ impl Block {
             if column.role == Role::Rare {
                 let candidates = field.containing(needle, &left)?;
                 left.and_not(
-                    &self.values_matching(index, &candidates, &|text| needle.is_in(text))?,
+                    &self.values_matching(index, &candidates, &|text: &[u8]| needle.is_in(text))?,
                 );
                 continue;
             }
@@ -65,7 +65,7 @@ impl Block {
         &self,
         within: &Mask,
         is_anchored: bool,
-        test: &dyn Fn(&[u8]) -> bool,
+        test: &dyn TextTest,
     ) -> Result<Mask> {
         let mut found = self.raw_matching(within, test)?;
         for (index, column) in self.info().directory.columns.iter().enumerate() {
@@ -84,19 +84,25 @@ impl Block {
     }
 
     /// The rows of `within` whose bytes pass `test`.
-    pub fn raw_matching(&self, within: &Mask, test: &dyn Fn(&[u8]) -> bool) -> Result<Mask> {
-        by_slices(within, |rows| Ok(self.raw_rows(rows)?.passing(test)))
+    pub fn raw_matching(&self, within: &Mask, test: &dyn TextTest) -> Result<Mask> {
+        advance::passing(
+            within,
+            test,
+            false,
+            |automaton, rows, states| self.templates_with_variables()?.advance(automaton, rows, states, self),
+            |rows| by_slices(rows, |rows| Ok(self.raw_rows(rows)?.passing(|raw| test.accepts(raw)))),
+        )
     }
 
     fn values_matching(
         &self,
         index: usize,
         within: &Mask,
-        test: &dyn Fn(&[u8]) -> bool,
+        test: &dyn TextTest,
     ) -> Result<Mask> {
         let in_list =
-            |list: &[u8]| rare::fields(list).any(|(name, value)| is_searched(name) && test(value));
+            |list: &[u8]| rare::fields(list).any(|(name, value)| is_searched(name) && test.accepts(value));
         let is_rare = self.info().directory.columns[index].role == Role::Rare;
-        self.column(index)?.matching(within, if is_rare { &in_list } else { test })
+        self.column(index)?.passing(within, if is_rare { &in_list } else { test })
     }
 }

@@ -63,7 +63,9 @@ struct Repeats {
 /// For each value, 0 if it is the last one again and otherwise [`FRESH`].
 fn run_starts(values: &[u32]) -> Vec<u32> {
     let later = values.iter().zip(&values[1..]).map(|(last, value)| u32::from(last != value));
-    [FRESH].into_iter().chain(later).collect()
+    let mut starts = vec![FRESH];
+    starts.extend(later);
+    starts
 }
 
 fn distances(values: &[u32]) -> Vec<u32> {
@@ -112,7 +114,7 @@ pub(crate) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
         .min_by_key(|repeats| repeats.bits);
     // Symbols are no quicker to read than repeats, so the margin is owed only to packed bits.
     let repays = |bits: u64| match compressor.is_high() {
-        true => bits < direct.bits && compressor.repays(bits, packed::estimate_bits(values)),
+        true => bits < direct.bits && compressor.repays(bits, packed::estimate_bits(values, compressor)),
         false => compressor.repays(bits, direct.bits),
     };
     match repeats {

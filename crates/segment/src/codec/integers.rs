@@ -48,7 +48,9 @@ fn choose(values: &[i64]) -> (Origin, i64, u64) {
     let typical = values[values.len() / 2];
     let rising = values.is_sorted();
     let (mut from_least, mut from_typical, mut from_previous) = (0, 0, 0);
-    for pair in values.windows(2).step_by(values.len() / 512 + 1) {
+    // A run of one value costs little from any origin, unless the values are in order and it is a rise of zero.
+    let is_telling = |pair: &&[i64]| rising || pair[0] != pair[1];
+    for pair in values.windows(2).step_by(values.len() / 512 + 1).filter(is_telling) {
         from_least += bit_length(pair[1].wrapping_sub(least) as u64);
         from_typical += bit_length(zigzag(pair[1].wrapping_sub(typical))) + 2;
         from_previous +=

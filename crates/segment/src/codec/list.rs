@@ -10,7 +10,7 @@ const SYMBOLS: u8 = 64;
 
 /// About how many bits [`put`] would write.
 pub(super) fn estimate_bits(values: &[u32], compressor: Compressor) -> u64 {
-    let packed_bits = packed::estimate_bits(values);
+    let packed_bits = packed::estimate_bits(values, compressor);
     symbols::estimate_bits(values, compressor)
         .filter(|&bits| bits < compressor.list_bits_to_beat(packed_bits, values.len()))
         .unwrap_or(packed_bits)
@@ -18,7 +18,7 @@ pub(super) fn estimate_bits(values: &[u32], compressor: Compressor) -> u64 {
 
 pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
     let start = out.len();
-    packed::put(values, out);
+    packed::put(values, compressor, out);
     if !compressor.is_high() {
         return;
     }

@@ -28,15 +28,10 @@ impl Opened<'_> {
         match self {
             Self::Packed(packed) => packed.at(picks),
             Self::Runs(starts, values) => {
-                let (words, mut total) = (starts.words(), 0);
-                let add = |word: &u64| {
-                    total += word.count_ones();
-                    total
-                };
-                let ends: Vec<u32> = words.iter().map(add).collect();
+                let ranks = starts.ranks();
                 let value = |&pick: &u32| {
-                    let (word, bit) = (pick as usize / 64, pick % 64);
-                    values[(ends[word] - (words[word] >> bit >> 1).count_ones() - 1) as usize]
+                    let begun = ranks.before(starts, pick) + u32::from(starts.get(pick as usize));
+                    values[begun as usize - 1]
                 };
                 picks.iter().map(value).collect()
             }

@@ -13,6 +13,7 @@ use super::bits::BitWriter;
 use super::{Reader, put_varint};
 use crate::Mask;
 use crate::chosen::Chosen;
+use crate::compressor::Compressor;
 use crate::error::{Result, ensure};
 
 const FRAME: usize = BitPacker4x::BLOCK_LEN;
@@ -40,8 +41,9 @@ impl Widths {
         self.0.iter().rposition(|&count| count > 0).unwrap_or(0)
     }
 
-    /// The width that makes the list smallest, and about how many bits it then takes.
-    fn best(&self) -> (usize, u64) {
+    /// The width that makes the list smallest, and about how many bits it then takes. Each patch is
+    /// charged `toll` bits more, for the time that it takes to read.
+    fn best(&self, toll: u64) -> (usize, u64) {
         let total: u64 = self.0.iter().map(|&count| u64::from(count)).sum();
         let widest = self.widest();
         let mut best = (widest, total * widest as u64);
@@ -49,7 +51,7 @@ impl Widths {
         for width in (0..widest).rev() {
             patches += u64::from(self.0[width + 1]);
             high_bits += patches;
-            let patch_bits = u64::from((total / patches).ilog2()) + 4;
+            let patch_bits = u64::from((total / patches).ilog2()) + 4 + toll;
             let bits = total * width as u64 + patches * patch_bits + high_bits + 32;
             if bits < best.1 {
                 best = (width, bits);
@@ -60,17 +62,17 @@ impl Widths {
 }
 
 /// About how many bits [`put`] would write.
-pub(super) fn estimate_bits(values: &[u32]) -> u64 {
-    Widths::of(values).best().1
+pub(super) fn estimate_bits(values: &[u32], compressor: Compressor) -> u64 {
+    Widths::of(values).best(compressor.patch_toll_bits()).1
 }
 
-pub(super) fn put(values: &[u32], out: &mut Vec<u8>) {
-    put_at(0, values, out);
+pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
+    put_at(0, values, compressor.patch_toll_bits(), out);
 }
 
-fn put_at(depth: u8, values: &[u32], out: &mut Vec<u8>) {
+fn put_at(depth: u8, values: &[u32], toll: u64, out: &mut Vec<u8>) {
     let widths = Widths::of(values);
-    let width = if depth < MAX_DEPTH { widths.best().0 } else { widths.widest() };
+    let width = if depth < MAX_DEPTH { widths.best(toll).0 } else { widths.widest() };
     let patched = width < widths.widest();
     out.push(width as u8 + if patched { PATCHED } else { 0 });
 
@@ -94,8 +96,8 @@ fn put_at(depth: u8, values: &[u32], out: &mut Vec<u8>) {
             (*place, next) = (*place - next, *place + 1);
         }
         put_varint(gaps.len() as u64, out);
-        put_at(depth + 1, &gaps, out);
-        put_at(depth + 1, &highs, out);
+        put_at(depth + 1, &gaps, toll, out);
+        put_at(depth + 1, &highs, toll, out);
     }
 }
 

@@ -3,17 +3,19 @@
 
 mod numeric;
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use self::numeric::{comparing, numbers, parse_numbers};
 use crate::alphabet::Alphabet;
 use crate::error::Result;
 use crate::escape::{unescape_all, unescape_json};
 use crate::number::{Number, Numbers, gather};
-use crate::stream::Stream;
+use crate::mask::Ranks;
+use crate::stream::{Stream, advance};
 use crate::stream::spelling::Spelling;
-use crate::{Case, Mask, Needle, Strings};
+use crate::{Automaton, Case, Mask, Needle, State, Strings, TextTest};
 
 /// With more entries than this, looking each up by its text is slower than each row by its integer.
 const MANY_ENTRIES: usize = 256;
@@ -53,6 +55,7 @@ pub struct Field(Arc<Values>);
 
 struct Values {
     present: Mask,
+    ranks: OnceLock<Ranks>,
     /// One text for each present row, as spelled.
     stream: Stream,
     alphabet: Alphabet,
@@ -67,7 +70,7 @@ impl Field {
         alphabet: Alphabet,
         escapes: Alphabet,
     ) -> Self {
-        Self(Arc::new(Values { present, stream, alphabet, escapes }))
+        Self(Arc::new(Values { present, ranks: OnceLock::new(), stream, alphabet, escapes }))
     }
 
     /// A field in memory, with a value or none for each row.
@@ -165,6 +168,34 @@ impl Field {
         })
     }
 
+    /// The same, by the test's automaton if it has one.
+    pub fn passing(&self, within: &Mask, test: &dyn TextTest) -> Result<Mask> {
+        let mut within = within.clone();
+        within.and(&self.0.present);
+        advance::passing(
+            &within,
+            test,
+            self.has_escapes(),
+            |automaton, rows, states| self.advance(automaton, rows, states),
+            |rows| self.matching(rows, &|text| test.accepts(text)),
+        )
+    }
+
+    /// Moves each of `states` over its row's value, as it is spelled in the event.
+    pub(crate) fn advance(&self, automaton: &Automaton, rows: &[u32], states: &mut [State]) -> Result<()> {
+        self.0.stream.advance(automaton, &self.places(rows), states)
+    }
+
+    /// Where in the stream the values of `rows` are. They must have one each.
+    fn places<'a>(&self, rows: &'a [u32]) -> Cow<'a, [u32]> {
+        let Values { present, stream, ranks, .. } = &*self.0;
+        if stream.len() == present.len() {
+            return rows.into();
+        }
+        let ranks = ranks.get_or_init(|| present.ranks());
+        rows.iter().map(|&row| ranks.before(present, row)).collect()
+    }
+
     /// The rows whose value is a number, and whose order against `bound` is accepted.
     pub fn comparing(
         &self,
@@ -193,7 +224,7 @@ impl Field {
         }
         let having: Vec<u32> =
             rows.iter().copied().filter(|&row| present.get(row as usize)).collect();
-        stream.texts(&present.ranks(&having))
+        stream.texts(&self.places(&having))
     }
 
     /// The same as [`texts`](Self::texts), in the form that is quickest to group by.

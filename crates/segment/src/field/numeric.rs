@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::error::Result;
-use crate::number::{Number, Numbers, gather};
+use crate::number::{Number, Numbers};
 use crate::stream::Stream;
 use crate::{Mask, Strings};
 
@@ -71,8 +71,8 @@ pub(super) fn numbers(stream: &Stream, within: &Mask) -> Result<(Mask, Numbers)>
             numeric.and(within);
             let mut codes = dictionary.codes.within(&numeric)?;
             if !entries.is_all() {
-                let ranks = entries.ranks(&Mask::all(entries.len()).rows());
-                codes = gather(&ranks, &codes);
+                let ranks = entries.ranks();
+                codes.iter_mut().for_each(|code| *code = ranks.before(&entries, *code));
             }
             return Ok((numeric, numbers.gather(&codes)));
         }

@@ -1,8 +1,12 @@
 //! Cuts texts into what repeats and what varies. The part that repeats is a text's *draft*: the
 //! text with a [`SLOT`] byte in place of each variable.
 
+use std::ops::Range;
+
 use super::clock::{Clock, fraction_len};
 use crate::Interner;
+use crate::arena::{Arena, bits_where};
+use crate::mask::low_bits;
 
 /// Marks a slot in a draft or a template. A zero byte in a text is always cut out as a variable.
 pub(crate) const SLOT: u8 = 0;
@@ -36,24 +40,43 @@ impl Cut {
     }
 
     /// Whether `byte` belongs to the variable or the word that it touches.
-    #[inline]
+    #[inline(always)]
     pub fn joins(self, byte: u8) -> bool {
-        const JOINED_BY: [u8; 256] = {
-            let mut cuts = [0; 256];
-            let mut byte = 0;
-            while byte < 256 {
-                cuts[byte] = match byte as u8 {
-                    SLOT | b'0'..=b'9' => 3,
-                    b'a'..=b'z' | b'A'..=b'Z' | 0x80.. => 2,
-                    b'.' | b'_' | b'-' => 1,
-                    _ => 0,
-                };
-                byte += 1;
-            }
-            cuts
-        };
-        JOINED_BY[usize::from(byte)] > self as u8
+        let is_letter = (byte | 0x20).is_ascii_lowercase() | (byte >= 0x80);
+        let is_mark = (byte == b'.') | (byte == b'_') | (byte == b'-');
+        makes_variable(byte)
+            | is_letter & matches!(self, Self::Tokens | Self::Words)
+            | is_mark & (self == Self::Tokens)
     }
+
+    /// The first variable of `text`, and where its first digit is.
+    #[inline(always)]
+    fn first_variable(self, arena: Arena, text: &[u8]) -> Option<(Range<usize>, usize)> {
+        const WINDOW: usize = 32;
+        (0..text.len()).step_by(WINDOW).find_map(|base| {
+            let (window, inside) = (arena.window::<WINDOW>(&text[base..]), low_bits(text.len() - base));
+            let digits = bits_where(&window, makes_variable) & inside;
+            let at = (digits != 0).then(|| digits.trailing_zeros() as usize)?;
+            let joined = bits_where(&window, |byte| self.joins(byte)) & inside;
+            let mut start = base + at + 1 - (joined << (63 - at)).leading_ones() as usize;
+            let mut end = base + at + (joined >> at).trailing_ones() as usize;
+            if start == base {
+                start -= text[..start].iter().rev().take_while(|&&byte| self.joins(byte)).count();
+            }
+            let mut is_open = end == base + WINDOW;
+            while is_open && end < text.len() {
+                let joined = bits_where(&arena.window::<WINDOW>(&text[end..]), |byte| self.joins(byte));
+                is_open = joined.trailing_ones() as usize == WINDOW;
+                end = text.len().min(end + joined.trailing_ones() as usize);
+            }
+            Some((start..end, base + at))
+        })
+    }
+}
+
+#[inline(always)]
+fn makes_variable(byte: u8) -> bool {
+    byte.is_ascii_digit() | (byte == SLOT)
 }
 
 /// What fills a slot.
@@ -94,6 +117,7 @@ pub(crate) struct Usage {
 /// The drafts of some texts.
 pub(crate) struct Drafts<'a> {
     pub cut: Cut,
+    pub arena: Arena<'a>,
     /// Each is its text, its tags, and the length of the tags.
     distinct: Interner,
     pub usage: Vec<Usage>,
@@ -106,9 +130,10 @@ pub(crate) struct Drafts<'a> {
 }
 
 impl<'a> Drafts<'a> {
-    pub fn new(cut: Cut) -> Self {
+    pub fn new(arena: Arena<'a>, cut: Cut) -> Self {
         Self {
             cut,
+            arena,
             distinct: Interner::new(),
             usage: Vec::new(),
             ids: Vec::new(),
@@ -118,8 +143,9 @@ impl<'a> Drafts<'a> {
         }
     }
 
-    pub fn of(texts: &[&'a [u8]], cut: Cut) -> Self {
-        let mut drafts = Self::new(cut);
+    pub fn of(arena: Arena<'a>, texts: &[&'a [u8]], cut: Cut) -> Self {
+        let mut drafts = Self::new(arena, cut);
+        drafts.ids.reserve_exact(texts.len());
         for text in texts {
             let first_variable = drafts.begin();
             if cut == Cut::Length {
@@ -139,10 +165,10 @@ impl<'a> Drafts<'a> {
         // A stray zero byte cannot cause a match: it would leave more slots than tags.
         let first_variable = self.begin();
         for &(before, column) in pieces {
-            self.text.extend_from_slice(before);
+            self.arena.append(before, &mut self.text);
             self.slot(column + 1);
         }
-        self.text.extend_from_slice(rest);
+        self.arena.append(rest, &mut self.text);
         self.seal();
         if let Some(id) = self.distinct.find(&self.text) {
             return self.record(id, first_variable);
@@ -203,42 +229,20 @@ impl<'a> Drafts<'a> {
     }
 
     fn cut_text(&mut self, mut text: &'a [u8]) {
-        let cut = self.cut;
+        let Self { cut, arena, .. } = *self;
         let allowed = SHARED_VARIABLES + self.ids.len() * VARIABLES_EACH;
-        while let Some(digit) = first_digit_or_zero(text) {
-            let start =
-                digit - text[..digit].iter().rev().take_while(|&&byte| cut.joins(byte)).count();
-            let time = if cut == Cut::Tokens && start == digit {
-                Clock::at_start(&text[digit..])
-            } else {
-                None
-            };
+        while let Some((Range { start, end }, digit)) = cut.first_variable(arena, text) {
+            let time = Clock::at_start(&text[digit..]).filter(|_| cut == Cut::Tokens && start == digit);
             let end = match time.map(|clock| digit + clock.picture().len()) {
                 _ if self.variables.len() >= allowed => text.len(),
                 Some(seconds_end) => seconds_end + fraction_len(&text[seconds_end..], b".,"),
-                None => digit + text[digit..].iter().take_while(|&&byte| cut.joins(byte)).count(),
+                None => end,
             };
-            self.text.extend_from_slice(&text[..start]);
+            arena.append(&text[..start], &mut self.text);
             self.slot(0);
             self.variables.push(&text[start..end]);
             text = &text[end..];
         }
-        self.text.extend_from_slice(text);
+        arena.append(text, &mut self.text);
     }
-}
-
-#[inline]
-fn first_digit_or_zero(text: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    // The top bit of each byte that is below `limit`; exact up to the first such byte.
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
-    let (words, rest) = text.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let found = below(word ^ (ONES * u64::from(b'0')), 10) | below(word, 1);
-        if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
-        }
-    }
-    Some(words.len() * 8 + rest.iter().position(|&byte| byte.is_ascii_digit() || byte == SLOT)?)
 }

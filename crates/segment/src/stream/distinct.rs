@@ -1,15 +1,22 @@
 //! A list of texts as its distinct entries and a code for each text.
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
+use crate::arena::Arena;
 use crate::codec::codes;
 use crate::compressor::Compressor;
 use crate::interner::quick_hash;
 use crate::number::gather;
 
+/// Texts up to this long are hashed and compared as a few words.
+const SHORT_BYTES: usize = 32;
+/// At this many entries, the share of texts that were new says how much room the rest will need.
+const SAMPLE_TEXTS: usize = 512;
+
 #[derive(Default)]
 pub(crate) struct Distinct<'a> {
+    /// Where most of the texts lie.
+    pub arena: Arena<'a>,
     /// In the order first seen.
     pub entries: Vec<&'a [u8]>,
     pub counts: Vec<u32>,
@@ -25,31 +32,79 @@ pub(crate) struct Collector<'a> {
     table: HashTable<(u32, u32)>,
 }
 
+/// The table takes bits from both ends of a hash.
+#[inline(always)]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// A short text as words, padded with zeros.
+#[inline(always)]
+fn words(arena: Arena, text: &[u8]) -> [u64; SHORT_BYTES / 8] {
+    const KEPT: [[u8; SHORT_BYTES]; 2] = [[0xff; SHORT_BYTES], [0; SHORT_BYTES]];
+    let kept = &KEPT.as_flattened()[SHORT_BYTES - text.len().min(SHORT_BYTES)..][..SHORT_BYTES];
+    let window = arena.window::<SHORT_BYTES>(text);
+    let word = |bytes: &[u8], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+    std::array::from_fn(|at| word(&window, at) & word(kept, at))
+}
+
+#[inline(always)]
+fn short_hash([a, b, c, d]: [u64; 4], len: usize) -> u32 {
+    let mix = |word: u64, odd: u64| (word ^ word >> 32).wrapping_mul(odd);
+    let sum = mix(a, 0x9e37_79b9_7f4a_7c15).wrapping_add(mix(b, 0xc2b2_ae3d_27d4_eb4f))
+        ^ mix(c, 0x1656_67b1_9e37_79f9).wrapping_add(mix(d ^ len as u64, 0x85eb_ca77_c2b2_ae63));
+    (mix(sum, 0xff51_afd7_ed55_8ccd) >> 32) as u32
+}
+
 impl<'a> Collector<'a> {
-    #[inline]
-    pub fn push(&mut self, text: &'a [u8]) {
-        let Distinct { entries, counts, codes } = &mut self.distinct;
-        let code = match codes.last() {
-            Some(&last) if same(entries[last as usize], text) => last,
-            _ => {
-                let hash = quick_hash(text) as u32;
-                // The table takes bits from both ends of a hash.
-                let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
-                let is_text =
-                    |&(own, code): &(u32, u32)| own == hash && same(entries[code as usize], text);
-                match self.table.entry(spread(hash), is_text, |&(own, _)| spread(own)) {
-                    Entry::Occupied(entry) => entry.get().1,
-                    Entry::Vacant(entry) => {
-                        entry.insert((hash, entries.len() as u32));
-                        entries.push(text);
-                        counts.push(0);
-                        entries.len() as u32 - 1
-                    }
-                }
+    /// For about this many texts.
+    pub fn new(arena: Arena<'a>, texts: usize) -> Self {
+        let distinct = Distinct { arena, codes: Vec::with_capacity(texts), ..Distinct::default() };
+        Self { distinct, table: HashTable::new() }
+    }
+
+    /// Returns whether the text is new.
+    #[inline(always)]
+    pub fn push(&mut self, text: &'a [u8]) -> bool {
+        let Distinct { arena, entries, counts, codes } = &mut self.distinct;
+        let (hash, found);
+        if text.len() <= SHORT_BYTES {
+            let own = words(*arena, text);
+            let is_text = |entry: &[u8]| {
+                let differences = words(*arena, entry).into_iter().zip(own).map(|(a, b)| a ^ b);
+                differences.fold((entry.len() ^ text.len()) as u64, |all, one| all | one) == 0
+            };
+            hash = short_hash(own, text.len());
+            found = self.table.find(spread(hash), |it| it.0 == hash && is_text(entries[it.1 as usize]));
+        } else {
+            hash = quick_hash(text) as u32;
+            found = self.table.find(spread(hash), |it| it.0 == hash && entries[it.1 as usize] == text);
+        }
+        match found {
+            Some(&(_, code)) => {
+                counts[code as usize] += 1;
+                codes.push(code);
+                false
             }
-        };
-        counts[code as usize] += 1;
-        codes.push(code);
+            None => {
+                self.add(text, hash);
+                true
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, text: &'a [u8], hash: u32) {
+        let Distinct { entries, counts, codes, .. } = &mut self.distinct;
+        let rehash = |&(hash, _): &(u32, u32)| spread(hash);
+        if entries.len() == SAMPLE_TEXTS {
+            let expected = codes.capacity() / codes.len() * SAMPLE_TEXTS / 2;
+            self.table.reserve(expected, rehash);
+        }
+        self.table.insert_unique(spread(hash), (hash, entries.len() as u32), rehash);
+        codes.push(entries.len() as u32);
+        entries.push(text);
+        counts.push(1);
     }
 
     pub fn finish(self) -> Distinct<'a> {
@@ -57,29 +112,11 @@ impl<'a> Collector<'a> {
     }
 }
 
-/// `a == b`, without a call for the short texts that most values are.
-#[inline(always)]
-fn same(a: &[u8], b: &[u8]) -> bool {
-    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
-    }
-    a.len() == b.len()
-        && match a.len() {
-            0..=1 => a.first() == b.first(),
-            2..=3 => same_ends::<2>(a, b),
-            4..=7 => same_ends::<4>(a, b),
-            8..=15 => same_ends::<8>(a, b),
-            16..=32 => same_ends::<16>(a, b),
-            _ => a == b,
-        }
-}
-
 impl<'a> Distinct<'a> {
-    pub fn of(texts: &[&'a [u8]]) -> Self {
-        let mut collector = Collector::default();
-        collector.distinct.codes.reserve_exact(texts.len());
+    pub fn of(arena: Arena<'a>, texts: &[&'a [u8]]) -> Self {
+        let mut collector = Collector::new(arena, texts.len());
         collector.table.reserve(texts.len().min(256), |_| 0);
-        texts.iter().for_each(|text| collector.push(text));
+        texts.iter().for_each(|text| _ = collector.push(text));
         collector.finish()
     }
 

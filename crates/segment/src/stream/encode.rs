@@ -3,10 +3,12 @@
 use super::cut::{Cut, Drafts};
 use super::distinct::Distinct;
 use super::hex::Hex;
+use super::lazy::each_in_unit;
 use super::spelling::Spelling;
 use super::templates::Templates;
 use super::{Header, cluster};
 use crate::alphabet::Alphabet;
+use crate::arena::Arena;
 use crate::codec::{codes, integers, put_record};
 use crate::compressor::Compressor;
 use crate::number::{gather, power_of_ten};
@@ -62,9 +64,11 @@ pub(crate) fn encode(
         let mut encoded = Encoded { body: codes, ..Encoded::new(&header, Alphabet::default()) };
         let spelled = Spelling::fit(&entries)
             .map(|(spelling, values)| integers(spelling, values, None, compressor.cold()));
-        encoded.append(&spelled.unwrap_or_else(|| text(&entries, None, cut, compressor.cold())));
+        encoded.append(&spelled.unwrap_or_else(|| text(list.arena, &entries, None, cut, compressor.cold())));
         encoded
     };
+    // Only compaction has the time to try both forms wherever either could win.
+    let sure_share = if compressor.is_high() { 16 } else { 3 };
     let direct = match Spelling::fit(&list.entries) {
         Some((spelling, values)) => {
             let direct = integers(spelling, gather(&values, &list.codes), times, compressor);
@@ -74,7 +78,7 @@ pub(crate) fn encode(
             }
             direct
         }
-        None if entries * 16 <= texts => return dictionary(list.packed(compressor)),
+        None if entries * sure_share <= texts => return dictionary(list.packed(compressor)),
         // Repeated ids are a dictionary whatever they cost, since each is mostly random.
         None if entries * 2 <= texts
             && Hex::fit(&list.entries[..entries.min(64)])
@@ -82,14 +86,15 @@ pub(crate) fn encode(
         {
             return dictionary(list.packed(compressor));
         }
-        None => text(&list.texts(), times, cut, compressor),
+        None => text(list.arena, &list.texts(), times, cut, compressor),
     };
     // Encoding the entries is the slow part, so first see whether their share leaves room for the
     // codes, which take most of a byte each.
     let leaves_room = |code_bytes: usize| {
         code_bytes as u64 * (texts as u64) < direct.cost() as u64 * (texts - entries) as u64
     };
-    if !leaves_room(if entries * 2 > texts { texts / 2 } else { 0 }) {
+    let is_unlikely = !compressor.is_high() && entries * 2 > texts;
+    if is_unlikely || !leaves_room(if entries * 2 > texts { texts / 2 } else { 0 }) {
         return direct;
     }
     let packed = list.packed(compressor);
@@ -114,11 +119,8 @@ fn integers(
                 <= (two_days / power_of_ten(unit)) as u64
         };
         let unit = (0..=9).find(near)?;
-        let differences: Vec<i64> = values
-            .iter()
-            .zip(times)
-            .map(|(value, time)| value.wrapping_sub(time.div_euclid(power_of_ten(unit))))
-            .collect();
+        let mut differences = values.clone();
+        each_in_unit(&mut differences, times, power_of_ten(unit), i64::wrapping_sub);
         (integers::relative_size(&differences) < integers::relative_size(&values)).then(|| {
             values = differences;
             unit
@@ -132,6 +134,7 @@ fn integers(
 }
 
 fn text(
+    arena: Arena,
     texts: &[&[u8]],
     times: Option<&[i64]>,
     cut: Option<Cut>,
@@ -142,13 +145,14 @@ fn text(
         return Encoded { body: digits, ..Encoded::new(&Header::Hex(hex), alphabet) };
     }
     let plain_cost = texts.iter().map(|text| text.len() + 1).sum::<usize>() / 2;
-    match patterns(texts, times, cut, compressor) {
+    match patterns(arena, texts, times, cut, compressor) {
         Some(patterns) if patterns.cost() < plain_cost => patterns,
         _ => plain(texts),
     }
 }
 
 fn patterns(
+    arena: Arena,
     texts: &[&[u8]],
     times: Option<&[i64]>,
     mut cut: Option<Cut>,
@@ -163,7 +167,7 @@ fn patterns(
         cut = cut.and(Some(Cut::Length));
     }
     let mut all_drafts =
-        std::iter::successors(cut, |cut| cut.next()).map(|cut| Drafts::of(texts, cut));
+        std::iter::successors(cut, |cut| cut.next()).map(|cut| Drafts::of(arena, texts, cut));
     let drafts = all_drafts.find(|drafts| !drafts.is_trivial())?;
     let clusters = cluster::clusters(&drafts);
     if clusters.len() * 2 > texts.len() {

@@ -24,14 +24,14 @@ pub(crate) fn is_sparse(wanted: usize, len: usize) -> bool {
 
 /// A list that is kept, unpacked, once it has been wanted often.
 #[derive(Default)]
-struct Kept<T> {
-    all: OnceLock<Vec<T>>,
+pub(super) struct Kept<T> {
+    pub all: OnceLock<Vec<T>>,
     reads: AtomicU32,
 }
 
 impl<T> Kept<T> {
     /// Counts a read, and says whether it should go to the packed list.
-    fn is_passing(&self) -> bool {
+    pub fn is_passing(&self) -> bool {
         self.all.get().is_none() && self.reads.fetch_add(1, Ordering::Relaxed) < PASSING_READS
     }
 }

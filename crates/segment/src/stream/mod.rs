@@ -4,6 +4,7 @@
 //! text; its *body* holds packed numbers. Most searches find nothing in the head and never
 //! decompress the body. A stream does not record its length; its owner knows it.
 
+pub(crate) mod advance;
 mod clock;
 pub(crate) mod cluster;
 pub(crate) mod cut;

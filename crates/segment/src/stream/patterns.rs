@@ -6,12 +6,13 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 
 use super::cut::SLOT;
-use super::lazy::Codes;
+use super::lazy::{Codes, Kept};
 use super::{Body, Source, Stream};
 use crate::alphabet::Alphabet;
 use crate::codec::{Reader, codes};
 use crate::error::{Error, MALFORMED, Result, ensure, lazily};
-use crate::{Mask, Strings};
+use crate::number::gather;
+use crate::{Automaton, Mask, State, Strings};
 
 /// The columns that the templates of whole events refer to.
 pub(crate) trait Columns {
@@ -19,6 +20,8 @@ pub(crate) trait Columns {
     fn alphabet(&self, column: usize) -> Result<Alphabet>;
     /// That text, for each of `rows` that has the column. They are ascending.
     fn texts(&self, column: usize, rows: &[u32]) -> Result<Strings>;
+    /// Moves each of `states` over that text of its row, which has the column.
+    fn advance(&self, column: usize, automaton: &Automaton, rows: &[u32], states: &mut [State]) -> Result<()>;
 }
 
 /// The templates within a column refer to no other.
@@ -30,6 +33,10 @@ impl Columns for NoColumns {
     }
 
     fn texts(&self, _: usize, _: &[u32]) -> Result<Strings> {
+        Err(MALFORMED)
+    }
+
+    fn advance(&self, _: usize, _: &Automaton, _: &[u32], _: &mut [State]) -> Result<()> {
         Err(MALFORMED)
     }
 }
@@ -72,7 +79,7 @@ pub(crate) struct Patterns {
     source: OnceLock<Source>,
     /// The template of each text.
     pub ids: Codes,
-    ranks: OnceLock<Vec<u32>>,
+    ranks: Kept<u32>,
     slot_places: OnceLock<Vec<u32>>,
 }
 
@@ -190,18 +197,31 @@ impl Patterns {
         Ok(ends.map(move |&end| std::mem::replace(&mut from, end as usize + 1)..end as usize))
     }
 
-    /// For each text, how many before it have its template: its place in the variables' streams.
-    pub(super) fn ranks(&self) -> Result<&[u32]> {
-        let count = || {
-            let mut seen = vec![0; self.template_count()];
-            let rank = |&id: &u32| {
-                seen[id as usize] += 1;
-                seen[id as usize] - 1
-            };
-            let ranks = self.ids.all()?.iter().map(rank).collect();
-            ensure(seen == self.counts).map(|()| ranks)
-        };
-        lazily(&self.ranks, count).map(Vec::as_slice)
+    /// For the texts at `picks`, whose templates are `ids`, how many before each have its template: its
+    /// place in the variables' streams. It means nothing where the template has no variable.
+    pub(super) fn ranks_at(&self, picks: &[u32], ids: &[u32]) -> Result<Vec<u32>> {
+        if self.variables.is_empty() {
+            return Ok(vec![0; picks.len()]);
+        }
+        let mut wanted = Mask::none(self.template_count());
+        if self.ranks.is_passing() {
+            ids.iter().for_each(|&id| wanted.set(id as usize));
+            if wanted.iter().map(|id| self.counts[id] as usize).sum::<usize>() < self.len / 2 {
+                return Ok(gather(&self.ranks_of(&wanted)?, picks));
+            }
+        }
+        Ok(gather(lazily(&self.ranks.all, || self.ranks_of(&Mask::all(wanted.len())))?, picks))
+    }
+
+    /// A rank for each text, which is right if its template is among `templates`.
+    fn ranks_of(&self, templates: &Mask) -> Result<Vec<u32>> {
+        let (ids, mut seen) = (self.ids.all()?, vec![0; self.template_count()]);
+        let mut ranks = vec![0; self.len];
+        for text in templates.gather(ids).rows() {
+            let seen = &mut seen[ids[text as usize] as usize];
+            (ranks[text as usize], *seen) = (*seen, *seen + 1);
+        }
+        ensure(templates.iter().all(|id| seen[id] == self.counts[id])).map(|()| ranks)
     }
 
     pub(super) fn variable(&self, index: usize) -> Result<&Stream> {

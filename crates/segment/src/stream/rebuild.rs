@@ -6,7 +6,6 @@ use hashbrown::HashSet;
 
 use super::patterns::{Columns, Patterns, Slot};
 use crate::error::Result;
-use crate::number::gather;
 use crate::strings::{SHORT_BYTES, append, append_within};
 use crate::{Mask, Strings};
 
@@ -42,7 +41,8 @@ impl Patterns {
         columns: &dyn Columns,
         mut mark: impl FnMut(Option<(u32, Range<usize>)>),
     ) -> Result<Strings> {
-        let (ids, picked) = self.picked(picks)?;
+        let ids = self.ids.at(picks)?;
+        let picked = Grouped::new(&ids, self.ranks_at(picks, &ids)?, self.template_count());
 
         // Spell each slot's texts in one go, which is far quicker than text by text.
         let mut lists: Vec<Strings> = Vec::new();
@@ -136,16 +136,6 @@ impl Patterns {
             });
         }
         Ok(texts)
-    }
-
-    /// The templates of the texts at `picks`, and their places in the variables' streams.
-    fn picked(&self, picks: &[u32]) -> Result<(Vec<u32>, Grouped)> {
-        // With no variable, only the number of each template's texts matters.
-        let ranks =
-            if self.variables.is_empty() { picks.to_vec() } else { gather(self.ranks()?, picks) };
-        let ids = self.ids.at(picks)?;
-        let grouped = Grouped::new(&ids, ranks, self.template_count());
-        Ok((ids, grouped))
     }
 }
 

@@ -135,7 +135,7 @@ impl Templates {
                 Piece::Word(_) | Piece::Slot(Filler::Variable) => {
                     let texts =
                         texts_left.split_off(..cluster.count).expect("sorted for this slot");
-                    let list = Distinct::of(texts);
+                    let list = Distinct::of(drafts.arena, texts);
                     if list.entries.len() == 1 && !texts[0].contains(&SLOT) {
                         return text.extend_from_slice(texts[0]);
                     }

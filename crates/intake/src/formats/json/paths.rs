@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use kerf_segment::{NameId, unescape_json};
+use kerf_segment::{NameId, same, unescape_json};
 
 use crate::draft::Draft;
 use crate::names;
@@ -74,7 +74,7 @@ impl Paths {
     ) -> Option<(PathId, usize)> {
         let predicted = *self.predicted_member(parent, previous);
         let step = self.paths[predicted as usize].step(&self.steps);
-        if predicted != ROOT && text.starts_with(step) {
+        if predicted != ROOT && text.get(..step.len()).is_some_and(|start| same(start, step)) {
             return Some((predicted, step.len()));
         }
         let key = Span::quoted(text, 1).filter(|_| text[0] == b'"')?;
