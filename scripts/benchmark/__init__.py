@@ -1,1 +1,1 @@
-"""Kerf beside ClickHouse and DuckDB, on generated logs. Run it with scripts/bench."""
+"""Kerf beside ClickHouse and DuckDB, on generated and real logs. Run it with scripts/bench."""

@@ -1,25 +1,25 @@
 """How long a shipper waits for its 200."""
 
 from itertools import islice
-from pathlib import Path
 from statistics import median, quantiles
 
-from benchmark.edge import Edge
 from benchmark.engine import say
 from benchmark.report import Target, section
+from benchmark.trial import Trial
 
 BATCH_EVENTS = 100
 BATCHES = 300
 MEDIAN_MS = Target(20, "{:.1f}")
 
 
-def measure(edge: Edge, logs: Path) -> list[list[str]]:
+def run(trial: Trial) -> None:
+    edge = trial.empty_edge.at("batches")
     say("Timing acknowledgements")
-    with logs.open("rb") as lines:
+    with trial.logs.open("rb") as lines:
         batches = [b"".join(islice(lines, BATCH_EVENTS)) for _ in range(BATCHES)]
-    waits = [edge.send_whole("batches", batch) * 1000 for batch in batches if batch]
+    waits = [edge.send_whole(batch) * 1000 for batch in batches if batch]
     empty = [edge.empty_request() * 1000 for _ in waits]
-    return [
+    rows = [
         [
             f"a batch of {BATCH_EVENTS} events",
             MEDIAN_MS.judge(median(waits)),
@@ -28,9 +28,6 @@ def measure(edge: Edge, logs: Path) -> list[list[str]]:
         ],
         ["an empty request", f"{median(empty):.1f}", _tail(empty), ""],
     ]
-
-
-def report(rows: list[list[str]]) -> None:
     section(
         "Acknowledgement",
         ["milliseconds", "median", "99th percentile", "target"],

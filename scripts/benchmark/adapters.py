@@ -4,14 +4,13 @@ import json
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 import cramjam
 
-from benchmark.edge import Edge
 from benchmark.engine import BenchError, say
 from benchmark.report import Target, section
+from benchmark.trial import Trial
 
 # Of log lines. As OTLP's attributes in JSON they grow to about the 10 MB that Vector sends.
 BATCH_BYTES = 5_000_000
@@ -25,26 +24,28 @@ Attributes = dict[str, str]
 Split = Callable[[str], tuple[str, Attributes]]
 
 
-def measure(edge: Edge, logs: Path, runs: int) -> list[list[str]]:
+def run(trial: Trial) -> None:
+    runs = trial.options.runs
     say("Timing the shippers' routes")
-    with logs.open() as file:
+    with trial.logs.open() as file:
         lines = [line.rstrip("\n") for line in file.readlines(BATCH_BYTES)]
     events = [(line, _nanos(line)) for line in lines]
     bodies = {name: encode(events) for name, (_, encode) in ROUTES.items()}
-    repositories = {name: f"adapter-{number}" for number, name in enumerate(ROUTES)}
+    edges = {name: trial.empty_edge.at(f"adapter-{number}") for number, name in enumerate(ROUTES)}
     seconds: dict[str, list[float]] = {name: [] for name in ROUTES}
     # In turns, so that a slow spell of the machine falls on all alike. The first round warms up.
     for _ in range(runs + 1):
         for name, (path, _) in ROUTES.items():
-            seconds[name].append(edge.ship(path.format(repositories[name]), bodies[name]))
+            edge = edges[name]
+            seconds[name].append(edge.send("POST", path.format(edge.repository), bodies[name])[0])
             # Otherwise its alarm would ring during a later timing.
-            edge.flush(repositories[name])
+            edge.flush()
 
     raw_bytes = sum(len(line.encode()) for line in lines)
     errors = sum(json.loads(line)["level"] == "ERROR" for line in lines)
     rows = []
-    for name, repository in repositories.items():
-        stored = edge.count(repository, "level=ERROR")
+    for name, edge in edges.items():
+        stored = edge.count("level=ERROR")
         if stored != errors * (runs + 1):
             raise BenchError(f"{name} stored {stored} errors of {errors * (runs + 1)}")
         own, baseline = median(seconds[name][1:]), median(seconds[OWN][1:])
@@ -52,10 +53,6 @@ def measure(edge: Edge, logs: Path, runs: int) -> list[list[str]]:
         rows.append(
             [name, f"{len(bodies[name]) / 1e6:.1f}", f"{raw_bytes / own / 1e6:.0f}", *share]
         )
-    return rows
-
-
-def report(rows: list[list[str]]) -> None:
     section(
         "Shippers' routes",
         ["route", "body, MB", "MB/s of log lines", f"÷ {OWN}", "target"],

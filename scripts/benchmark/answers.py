@@ -1,10 +1,11 @@
-"""When an answer agrees with the exact one. Every engine names its columns as Kerf does."""
+"""When an answer agrees with the exact one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import isclose
 from typing import Any
 
-from benchmark.engine import BenchError, Rows
+from benchmark.engine import BenchError, Row, Rows
+from benchmark.schema import Column
 
 # The errors that Kerf states for its estimates. A peer's estimate is held to the same.
 PERCENTILE_ERROR = 0.01
@@ -27,9 +28,14 @@ def _same(digest: Callable[[Rows], object]) -> Agrees:
     return lambda exact, rows: digest(exact) == digest(rows)
 
 
-def _events(rows: Rows) -> list[tuple[Any, ...]]:
-    fields = ("@timestamp", "level", "service", "pod", "user_id", "message")
-    return sorted(tuple(row[field] for field in fields) for row in rows)
+def _value(row: Row, column: Column) -> str:
+    """Kerf and SQL name a column differently, and spell a missing value in several ways."""
+    value = row.get(column.name, row.get(column.field or column.name))
+    return "" if value in (None, "-") else str(value)
+
+
+def _events(rows: Rows, columns: Sequence[Column]) -> list[tuple[Any, ...]]:
+    return sorted((row["@timestamp"], *(_value(row, column) for column in columns)) for row in rows)
 
 
 def _ranking(ranked: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
@@ -38,32 +44,42 @@ def _ranking(ranked: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     return sorted(row[:1] if row[0] == last else row for row in ranked)
 
 
-same_events = _same(_events)
-same_newest = _same(lambda rows: _ranking(_events(rows)))
+def same_events(columns: Sequence[Column]) -> Agrees:
+    return _same(lambda rows: _events(rows, columns))
 
 
-def same_counts(*keys: str) -> Agrees:
+def same_newest(columns: Sequence[Column]) -> Agrees:
+    return _same(lambda rows: _ranking(_events(rows, columns)))
+
+
+def same_counts(*keys: Column) -> Agrees:
     """Counts by `keys`. A chart lists its empty buckets and SQL does not, so zeros are left out."""
     return _same(
         lambda rows: sorted(
-            (*(row[key] for key in keys), row["_count"]) for row in rows if row["_count"]
+            (row.get("_bucket"), *(_value(row, key) for key in keys), row["_count"])
+            for row in rows
+            if row["_count"]
         )
     )
 
 
-def same_top(key: str) -> Agrees:
-    return _same(lambda rows: _ranking([(row["_count"], row[key]) for row in rows]))
+def same_top(key: Column) -> Agrees:
+    return _same(lambda rows: _ranking([(row["_count"], _value(row, key)) for row in rows]))
 
 
-def near_percentiles(exact: Rows, rows: Rows) -> bool:
+def near_percentiles(key: Column) -> Agrees:
     """Definitions of a percentile differ by a rank, so `exact` gives the values on either side."""
-    given = {row["service"]: float(row["_99"]) for row in rows if "_99" in row}
-    return len(given) == len(exact) and all(
-        float(row["below"]) * (1 - PERCENTILE_ERROR)
-        <= given.get(row["service"], -1)
-        <= float(row["above"]) * (1 + PERCENTILE_ERROR)
-        for row in exact
-    )
+
+    def agrees(exact: Rows, rows: Rows) -> bool:
+        given = {_value(row, key): float(row["_99"]) for row in rows if "_99" in row}
+        return len(given) == len(exact) and all(
+            float(row["below"]) * (1 - PERCENTILE_ERROR)
+            <= given.get(_value(row, key), -1)
+            <= float(row["above"]) * (1 + PERCENTILE_ERROR)
+            for row in exact
+        )
+
+    return agrees
 
 
 def near_count(exact: Rows, rows: Rows) -> bool:

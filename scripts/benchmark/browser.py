@@ -1,27 +1,24 @@
 """The engine and the app in headless Chromium, over the CLI's folder on a static host."""
 
 import json
-import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmark import speed
-from benchmark.cli import Cli
-from benchmark.duck import DuckDB
-from benchmark.edge import Edge
+from benchmark import cores, speed
 from benchmark.engine import BenchError, Rows, say
 from benchmark.queries import Query
-from benchmark.report import Target, section
+from benchmark.report import Target, millis, section
+from benchmark.trial import Trial
 
 SLOWDOWN = Target(2, "{:.2f}")
 TRANSFER = Target(0.05, "{:.2%}")
 INGEST = Target(0.5, "{:.2f}", is_floor=True)
 LONG_TASKS = Target(0, "{:.0f}")
+ID_COUNT = 60
 SCROLLED_EVENTS = 100_000
 # Beside the twelve: a table of every user, and a scan that takes seconds.
 HEAVY_QUERIES = ("groupBy(user_id)", r"/\d{9}/ | count()")
@@ -54,8 +51,8 @@ class Browser:
 
 
 @contextmanager
-def _start(folder: Path, cores: set[int]) -> Iterator[Browser]:
-    cpus = ",".join(map(str, cores))
+def _start(folder: Path, allowed: set[int]) -> Iterator[Browser]:
+    cpus = ",".join(map(str, allowed))
     command = ["taskset", "-c", cpus, "node", str(Path(__file__).with_suffix(".mjs")), str(folder)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -63,38 +60,20 @@ def _start(folder: Path, cores: set[int]) -> Iterator[Browser]:
         yield Browser(driver)
 
 
-@dataclass(frozen=True)
-class Figures:
-    version: str
-    queries: list[list[str]]
-    others: list[list[str]]
-
-
-@dataclass(frozen=True)
-class Setup:
-    cli: Cli
-    edge: Edge
-    duckdb: DuckDB
-    logs: Path
-    # Where the CLI has the logs, compacted.
-    folder: Path
-    all_cores: set[int]
-
-
-def measure(setup: Setup, queries: Mapping[str, Query], ids: Sequence[str], runs: int) -> Figures:
-    logs, cores = setup.logs, len(setup.all_cores)
-    events = setup.duckdb.rows("SELECT count(*) AS events FROM logs")[0]["events"]
-    with _start(setup.folder, os.sched_getaffinity(0)) as browser:
+def run(trial: Trial) -> None:
+    logs, queries, cli = trial.logs, trial.queries, trial.cli
+    events, ids = trial.duckdb.count(), trial.picker.ids()[:ID_COUNT]
+    with _start(cli.folder, cores.ENGINES) as browser:
         version = browser.ask("version")
         browser.ask("open")
-        timed = [_time(query, setup, browser, runs) for query in queries.values()]
-        stored_bytes = setup.cli.search("count()")[1]["stored_bytes"]
+        timed = [_time(query, trial, browser) for query in queries.values()]
+        stored_bytes = cli.search("count()")[1]["stored_bytes"]
         transfer = max(browser.ask("transfer", needle) for needle in ids) / stored_bytes
-        cli_seconds = setup.cli.ingest("beside-browser", logs).seconds
+        cli_seconds = cli.at("beside-browser").ingest(logs).seconds
         on_one = cli_seconds / browser.ingest_seconds(logs, events)
-    with _start(setup.folder, setup.all_cores) as browser:
+    with _start(cli.folder, set(cores.ALL)) as browser:
         on_all = cli_seconds / browser.ingest_seconds(logs, events)
-        twice = _doubled(logs, setup.folder.parent / "twice.ndjson")
+        twice = _doubled(logs, trial.scratch / "twice.ndjson")
         on_twice = 2 * cli_seconds / browser.ingest_seconds(twice, 2 * events)
         browser.ask("openApp")
         texts = [*(query.kerf for query in queries.values()), *HEAVY_QUERIES, ""]
@@ -103,7 +82,7 @@ def measure(setup: Setup, queries: Mapping[str, Query], ids: Sequence[str], runs
     figures = [
         (f"an id's transfer ÷ stored, worst of {len(ids)}", transfer, TRANSFER),
         ("a file's ingest speed ÷ the CLI's, both on one core", on_one, INGEST),
-        (f"the same with the browser on {cores} cores", on_all, INGEST),
+        (f"the same with the browser on {len(cores.ALL)} cores", on_all, INGEST),
         ("the same for a file twice the size", on_twice, INGEST),
         (
             f"tasks over 50 ms in {len(texts)} searches{_worst(searching)}",
@@ -117,16 +96,23 @@ def measure(setup: Setup, queries: Mapping[str, Query], ids: Sequence[str], runs
         ),
     ]
     others = [[title, target.judge(figure), str(target)] for title, figure, target in figures]
-    return Figures(version, timed, others)
-
-
-def _time(query: Query, setup: Setup, browser: Browser, runs: int) -> list[str]:
-    say(f"Timing {query.title} in the browser")
-    exact = setup.duckdb.rows(query.exact)
-    edge, own = (
-        speed.fastest(it, [query.kerf], query, exact, runs) for it in (setup.edge, browser)
+    section(
+        "Queries in the browser",
+        ["query", "edge", "browser", f"browser ÷ edge, {SLOWDOWN}"],
+        timed,
+        f"Milliseconds, warm. Chromium {version} and its static host share one core.",
     )
-    return [query.title, f"{edge * 1000:.1f}", f"{own * 1000:.1f}", SLOWDOWN.judge(own / edge)]
+    section("Files and the app", ["in the browser", "figure", "target"], others)
+
+
+def _time(query: Query, trial: Trial, browser: Browser) -> list[str]:
+    say(f"Timing {query.title} in the browser")
+    exact = trial.exact(query)
+    edge, own = (
+        speed.fastest(it, [query.kerf], query, exact, trial.options.runs)
+        for it in (trial.edge, browser)
+    )
+    return [query.title, millis(edge), millis(own), SLOWDOWN.judge(own / edge)]
 
 
 def _doubled(logs: Path, path: Path) -> Path:
@@ -137,15 +123,5 @@ def _doubled(logs: Path, path: Path) -> Path:
     return path
 
 
-def _worst(millis: Sequence[float]) -> str:
-    return f" (at most {max(millis):.0f} ms)" if millis else ""
-
-
-def report(figures: Figures) -> None:
-    section(
-        "Queries in the browser",
-        ["query", "edge", "browser", f"browser ÷ edge, {SLOWDOWN}"],
-        figures.queries,
-        f"Milliseconds, warm. Chromium {figures.version} and its static host share one core.",
-    )
-    section("Files and the app", ["in the browser", "figure", "target"], figures.others)
+def _worst(tasks_ms: Sequence[float]) -> str:
+    return f" (at most {max(tasks_ms):.0f} ms)" if tasks_ms else ""

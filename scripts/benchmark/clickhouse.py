@@ -2,45 +2,38 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 from time import perf_counter
 
 from chdb.session import Session
 
-from benchmark.dataset import load_once
 from benchmark.engine import Load, Rows, say
+from benchmark.peer import Peer, Spelling
+from benchmark.schema import NUMBERS, Dataset, Type, json_members
 
-# An event without HTTP fields has zeros, which are cheaper to scan than nulls.
-TABLE = """
-CREATE TABLE logs (
-    timestamp DateTime64(3, 'UTC') CODEC(Delta, ZSTD),
-    level LowCardinality(String) CODEC(ZSTD),
-    service LowCardinality(String) CODEC(ZSTD),
-    region LowCardinality(String) CODEC(ZSTD),
-    pod LowCardinality(String) CODEC(ZSTD),
-    trace_id UUID CODEC(ZSTD),
-    user_id String CODEC(ZSTD),
-    message String CODEC(ZSTD),
-    method LowCardinality(String) CODEC(ZSTD),
-    path String CODEC(ZSTD),
-    status UInt16 CODEC(ZSTD),
-    duration_ms Float32 CODEC(ZSTD),
-    bytes UInt32 CODEC(ZSTD),
-    INDEX trace_ids trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
-    INDEX words message TYPE text(tokenizer = 'splitByNonAlpha')
-) ENGINE = MergeTree ORDER BY timestamp
-"""
+TYPES = {
+    Type.TIME: Spelling("DateTime64(3, 'UTC')"),
+    Type.LABEL: Spelling("LowCardinality(String)"),
+    Type.TEXT: Spelling("String"),
+    Type.ADDRESS: Spelling("IPv4", "toIPv4({})"),
+    Type.HEX_128: Spelling("UUID", "toUUID({})"),
+    Type.HEX_64: Spelling("UInt64", "reinterpretAsUInt64(unhex({}))"),
+    Type.SMALL: Spelling("UInt16", "toUInt16OrZero({})"),
+    Type.WHOLE: Spelling("UInt32", "toUInt32OrZero({})"),
+    Type.HUNDREDTHS: Spelling("Float32", "toFloat32OrZero({})"),
+    Type.THOUSANDTHS: Spelling("Float32", "toFloat32OrZero({})"),
+}
 
-INSERT = """
-INSERT INTO logs
-SELECT timestamp, level, service, region, pod, toUUID(trace_id), user_id, message,
-    http.method, http.path, http.status, http.duration_ms, http.bytes
-FROM file({path:String}, JSONEachRow, $$
-    timestamp DateTime64(3, 'UTC'), level String, service String, region String, pod String,
-    trace_id String, user_id String, message String,
-    http Tuple(method String, path String, status UInt16, duration_ms Float32, bytes UInt32)$$)
-"""
+FUNCTIONS = (
+    "place AS (t, s) -> if(position(t, s) > 0, position(t, s), length(t) + 1)",
+    "text_before AS (t, s) -> substring(t, 1, place(t, s) - 1)",
+    "text_after AS (t, s) -> substring(t, place(t, s) + length(s))",
+    "text_between AS (t, a, b) -> text_before(text_after(t, a), b)",
+    "word AS (t, n) -> splitByChar(' ', t, 4)[n]",
+    "iso_time AS (t) -> toDateTime64(t, 3, 'UTC')",
+    "apache_time AS (t) -> parseDateTime(t, '%d/%b/%Y:%H:%i:%s', 'UTC')",
+    "epoch_time AS (t) -> fromUnixTimestamp64Milli(toInt64(t), 'UTC')",
+)
 
 # For the functions that read a whole line, or a text that `logs` keeps in a type of its own.
 LINES = """
@@ -62,15 +55,13 @@ SET max_threads = 1, max_insert_threads = 1, input_format_parallel_parsing = 0,
 """
 
 
-class ClickHouse:
+class ClickHouse(Peer):
     name = "ClickHouse"
+    types = TYPES
 
-    def __init__(self, logs: Path) -> None:
-        self._logs = logs
-        self._folder = logs.with_suffix(".clickhouse")
-        self.load = load_once(logs.with_suffix(".clickhouse.json"), lambda: self._load(logs))
+    def __init__(self, dataset: Dataset, logs: Path, afresh: bool) -> None:
+        super().__init__(dataset, logs, afresh)
         self._session = self._connect()
-        self.version = str(self.run("SELECT version() AS version")[1][0]["version"])
 
     def _connect(self) -> Session:
         session = Session(str(self._folder))
@@ -78,20 +69,54 @@ class ClickHouse:
             session.query(statement)
         return session
 
-    def _load(self, logs: Path) -> Load:
-        say("Loading ClickHouse")
-        shutil.rmtree(self._folder, ignore_errors=True)
+    def _load(self) -> Load:
         with self._connect() as session:
-            session.query(TABLE)
+            for function in FUNCTIONS:
+                session.query(f"CREATE OR REPLACE FUNCTION {function}")
+            session.query(self._table())
+            values = ", ".join(map(self._value, self._dataset.columns))
+            insert = f"INSERT INTO logs SELECT {values} FROM {self._input()}"
             start = perf_counter()
-            session.query(INSERT, params={"path": str(logs)})
+            session.query(insert, params={"path": str(self._logs)})
             seconds = perf_counter() - start
-            # Merging is background work in a server, so it is not charged to ingest.
             session.query("OPTIMIZE TABLE logs FINAL")
             stored = session.query(
                 "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = 'logs'"
             )
-            return Load(logs.stat().st_size, int(stored.bytes()), seconds)
+            return Load(self._logs.stat().st_size, int(stored.bytes()), seconds)
+
+    def _table(self) -> str:
+        columns = (
+            f"{column.name} {TYPES[column.type].stored} "
+            f"CODEC({'Delta, ' if column.type is Type.TIME else ''}ZSTD)"
+            for column in self._dataset.columns
+        )
+        roles = self._dataset.roles
+        return f"""
+            CREATE TABLE logs (
+                {", ".join(columns)},
+                INDEX ids {roles.id} TYPE bloom_filter(0.001) GRANULARITY 1,
+                INDEX words {roles.text} TYPE text(tokenizer = 'splitByNonAlpha')
+            ) ENGINE = MergeTree ORDER BY timestamp
+        """
+
+    def _input(self) -> str:
+        def file(form: str, structure: list[str]) -> str:
+            return f"file({{path:String}}, {form}, $${', '.join(structure)}$$)"
+
+        def read_as(kind: Type) -> str:
+            return TYPES[kind].stored if kind in (Type.TIME, *NUMBERS) else "String"
+
+        lines = self._dataset.lines
+        if lines is None:
+            members = json_members(self._dataset.columns, read_as, "Tuple({})")
+            return file("JSONEachRow", [f"{name} {kind}" for name, kind in members.items()])
+        whole = file("LineAsString", ["line String"])
+        if not lines.separator:
+            return whole
+        split = f"splitByChar('{lines.separator}', line)"
+        pieces = (f"{split}[{n}] AS {name}" for n, name in enumerate(lines.names, 1))
+        return f"(SELECT {', '.join(pieces)} FROM {whole})"
 
     def load_lines(self) -> None:
         """Makes the table `lines`, unless an earlier run did."""

@@ -5,61 +5,92 @@ from time import perf_counter
 
 import duckdb
 
-from benchmark.dataset import load_once
-from benchmark.engine import Load, Rows, say
-
-STAGE = """
-CREATE TEMP TABLE staged AS
-SELECT * EXCLUDE (http), http.* FROM read_ndjson(?, columns = {
-    timestamp: 'TIMESTAMP', level: 'TEXT', service: 'TEXT', region: 'TEXT', pod: 'TEXT',
-    trace_id: 'UUID', user_id: 'TEXT', message: 'TEXT',
-    http: 'STRUCT(method TEXT, path TEXT, status SMALLINT, duration_ms DECIMAL(9, 2), bytes INT)'
-})
-"""
-
-ENUMS = ("level", "service", "region", "pod", "method")
-
-# DuckDB chooses its own compression: forcing zstd on the message makes its scans slower.
-TABLE = """
-CREATE TABLE logs (
-    timestamp TIMESTAMP, level level_name, service service_name, region region_name, pod pod_name,
-    trace_id UUID, user_id TEXT, message TEXT,
-    method method_name, path TEXT, status SMALLINT, duration_ms DECIMAL(9, 2), bytes INT
-);
-INSERT INTO logs BY NAME SELECT * FROM staged ORDER BY timestamp;
-CHECKPOINT;
-"""
+from benchmark.engine import Load, Rows
+from benchmark.peer import Peer, Spelling
+from benchmark.schema import NUMBERS, Dataset, Type, json_members
 
 
-class DuckDB:
+def _number(stored: str) -> Spelling:
+    return Spelling(stored, f"try_cast({{}} AS {stored})")
+
+
+# DuckDB chooses its own compression: forcing zstd on the text makes its scans slower.
+TYPES = {
+    Type.TIME: Spelling("TIMESTAMP"),
+    Type.LABEL: Spelling("TEXT"),
+    Type.TEXT: Spelling("TEXT"),
+    Type.ADDRESS: Spelling("TEXT"),
+    Type.HEX_128: Spelling("UUID", "{}::UUID"),
+    Type.HEX_64: Spelling("UBIGINT", "('0x' || {})::UBIGINT"),
+    Type.SMALL: _number("USMALLINT"),
+    Type.WHOLE: _number("UINTEGER"),
+    Type.HUNDREDTHS: _number("DECIMAL(9, 2)"),
+    Type.THOUSANDTHS: _number("DECIMAL(9, 3)"),
+}
+
+MACROS = (
+    "text_before(t, s) AS split_part(t, s, 1)",
+    "text_after(t, s) AS CASE WHEN contains(t, s) THEN substring(t, strpos(t, s) + length(s)) END",
+    "text_between(t, a, b) AS text_before(text_after(t, a), b)",
+    "word(t, n) AS split_part(t, ' ', n)",
+    "iso_time(t) AS t::TIMESTAMP",
+    "apache_time(t) AS strptime(t, '%d/%b/%Y:%H:%M:%S')",
+    "epoch_time(t) AS epoch_ms(t::BIGINT)",
+)
+NO_SEPARATOR = "\x01"
+
+
+class DuckDB(Peer):
     name = "DuckDB"
-    version = duckdb.__version__
+    types = TYPES
 
-    def __init__(self, logs: Path) -> None:
-        self._file = logs.with_suffix(".duckdb")
-        self.load = load_once(logs.with_suffix(".duckdb.json"), lambda: self._load(logs))
-        self._connection = self._connect()
+    def __init__(self, dataset: Dataset, logs: Path, afresh: bool) -> None:
+        super().__init__(dataset, logs, afresh)
+        self._connection = _connect(self._folder / "sorted.db")
 
-    def _connect(self) -> duckdb.DuckDBPyConnection:
-        # Older storage formats, which are the default, lack the best compression for strings.
-        connection = duckdb.connect(
-            self._file, config={"threads": 1, "storage_compatibility_version": "latest"}
-        )
-        return connection.execute("SET enable_progress_bar = false")
-
-    def _load(self, logs: Path) -> Load:
-        say("Loading DuckDB")
-        for leftover in (self._file, self._file.with_suffix(".duckdb.wal")):
-            leftover.unlink(missing_ok=True)
-        with self._connect() as connection:
+    def _load(self) -> Load:
+        arrived, tidied = self._folder / "arrived.db", self._folder / "sorted.db"
+        columns = self._dataset.columns
+        values = ", ".join(f'{self._value(column)} AS "{column.name}"' for column in columns)
+        with _connect(arrived) as connection:
+            for macro in MACROS:
+                connection.execute(f"CREATE TEMP MACRO {macro}")
             start = perf_counter()
-            connection.execute(STAGE, [str(logs)])
-            for column in ENUMS:
-                values = f"SELECT DISTINCT {column} FROM staged WHERE {column} IS NOT NULL"
-                connection.execute(f"CREATE TYPE {column}_name AS ENUM ({values})")
-            connection.execute(TABLE)
+            connection.execute(
+                f"CREATE TABLE logs AS SELECT {values} FROM {self._input()}", [str(self._logs)]
+            )
+            connection.execute("CHECKPOINT")
             seconds = perf_counter() - start
-        return Load(logs.stat().st_size, self._file.stat().st_size, seconds)
+        self._tidy(arrived, tidied)
+        arrived.unlink()
+        return Load(self._logs.stat().st_size, tidied.stat().st_size, seconds)
+
+    def _tidy(self, arrived: Path, tidied: Path) -> None:
+        """Sorts by time and makes enums of the labels, which takes knowing all their values."""
+        with _connect(tidied) as connection:
+            quoted = str(arrived).replace("'", "''")
+            connection.execute(f"ATTACH '{quoted}' (READ_ONLY)")
+            labels = [column.name for column in self._dataset.columns if column.type is Type.LABEL]
+            for name in labels:
+                values = f"SELECT DISTINCT {name} FROM arrived.logs WHERE {name} IS NOT NULL"
+                connection.execute(f"CREATE TYPE {name}_name AS ENUM ({values})")
+            enums = ", ".join(f"{name}::{name}_name AS {name}" for name in labels)
+            rows = f"SELECT * REPLACE ({enums}) FROM arrived.logs ORDER BY timestamp"
+            connection.execute(f"CREATE TABLE logs AS {rows}")
+
+    def _input(self) -> str:
+        def read_as(kind: Type) -> str:
+            return TYPES[kind].stored if kind in (Type.TIME, Type.HEX_128, *NUMBERS) else "TEXT"
+
+        lines = self._dataset.lines
+        if lines is None:
+            members = json_members(self._dataset.columns, read_as, "STRUCT({})")
+            return f"read_ndjson(?, columns = {members})"
+        return f"""
+            read_csv(?, columns = {dict.fromkeys(lines.names, "TEXT")}, auto_detect = false,
+                delim = '{lines.separator or NO_SEPARATOR}', quote = '', escape = '',
+                null_padding = true)
+        """
 
     def run(self, text: str) -> tuple[float, Rows]:
         start = perf_counter()
@@ -77,5 +108,16 @@ class DuckDB:
             text = f"WITH logs AS (FROM main.logs WHERE {within}) {text}"
         return self.run(text)[1]
 
+    def count(self, condition: str = "true") -> int:
+        return int(self.rows(f"SELECT count(*) AS events FROM logs WHERE {condition}")[0]["events"])
+
     def close(self) -> None:
         self._connection.close()
+
+
+def _connect(file: Path) -> duckdb.DuckDBPyConnection:
+    # Older storage formats, which are the default, lack the best compression for strings.
+    connection = duckdb.connect(
+        file, config={"threads": 1, "storage_compatibility_version": "latest"}
+    )
+    return connection.execute("SET enable_progress_bar = false")

@@ -25,12 +25,16 @@ class Load:
     def ratio(self) -> float:
         return self.raw_bytes / self.stored_bytes
 
+    @property
+    def megabytes_a_second(self) -> float:
+        return self.raw_bytes / 1e6 / self.seconds
+
 
 class Engine(Protocol):
     name: str
 
     def run(self, text: str) -> tuple[float, Rows]:
-        """Runs a query on the JSON logs. The seconds end when the whole reply has arrived."""
+        """Runs a query. The seconds end when the whole reply has arrived."""
 
 
 def say(message: str) -> None:

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from statistics import median
@@ -12,10 +12,11 @@ from typing import Any
 
 import zstandard
 
-from benchmark.dataset import Dataset
 from benchmark.engine import Load, say
+from benchmark.files import Files
 from benchmark.kerf import Host
 from benchmark.report import Target, section
+from benchmark.trial import Trial
 
 MOST_BYTES = 50_000_000
 MOST_RUNS = 3
@@ -106,10 +107,10 @@ FREE_FORM: dict[str, Writer] = {
 }
 
 
-def _files(dataset: Dataset, folder: Path) -> dict[str, tuple[Path, int]]:
+def _files(source: Files, folder: Path) -> dict[str, tuple[Path, int]]:
     """Each file, with the size of its text."""
-    size = min(dataset.size, MOST_BYTES)
-    text = dataset.logs("json", size).read_bytes()
+    size = min(source.size, MOST_BYTES)
+    text = source.generated("json", size).read_bytes()
     events = [json.loads(line) for line in text.splitlines()]
     packed = {
         "NDJSON in gzip": gzip.compress(text, 6),
@@ -125,19 +126,20 @@ def _files(dataset: Dataset, folder: Path) -> dict[str, tuple[Path, int]]:
         path.write_bytes(content)
         files[name] = (path, len(text))
     for name, kind in (("access log", "access"), ("plain text", "text")):
-        path = dataset.logs(kind, size)
+        path = source.generated(kind, size)
         files[name] = (path, path.stat().st_size)
     return files
 
 
-def measure(hosts: Sequence[Host], dataset: Dataset, folder: Path, runs: int) -> list[list[str]]:
+def run(trial: Trial) -> None:
+    hosts = trial.empty_hosts
     say("Timing formats")
-    files = _files(dataset, folder)
+    files = _files(trial.files, trial.scratch)
     loads: dict[tuple[str, str], list[Load]] = {}
-    for run in range(min(runs, MOST_RUNS)):
+    for turn in range(min(trial.options.runs, MOST_RUNS)):
         for number, (name, (path, _)) in enumerate(files.items()):
             for host in hosts:
-                load = host.ingest(f"format-{number}-{run}", path)
+                load = host.at(f"format-{number}-{turn}").ingest(path)
                 loads.setdefault((name, host.name), []).append(load)
 
     def speed(name: str, host: Host) -> float:
@@ -150,14 +152,10 @@ def measure(hosts: Sequence[Host], dataset: Dataset, folder: Path, runs: int) ->
         size = FREE_FORM_SIZE.judge(own / base) if name in FREE_FORM else ""
         return [name, *speeds, str(target), size]
 
-    return [row(name) for name in files if name != BASE]
-
-
-def report(rows: list[list[str]], hosts: Sequence[Host]) -> None:
     section(
         "Formats",
         [f"MB/s ÷ {BASE}'s", *(host.name for host in hosts), "target", f"size ÷ {BASE}'s"],
-        rows,
+        [row(name) for name in files if name != BASE],
         f"Megabytes of UTF-8 text, median of up to {MOST_RUNS}. The target for size is "
         f"{FREE_FORM_SIZE}.",
     )

@@ -10,7 +10,8 @@ from benchmark import answers
 from benchmark.clickhouse import ClickHouse
 from benchmark.engine import BenchError, Engine, Rows, say
 from benchmark.function_cases import Case, cases, long_lists
-from benchmark.report import Target, section
+from benchmark.report import Target, millis, section
+from benchmark.trial import Trial
 
 REFERENCE = Path(__file__).resolve().parents[2] / "docs" / "functions.md"
 TARGET = Target(2, "{:.2f}")
@@ -31,16 +32,15 @@ class Timing:
         return self.cli / self.clickhouse
 
 
-def measure(clickhouse: ClickHouse, cli: Engine, runs: int) -> list[Timing]:
+def run(trial: Trial) -> None:
+    clickhouse, cli, runs = trial.clickhouse, trial.cli, trial.options.runs
     documented = set(re.findall(r"^\| `([\w:]+)` \|", REFERENCE.read_text(), re.MULTILINE))
     if unpaired := documented ^ {case.name for case in cases()}:
         raise BenchError(f"each function needs one case, and these differ: {sorted(unpaired)}")
     clickhouse.load_lines()
-    return [_measure(case, clickhouse, cli, runs) for case in cases()]
-
-
-def measure_lists(cli: Engine, runs: int) -> list[list[str]]:
-    return [[title, _millis(_timed(cli, query, runs)[0])] for title, query in long_lists()]
+    timings = [_measure(case, clickhouse, cli, runs) for case in cases()]
+    lists = [[title, millis(_timed(cli, query, runs)[0])] for title, query in long_lists()]
+    _report(timings, lists, runs)
 
 
 def _measure(case: Case, clickhouse: Engine, cli: Engine, runs: int) -> Timing:
@@ -62,11 +62,7 @@ def _timed(engine: Engine, text: str, runs: int) -> tuple[float, Rows]:
     return median(later or [first]), rows
 
 
-def _millis(seconds: float) -> str:
-    return f"{seconds * 1000:.1f}"
-
-
-def report(timings: Sequence[Timing], list_rows: list[list[str]], runs: int) -> None:
+def _report(timings: Sequence[Timing], list_rows: list[list[str]], runs: int) -> None:
     worst = max(timings, key=lambda timing: timing.ratio)
     section(
         "Long filters",
@@ -77,10 +73,7 @@ def report(timings: Sequence[Timing], list_rows: list[list[str]], runs: int) -> 
     section(
         "Functions",
         ["function", ClickHouse.name, "CLI", f"CLI ÷ ClickHouse, {TARGET}"],
-        [
-            [t.function, _millis(t.clickhouse), _millis(t.cli), TARGET.judge(t.ratio)]
-            for t in timings
-        ],
+        [[t.function, millis(t.clickhouse), millis(t.cli), TARGET.judge(t.ratio)] for t in timings],
         f"Milliseconds on one core, median of up to {runs}. All answers agree. "
         f"Worst: {worst.function}, {TARGET.judge(worst.ratio)}. "
         f"Geometric mean: {geometric_mean(timing.ratio for timing in timings):.2f}.",

@@ -1,55 +1,72 @@
-"""What Kerf's two hosts have in common. Each keeps one repository for each kind of log."""
+"""What Kerf's two hosts have in common. An instance of either stands for one repository."""
 
 import json
 import os
 import subprocess
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from time import perf_counter
-from typing import Protocol
+from typing import Any, Self
 
-from benchmark.engine import BenchError, Engine, Load, Rows
+from benchmark.engine import BenchError, Load, Rows
 
 Stats = Mapping[str, int]
 
 
-class Host(Engine, Protocol):
-    def ingest(self, repository: str, logs: Path) -> Load:
-        """Loads a file into a new repository."""
+class Host(ABC):
+    name: str
 
-    def compact(self, repository: str, loaded: Load) -> Load:
-        """Compacts a repository until that is done."""
+    def __init__(self, kerf: Path, address: str, token: str = "") -> None:
+        self.kerf = kerf
+        self.address = address
+        self._token = token
 
+    @abstractmethod
+    def at(self, repository: str) -> Self:
+        """Another repository of the same host."""
+
+    @abstractmethod
+    def run(self, text: str) -> tuple[float, Rows]: ...
+
+    @abstractmethod
     def search(self, query: str, span_ms: range | None = None) -> tuple[Rows, Stats]:
-        """Searches the JSON logs untimed, all of them or a span of epoch milliseconds."""
+        """Searches untimed, all events or those in a span of epoch milliseconds."""
 
+    def ingest(self, logs: Path, threads: int = 1) -> Load:
+        """Loads a file with `kerf ingest`."""
+        return self._timed(logs.stat().st_size, "ingest", str(logs), "--threads", str(threads))
 
-def timed_ingest(kerf: Path, repository: str, logs: Path, token: str = "") -> Load:
-    command = ["ingest", repository, str(logs), "--threads", "1"]
-    return _timed_write(kerf, command, logs.stat().st_size, token)
+    def load(self, logs: Path) -> Load:
+        """Loads a file in the way that is usual for this host."""
+        return self.ingest(logs)
 
+    def compact(self, loaded: Load) -> Load:
+        """Compacts until that is done."""
+        return self._timed(loaded.raw_bytes, "compact")
 
-def timed_compaction(kerf: Path, repository: str, loaded: Load, token: str = "") -> Load:
-    return _timed_write(kerf, ["compact", repository], loaded.raw_bytes, token)
+    def info(self) -> Mapping[str, Any]:
+        return dict(json.loads(self.command("info", "-o", "json")))
 
+    def stored_bytes(self) -> int:
+        info = self.info()
+        return int(info["stored_bytes"] + info["catalog_bytes"])
 
-def _timed_write(kerf: Path, command: list[str], raw_bytes: int, token: str) -> Load:
-    start = perf_counter()
-    _run(kerf, command, token)
-    seconds = perf_counter() - start
-    info = json.loads(_run(kerf, ["info", command[1], "-o", "json"], token))
-    return Load(raw_bytes, info["stored_bytes"] + info["catalog_bytes"], seconds)
+    def command(self, verb: str, *arguments: str) -> str:
+        done = subprocess.run(
+            [self.kerf, verb, self.address, *arguments],
+            # The edge is on this machine, whatever proxy the environment names.
+            env=os.environ | {"KERF_TOKEN": self._token, "NO_PROXY": "*", "no_proxy": "*"},
+            capture_output=True,
+            text=True,
+        )
+        # Events without their times would have been read as mere text, which is less work.
+        if done.returncode != 0 or "no usable time" in done.stderr:
+            raise BenchError(f"kerf {verb} {self.address} failed: {done.stderr}")
+        return done.stdout
 
-
-def _run(kerf: Path, command: list[str], token: str) -> str:
-    done = subprocess.run(
-        [kerf, *command],
-        # The edge is on this machine, whatever proxy the environment names.
-        env=os.environ | {"KERF_TOKEN": token, "NO_PROXY": "*", "no_proxy": "*"},
-        capture_output=True,
-        text=True,
-    )
-    # Events without their times would have been read as mere text, which is less work.
-    if done.returncode != 0 or "no usable time" in done.stderr:
-        raise BenchError(f"kerf {' '.join(command)} failed: {done.stderr}")
-    return done.stdout
+    def _timed(self, raw_bytes: int, verb: str, *arguments: str) -> Load:
+        start = perf_counter()
+        self.command(verb, *arguments)
+        seconds = perf_counter() - start
+        return Load(raw_bytes, self.stored_bytes(), seconds)
