@@ -1,4 +1,4 @@
-"""DuckDB, in this process, with a typed schema. It also supplies the exact answers."""
+"""DuckDB, in this process, with a typed schema and an index. It also supplies the exact answers."""
 
 from pathlib import Path
 from time import perf_counter
@@ -66,7 +66,7 @@ class DuckDB(Peer):
         return Load(self._logs.stat().st_size, tidied.stat().st_size, seconds)
 
     def _tidy(self, arrived: Path, tidied: Path) -> None:
-        """Sorts by time and makes enums of the labels, which takes knowing all their values."""
+        """Sorts by time, makes enums of the labels now that all are known, and indexes the id."""
         with _connect(tidied) as connection:
             quoted = str(arrived).replace("'", "''")
             connection.execute(f"ATTACH '{quoted}' (READ_ONLY)")
@@ -77,6 +77,7 @@ class DuckDB(Peer):
             enums = ", ".join(f"{name}::{name}_name AS {name}" for name in labels)
             rows = f"SELECT * REPLACE ({enums}) FROM arrived.logs ORDER BY timestamp"
             connection.execute(f"CREATE TABLE logs AS {rows}")
+            connection.execute(f"CREATE INDEX ids ON logs ({self._dataset.roles.id})")
 
     def _input(self) -> str:
         def read_as(kind: Type) -> str:

@@ -107,10 +107,19 @@ class Picker:
 
     def _substring(self, texts: list[str]) -> str:
         """Any piece that starts and ends inside words. Each is as likely, however common it is."""
-        pieces = (piece for text in texts for piece in ACROSS_WORDS.findall(text))
+        pieces = {piece for text in texts for piece in ACROSS_WORDS.findall(text)}
+        # A sample shows most of those that are elsewhere too, and spares a scan for each.
+        others = (
+            it
+            for it in self._dataset.columns
+            if it.type is Type.TEXT and it.name != self._roles.text
+        )
+        elsewhere = "\n".join(text for column in others for text in self._sample(column))
         return self._first(
             "substring",
-            self._shuffled(piece for piece in pieces if len(piece) >= SHORTEST_SUBSTRING),
+            self._shuffled(
+                it for it in pieces if len(it) >= SHORTEST_SUBSTRING and it not in elsewhere
+            ),
             lambda piece: self._only_where(
                 f"contains({self._roles.text}, '{piece}')", "-F", "-i", piece
             ),

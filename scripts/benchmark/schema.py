@@ -71,7 +71,7 @@ class Roles:
     """The columns that the twelve queries ask about, by name."""
 
     id: str
-    """Looked up, and counted distinctly. ClickHouse has a bloom index on it."""
+    """Looked up, and counted distinctly. Both peers have an index on it."""
     text: str
     """Searched for words, substrings and a regex. ClickHouse has a text index on it."""
     filters: tuple[str, str]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, isnan, nan
 from statistics import geometric_mean, median
 
 from benchmark import answers
 from benchmark.datasets import JSON
-from benchmark.engine import Engine, Rows, say
+from benchmark.engine import BenchError, Engine, Rows, say
 from benchmark.queries import NAMES, Query
 from benchmark.report import floor, millis, section
 from benchmark.trial import Trial
@@ -22,7 +22,7 @@ HOPELESS = 2
 
 @dataclass(frozen=True)
 class Timing:
-    """Median seconds. The CLI is the first host."""
+    """Median seconds. The CLI is the first host, and one that gave no right answer has NaN."""
 
     query: Query
     peers: list[float]
@@ -38,6 +38,8 @@ def run(trial: Trial) -> None:
     timings = [_measure(trial, query) for query in chosen]
     means = [geometric_mean(leads) for leads in zip(*(it.leads for it in timings), strict=True)]
     _report(trial, timings, means)
+    if any(map(isnan, means)):
+        raise BenchError("Kerf gave no right answer to the queries that show nan")
     if len(timings) == len(NAMES):
         _score(trial, timings, means)
 
@@ -62,6 +64,14 @@ def fastest(engine: Engine, texts: Sequence[str], query: Query, exact: Rows, run
 
 def _measure(trial: Trial, query: Query) -> Timing:
     hosts, exact, runs = trial.hosts, trial.exact(query), trial.options.runs
+
+    def own(host: Engine) -> float:
+        try:
+            return fastest(host, [query.kerf], query, exact, runs)
+        except BenchError as error:
+            say(f"error: {error}")
+            return nan
+
     say(f"Timing {query.title}: {query.kerf}")
     return Timing(
         query,
@@ -69,7 +79,7 @@ def _measure(trial: Trial, query: Query) -> Timing:
             fastest(trial.clickhouse, query.clickhouse, query, exact, runs),
             fastest(trial.duckdb, query.duckdb, query, exact, runs),
         ],
-        hosts=[fastest(host, [query.kerf], query, exact, runs) for host in hosts],
+        hosts=list(map(own, hosts)),
     )
 
 
@@ -100,7 +110,7 @@ def _report(trial: Trial, timings: Sequence[Timing], means: Sequence[float]) -> 
         f"{trial.logs.stat().st_size / 1e6:,.1f} MB, {trial.duckdb.count():,} events. "
         f"Milliseconds on one core, warm, median of {trial.options.runs}. "
         "The ratios are to the faster peer. "
-        f"All answers agree: percentiles within {answers.PERCENTILE_ERROR:.0%}, "
+        f"Each timed answer agrees: percentiles within {answers.PERCENTILE_ERROR:.0%}, "
         f"distinct counts within {answers.DISTINCT_ERROR:.0%}, the rest exactly. "
         f"Kerf was asked:\n\n```\n{asked}\n```",
     )
