@@ -65,6 +65,14 @@ def batches(logs: Path, size: int) -> Iterator[bytes]:
             yield batch
 
 
+def shares(logs: Path, count: int) -> Iterator[bytes]:
+    """Whole lines, in `count` parts of about one size."""
+    size = logs.stat().st_size
+    with logs.open("rb") as file:
+        for number in range(1, count + 1):
+            yield file.read(size * number // count - file.tell()) + file.readline()
+
+
 def _recoded(
     source: Path, path: Path, codec: zstandard.ZstdCompressor | zstandard.ZstdDecompressor
 ) -> Path:

@@ -10,8 +10,8 @@ from benchmark.datasets import DATASETS
 from benchmark.queries import NAMES
 from benchmark.workerd import ROOT
 
-USUAL = ("ingest", *NAMES, "rebuild", "threads")
-OTHERS = ("reads", "memory", "acknowledge", "adapters", "formats", "functions", "browser")
+USUAL = ("ingest", *NAMES, "rebuild", "threads", "latency", "cost", "crowd")
+OTHERS = ("growth", "reads", "memory", "acknowledge", "adapters", "formats", "functions", "browser")
 GENERATED = [name for name, dataset in DATASETS.items() if dataset.file is None]
 REAL = [name for name in DATASETS if name not in GENERATED]
 # Less than this may hold no rare word, and hours without events.

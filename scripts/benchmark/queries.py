@@ -1,6 +1,6 @@
 """The twelve kinds of query, in each engine's language, for any dataset."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchmark import answers
@@ -42,7 +42,7 @@ def twelve(dataset: Dataset, needles: Needles) -> dict[str, Query]:
         lookup(dataset, "events of one id, as free text", needles.present_id),
         lookup(dataset, "an id that is absent", needles.absent_id),
         *_text_counts(dataset[roles.text], needles),
-        _newest(dataset, needles.filters),
+        newest(dataset, dict(zip(roles.filters, needles.filters, strict=True))),
         _groups(dataset[roles.number], needles.bound, dataset[roles.group]),
         _histogram(dataset[roles.series], needles.span_seconds),
         _top(dataset[roles.top]),
@@ -146,17 +146,18 @@ def _text_counts(column: Column, needles: Needles) -> list[Query]:
     ]
 
 
-def _newest(dataset: Dataset, values: tuple[str, str]) -> Query:
-    wanted = dict(zip((dataset[name] for name in dataset.roles.filters), values, strict=True))
+def newest(dataset: Dataset, values: Mapping[str, str]) -> Query:
+    """Of the events in which these columns have these values."""
+    wanted = {dataset[name]: value for name, value in values.items()}
     filters = " ".join(f'{column.field}="{value}"' for column, value in wanted.items())
 
     def where(peer: type[Peer]) -> str:
         equal = (f"{it.name} = {peer.literal(it, value)}" for it, value in wanted.items())
-        return f"{' AND '.join(equal)} ORDER BY timestamp DESC LIMIT 100"
+        return f"{' AND '.join(equal) or 'true'} ORDER BY timestamp DESC LIMIT 100"
 
     return _events(
         "newest 100 under two field filters",
-        _after_steps(f"{filters} | tail(100)", *wanted),
+        _after_steps(f"{filters or '*'} | tail(100)", *wanted),
         where,
         answers.same_newest(_compared(dataset)),
     )
