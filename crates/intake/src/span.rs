@@ -41,10 +41,11 @@ impl Span {
     /// The bytes from `start` up to a space, if there are any.
     pub fn word(line: &[u8], start: usize) -> Option<Self> {
         let rest = line.get(start..)?;
-        let length = match rest.first_chunk::<32>().map_or(0, |it| bits_where(it, |byte| byte == b' ')) {
-            0 => memchr(b' ', rest).unwrap_or(rest.len()),
-            spaces => spaces.trailing_zeros() as usize,
-        };
+        let length =
+            match rest.first_chunk::<32>().map_or(0, |it| bits_where(it, |byte| byte == b' ')) {
+                0 => memchr(b' ', rest).unwrap_or(rest.len()),
+                spaces => spaces.trailing_zeros() as usize,
+            };
         (length > 0).then_some(Self::plain(start, start + length))
     }
 

@@ -26,7 +26,9 @@ impl Arena<'_> {
     #[inline(always)]
     pub fn append(self, text: &[u8], out: &mut Vec<u8>) {
         match self.offset(text) {
-            start if start < self.0.len() => crate::strings::append(out, self.0, start..start + text.len()),
+            start if start < self.0.len() => {
+                crate::strings::append(out, self.0, start..start + text.len())
+            }
             _ => out.extend_from_slice(text),
         }
     }

@@ -66,10 +66,16 @@ impl Automaton {
         }
         let by_class = |next: &[State; 256]| {
             let mut reached = [States::default(); 32];
-            (0..=128).for_each(|byte| reached[Alphabet::class_of(byte)].add(next[usize::from(byte)]));
+            (0..=128)
+                .for_each(|byte| reached[Alphabet::class_of(byte)].add(next[usize::from(byte)]));
             reached
         };
-        Self { by_class: next.iter().map(by_class).collect(), next, ends, unescaping: OnceLock::new() }
+        Self {
+            by_class: next.iter().map(by_class).collect(),
+            next,
+            ends,
+            unescaping: OnceLock::new(),
+        }
     }
 
     /// The same test, for texts as they are spelled inside a JSON string.
@@ -80,14 +86,19 @@ impl Automaton {
             let twins = if self.next.len() + own.len() <= STATES { own.len() } else { 0 };
             let plain = own.clone().map(|state| {
                 let mut next = std::array::from_fn(|byte| self.run(state, &[byte as u8]));
-                next[usize::from(b'\\')] = if twins > 0 { state + twins as State } else { Self::UNSURE };
+                next[usize::from(b'\\')] =
+                    if twins > 0 { state + twins as State } else { Self::UNSURE };
                 (next, self.end(state))
             });
             let meanings: [_; 128] = std::array::from_fn(|byte| {
-                escapes(&[b'\\', byte as u8]).next().filter(|&(_, len, _)| len == 2).map(|it| it.2 as u8)
+                escapes(&[b'\\', byte as u8])
+                    .next()
+                    .filter(|&(_, len, _)| len == 2)
+                    .map(|it| it.2 as u8)
             });
             let escaped = own.clone().take(twins).map(|state| {
-                let next = |meant: Option<u8>| meant.map_or(Self::UNSURE, |byte| self.run(state, &[byte]));
+                let next =
+                    |meant: Option<u8>| meant.map_or(Self::UNSURE, |byte| self.run(state, &[byte]));
                 (meanings.map(next), Self::UNSURE)
             });
             Box::new(Self::new(plain.chain(escaped)))

@@ -81,7 +81,10 @@ impl Mask {
             }
             pack_flags(&flags)
         };
-        Self { words: values.chunks(64).zip(later.chunks(64)).map(word).collect(), len: later.len() }
+        Self {
+            words: values.chunks(64).zip(later.chunks(64)).map(word).collect(),
+            len: later.len(),
+        }
     }
 
     /// The first `len` bits of `words`, which must have that many.

@@ -25,10 +25,17 @@ impl Number {
     /// Reads a whole text as a decimal number, with an optional sign and exponent.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let is_float_byte = |byte: &u8| {
-            byte.is_ascii_digit() | (byte | 0x20 == b'e') | (*byte == b'.') | (*byte == b'+') | (*byte == b'-')
+            byte.is_ascii_digit()
+                | (byte | 0x20 == b'e')
+                | (*byte == b'.')
+                | (*byte == b'+')
+                | (*byte == b'-')
         };
         // Ids and times start as numbers do, and where they stop doing so cannot be predicted.
-        if text.first_chunk::<16>().is_some_and(|start| bits_where(start, |byte| !is_float_byte(&byte)) != 0) {
+        if text
+            .first_chunk::<16>()
+            .is_some_and(|start| bits_where(start, |byte| !is_float_byte(&byte)) != 0)
+        {
             return None;
         }
         let unsigned = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
@@ -148,9 +155,10 @@ impl Numbers {
                 let unit = power_of_ten(scale) as f64;
                 mantissas.iter().map(|&mantissa| f64::from(mantissa as i32) / unit).collect()
             }
-            Self::Scaled { ref mantissas, scale } => {
-                mantissas.iter().map(|&mantissa| Number::Scaled { mantissa, scale }.to_f64()).collect()
-            }
+            Self::Scaled { ref mantissas, scale } => mantissas
+                .iter()
+                .map(|&mantissa| Number::Scaled { mantissa, scale }.to_f64())
+                .collect(),
             Self::Mixed(ref numbers) => numbers.iter().map(|number| number.to_f64()).collect(),
         }
     }

@@ -75,22 +75,22 @@ fn on_day(mut cursor: Cursor, mut day: Day, is_compact: bool) -> Option<Stamp> {
 
 /// Nanoseconds since midnight.
 fn time_of_day(cursor: &mut Cursor, is_compact: bool) -> Option<i64> {
-    let (mut hour, minute, second) =
-        if let Some([hour, minute, second]) = cursor.three(b"00:00:00") {
-            (hour, minute, Some(second))
-        } else if is_compact && let length @ (4 | 6) = cursor.next_digits().len() {
-            (cursor.digits(2), cursor.digits(2), (length == 6).then(|| cursor.digits(2)))
+    let (mut hour, minute, second) = if let Some([hour, minute, second]) = cursor.three(b"00:00:00")
+    {
+        (hour, minute, Some(second))
+    } else if is_compact && let length @ (4 | 6) = cursor.next_digits().len() {
+        (cursor.digits(2), cursor.digits(2), (length == 6).then(|| cursor.digits(2)))
+    } else {
+        let (hour, mark, minute) =
+            (cursor.number(1..=2)?, cursor.mark(b":.-")?, cursor.number(2..=2)?);
+        let has_second = matches!(cursor.rest(), [next, b'0'..=b'9', ..] if *next == mark);
+        if has_second {
+            cursor.at += 1;
+            (hour, minute, Some(cursor.number(2..=2)?))
         } else {
-            let (hour, mark, minute) =
-                (cursor.number(1..=2)?, cursor.mark(b":.-")?, cursor.number(2..=2)?);
-            let has_second = matches!(cursor.rest(), [next, b'0'..=b'9', ..] if *next == mark);
-            if has_second {
-                cursor.at += 1;
-                (hour, minute, Some(cursor.number(2..=2)?))
-            } else {
-                (hour, Some(minute).filter(|_| mark == b':')?, None)
-            }
-        };
+            (hour, Some(minute).filter(|_| mark == b':')?, None)
+        }
+    };
     let mut fraction = 0;
     if let (Some(_), [mark @ (b'.' | b',' | b':'), ..]) = (second, cursor.rest()) {
         let digits = super::split_digits(&cursor.rest()[1..]).0;

@@ -60,7 +60,8 @@ impl Groups {
         match &self.ids {
             None => values.try_for_each(|value| visit(WHOLE as usize, value)),
             Some(ids) => {
-                let ids = if rows.is_all() { Cow::Borrowed(ids) } else { Cow::Owned(rows.pick(ids)) };
+                let ids =
+                    if rows.is_all() { Cow::Borrowed(ids) } else { Cow::Owned(rows.pick(ids)) };
                 ids.iter().zip(values).try_for_each(|(&id, value)| visit(id as usize, value))
             }
         }

@@ -33,7 +33,8 @@ pub(super) fn collapsed(mut inputs: Inputs<'_>) -> Inputs<'_> {
         }
         Keys::Integers { values, .. } => {
             if let Some((min, spread)) = narrow_range(values, most_values) {
-                let (kept, weights) = tally(values, spread, |value| (value - min) as u32, holders, runs);
+                let (kept, weights) =
+                    tally(values, spread, |value| (value - min) as u32, holders, runs);
                 *values = kept.into_iter().map(|code| min + code as i64).collect();
                 Some(weights)
             } else {
@@ -47,7 +48,11 @@ pub(super) fn collapsed(mut inputs: Inputs<'_>) -> Inputs<'_> {
 }
 
 /// The same for many values, if they come in bursts and in one bucket: a row for each burst.
-fn bursts<T: Copy + Eq>(values: &mut Vec<T>, holders: &mut Mask, runs: &mut [(u32, usize)]) -> Option<Vec<u32>> {
+fn bursts<T: Copy + Eq>(
+    values: &mut Vec<T>,
+    holders: &mut Mask,
+    runs: &mut [(u32, usize)],
+) -> Option<Vec<u32>> {
     let ([(_, rows)], Some(&last)) = (runs, values.last()) else { return None };
     let ends = Mask::of_changes(values);
     if ends.count() * 3 > values.len() * 2 {

@@ -257,6 +257,10 @@ impl TextTest for Matcher {
     }
 
     fn automaton(&self) -> Option<&Automaton> {
-        if let Check::Regex { automaton: Some(automaton), .. } = &self.check { automaton.get() } else { None }
+        if let Check::Regex { automaton: Some(automaton), .. } = &self.check {
+            automaton.get()
+        } else {
+            None
+        }
     }
 }

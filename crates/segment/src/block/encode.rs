@@ -135,7 +135,8 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let times = gather(&builder.times, &order);
 
     let mut filter = FilterBuilder::new(builder.text.len());
-    let Split { layout, drafts, unseen, rare_lists, rare_rows } = Split::new(builder, &order, &mut filter);
+    let Split { layout, drafts, unseen, rare_lists, rare_rows } =
+        Split::new(builder, &order, &mut filter);
     let encoder = builder.new_encoder.map(|new| new());
     let compressor =
         Compressor::new(encoder.as_deref()).for_block(builder.text.len(), layout.columns.len());
@@ -149,7 +150,11 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut columns = Vec::new();
     for Planned { name, role, escaped, values, rows } in layout.columns {
         let (name, list, rows) = match role {
-            Role::Rare => ("", Distinct::of(Arena(&rare_lists.bytes), &rare_lists.iter().collect::<Vec<_>>()), &rare_rows),
+            Role::Rare => (
+                "",
+                Distinct::of(Arena(&rare_lists.bytes), &rare_lists.iter().collect::<Vec<_>>()),
+                &rare_rows,
+            ),
             _ => (builder.name_text(name), values.finish(), &rows),
         };
         let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };

@@ -207,7 +207,13 @@ impl Columns for Block {
         self.column(column)?.spelled(rows)
     }
 
-    fn advance(&self, column: usize, automaton: &Automaton, rows: &[u32], states: &mut [State]) -> Result<()> {
+    fn advance(
+        &self,
+        column: usize,
+        automaton: &Automaton,
+        rows: &[u32],
+        states: &mut [State],
+    ) -> Result<()> {
         self.column(column)?.advance(automaton, rows, states)
     }
 }

@@ -89,19 +89,19 @@ impl Block {
             within,
             test,
             false,
-            |automaton, rows, states| self.templates_with_variables()?.advance(automaton, rows, states, self),
-            |rows| by_slices(rows, |rows| Ok(self.raw_rows(rows)?.passing(|raw| test.accepts(raw)))),
+            |automaton, rows, states| {
+                self.templates_with_variables()?.advance(automaton, rows, states, self)
+            },
+            |rows| {
+                by_slices(rows, |rows| Ok(self.raw_rows(rows)?.passing(|raw| test.accepts(raw))))
+            },
         )
     }
 
-    fn values_matching(
-        &self,
-        index: usize,
-        within: &Mask,
-        test: &dyn TextTest,
-    ) -> Result<Mask> {
-        let in_list =
-            |list: &[u8]| rare::fields(list).any(|(name, value)| is_searched(name) && test.accepts(value));
+    fn values_matching(&self, index: usize, within: &Mask, test: &dyn TextTest) -> Result<Mask> {
+        let in_list = |list: &[u8]| {
+            rare::fields(list).any(|(name, value)| is_searched(name) && test.accepts(value))
+        };
         let is_rare = self.info().directory.columns[index].role == Role::Rare;
         self.column(index)?.passing(within, if is_rare { &in_list } else { test })
     }

@@ -69,7 +69,8 @@ impl RowTimes {
     }
 
     pub fn at(&self, picks: &[u32]) -> Result<Vec<i64>> {
-        let rows = if self.rows.is_all() { picks.to_vec() } else { gather(&self.rows.rows(), picks) };
+        let rows =
+            if self.rows.is_all() { picks.to_vec() } else { gather(&self.rows.rows(), picks) };
         let time = |row: usize| Ok(self.times.page(row / TIME_PAGE_ROWS)?[row % TIME_PAGE_ROWS]);
         rows.into_iter().map(|row| time(row as usize)).collect()
     }
@@ -107,7 +108,8 @@ impl Block {
             false => gather(lazily(&self.sequence_lags, || read(None))?, &rows),
         };
         let first = self.info().sequences().start;
-        let number = |(&row, lag): (&u32, i64)| first.wrapping_add(row.into()).wrapping_add_signed(lag);
+        let number =
+            |(&row, lag): (&u32, i64)| first.wrapping_add(row.into()).wrapping_add_signed(lag);
         Ok(rows.iter().zip(lags).map(number).collect())
     }
 

@@ -68,8 +68,10 @@ pub(crate) fn each_gram(text: &[u8], mut each: impl FnMut(Grams)) {
         }
         // Nearly every event has its own seconds, as in `:07.`, so their grams would be a fifth of the
         // filter. A time is better found by the grams of its date and minute.
-        let holds_seconds = |at: usize| (0..=LONG - 4).fold(0, |any, next| any | seconds[at + next]);
-        let count = places(&mut starts, |at| is_syncmer::<LONG>(&any, at) & (holds_seconds(at) == 0));
+        let holds_seconds =
+            |at: usize| (0..=LONG - 4).fold(0, |any, next| any | seconds[at + next]);
+        let count =
+            places(&mut starts, |at| is_syncmer::<LONG>(&any, at) & (holds_seconds(at) == 0));
         each(Grams { window: &window, starts: starts[..count].iter(), bytes: u64::MAX });
         let count = places(&mut starts, |at| is_syncmer::<SHORT>(&letters, at));
         let bytes = (1 << (8 * SHORT)) - 1;

@@ -114,7 +114,9 @@ pub(crate) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
         .min_by_key(|repeats| repeats.bits);
     // Symbols are no quicker to read than repeats, so the margin is owed only to packed bits.
     let repays = |bits: u64| match compressor.is_high() {
-        true => bits < direct.bits && compressor.repays(bits, packed::estimate_bits(values, compressor)),
+        true => {
+            bits < direct.bits && compressor.repays(bits, packed::estimate_bits(values, compressor))
+        }
         false => compressor.repays(bits, direct.bits),
     };
     match repeats {

@@ -124,7 +124,9 @@ pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<i64>> {
 pub(crate) fn read_at(reader: &mut Reader, count: usize, picks: &[u32]) -> Result<Vec<i64>> {
     let header: Header = reader.record()?;
     match header.origin {
-        Origin::Least | Origin::Typical => header.values(|| Ok(codes::open(reader, count)?.at(picks))),
+        Origin::Least | Origin::Typical => {
+            header.values(|| Ok(codes::open(reader, count)?.at(picks)))
+        }
         _ => Ok(gather(&header.values(|| codes::read(reader, count))?, picks)),
     }
 }

@@ -66,7 +66,8 @@ fn repeated(starts: &Mask, mut values: Vec<u32>) -> Vec<u32> {
     for (places, &word) in spread.as_chunks_mut::<64>().0.iter_mut().zip(starts.words()) {
         for (index, four) in places.as_chunks_mut::<4>().0.iter_mut().enumerate() {
             let first = begun + (word << (63 - 4 * index)).count_ones() as usize - 1;
-            let near = u32x4::from_array(values[first..].first_chunk().copied().unwrap_or_default());
+            let near =
+                u32x4::from_array(values[first..].first_chunk().copied().unwrap_or_default());
             *four = near.shuffle(RUNS_ON[(word >> (4 * index + 1)) as usize % 8]).to_array();
         }
         begun += word.count_ones() as usize;

@@ -214,7 +214,8 @@ impl<'a> Packed<'a> {
             return self.in_tail(index % FRAME);
         }
         let (words, bit) = (self.frames.as_chunks().0, index / 4 * self.width);
-        let word = |at: usize| words.get(at * 4 + index % 4).map_or(0, |&it| u32::from_le_bytes(it));
+        let word =
+            |at: usize| words.get(at * 4 + index % 4).map_or(0, |&it| u32::from_le_bytes(it));
         self.masked((u64::from(word(bit / 32)) | u64::from(word(bit / 32 + 1)) << 32) >> (bit % 32))
     }
 

@@ -11,10 +11,10 @@ use self::numeric::{comparing, numbers, parse_numbers};
 use crate::alphabet::Alphabet;
 use crate::error::Result;
 use crate::escape::{unescape_all, unescape_json};
-use crate::number::{Number, Numbers, gather};
 use crate::mask::Ranks;
-use crate::stream::{Stream, advance};
+use crate::number::{Number, Numbers, gather};
 use crate::stream::spelling::Spelling;
+use crate::stream::{Stream, advance};
 use crate::{Automaton, Case, Mask, Needle, State, Strings, TextTest};
 
 /// With more entries than this, looking each up by its text is slower than each row by its integer.
@@ -182,7 +182,12 @@ impl Field {
     }
 
     /// Moves each of `states` over its row's value, as it is spelled in the event.
-    pub(crate) fn advance(&self, automaton: &Automaton, rows: &[u32], states: &mut [State]) -> Result<()> {
+    pub(crate) fn advance(
+        &self,
+        automaton: &Automaton,
+        rows: &[u32],
+        states: &mut [State],
+    ) -> Result<()> {
         self.0.stream.advance(automaton, &self.places(rows), states)
     }
 
@@ -246,7 +251,10 @@ impl Field {
                 let mut used = Mask::all(dictionary.entries.len());
                 if !texts.is_all() {
                     used = Mask::none(used.len());
-                    dictionary.codes.within(&texts)?.into_iter()
+                    dictionary
+                        .codes
+                        .within(&texts)?
+                        .into_iter()
                         .for_each(|code| used.set(code as usize));
                 }
                 self.keys_of(&dictionary.entries, &used, MANY_ENTRIES)

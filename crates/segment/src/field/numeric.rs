@@ -16,7 +16,12 @@ pub(super) fn comparing(
 ) -> Result<Mask> {
     if let Stream::Dictionary(dictionary) = stream {
         let entries = &dictionary.entries;
-        return dictionary.codes.having(&comparing(entries, &Mask::all(entries.len()), bound, accepted)?);
+        return dictionary.codes.having(&comparing(
+            entries,
+            &Mask::all(entries.len()),
+            bound,
+            accepted,
+        )?);
     }
     let (numeric, numbers) = numbers(stream, within)?;
     let accepts = |order: Ordering| accepted[(order as i8 + 1) as usize];

@@ -41,7 +41,12 @@ pub(crate) fn passing(
 
 impl Stream {
     /// Moves each of `states` over the text at its pick.
-    pub fn advance(&self, automaton: &Automaton, picks: &[u32], states: &mut [State]) -> Result<()> {
+    pub fn advance(
+        &self,
+        automaton: &Automaton,
+        picks: &[u32],
+        states: &mut [State],
+    ) -> Result<()> {
         let over = |texts: &crate::Strings, picks: &[u32], states: &mut [State]| {
             for (state, &pick) in states.iter_mut().zip(picks) {
                 *state = automaton.run(*state, texts.get(pick as usize));
@@ -58,9 +63,9 @@ impl Stream {
                 if starts.count() * entries.len() > picks.len() {
                     return match self.few_texts()? {
                         Some(texts) => {
-over(texts, &codes, states);
-Ok(())
-}
+                            over(texts, &codes, states);
+                            Ok(())
+                        }
                         None => entries.advance(automaton, &codes, states),
                     };
                 }
@@ -74,7 +79,8 @@ Ok(())
                 }
             }
             Self::Integers(_) | Self::Hex(..) => {
-                for (picks, states) in picks.chunks(SLICE_TEXTS).zip(states.chunks_mut(SLICE_TEXTS)) {
+                for (picks, states) in picks.chunks(SLICE_TEXTS).zip(states.chunks_mut(SLICE_TEXTS))
+                {
                     for (state, text) in states.iter_mut().zip(self.texts(picks)?.iter()) {
                         *state = automaton.run(*state, text);
                     }
@@ -111,7 +117,8 @@ impl Patterns {
                 let is_forgotten = |alphabet: Alphabet| {
                     let outcome = |state: State| automaton.run(state, next);
                     States::of(&own).iter().all(|state| {
-                        let (unread, reachable) = (outcome(state), automaton.reachable(state, alphabet));
+                        let (unread, reachable) =
+                            (outcome(state), automaton.reachable(state, alphabet));
                         reachable.iter().all(|other| other == state || outcome(other) == unread)
                     })
                 };
@@ -119,12 +126,18 @@ impl Patterns {
                     Slot::Column(column) if !is_forgotten(columns.alphabet(column as usize)?) => {
                         columns.advance(column as usize, automaton, &rows, &mut own)?
                     }
-                    Slot::Variable(index) if !is_forgotten(self.variables[index as usize].alphabet) => {
+                    Slot::Variable(index)
+                        if !is_forgotten(self.variables[index as usize].alphabet) =>
+                    {
                         let ranks = match &mut all_ranks {
                             Some(ranks) => ranks,
                             unknown => unknown.insert(self.ranks_at(picks, &ids)?),
                         };
-                        self.variable(index as usize)?.advance(automaton, &gather(ranks, places), &mut own)?
+                        self.variable(index as usize)?.advance(
+                            automaton,
+                            &gather(ranks, places),
+                            &mut own,
+                        )?
                     }
                     _ => {}
                 }

@@ -54,7 +54,8 @@ impl Cut {
     fn first_variable(self, arena: Arena, text: &[u8]) -> Option<(Range<usize>, usize)> {
         const WINDOW: usize = 32;
         (0..text.len()).step_by(WINDOW).find_map(|base| {
-            let (window, inside) = (arena.window::<WINDOW>(&text[base..]), low_bits(text.len() - base));
+            let (window, inside) =
+                (arena.window::<WINDOW>(&text[base..]), low_bits(text.len() - base));
             let digits = bits_where(&window, makes_variable) & inside;
             let at = (digits != 0).then(|| digits.trailing_zeros() as usize)?;
             let joined = bits_where(&window, |byte| self.joins(byte)) & inside;
@@ -65,7 +66,8 @@ impl Cut {
             }
             let mut is_open = end == base + WINDOW;
             while is_open && end < text.len() {
-                let joined = bits_where(&arena.window::<WINDOW>(&text[end..]), |byte| self.joins(byte));
+                let joined =
+                    bits_where(&arena.window::<WINDOW>(&text[end..]), |byte| self.joins(byte));
                 is_open = joined.trailing_ones() as usize == WINDOW;
                 end = text.len().min(end + joined.trailing_ones() as usize);
             }
@@ -232,7 +234,8 @@ impl<'a> Drafts<'a> {
         let Self { cut, arena, .. } = *self;
         let allowed = SHARED_VARIABLES + self.ids.len() * VARIABLES_EACH;
         while let Some((Range { start, end }, digit)) = cut.first_variable(arena, text) {
-            let time = Clock::at_start(&text[digit..]).filter(|_| cut == Cut::Tokens && start == digit);
+            let time =
+                Clock::at_start(&text[digit..]).filter(|_| cut == Cut::Tokens && start == digit);
             let end = match time.map(|clock| digit + clock.picture().len()) {
                 _ if self.variables.len() >= allowed => text.len(),
                 Some(seconds_end) => seconds_end + fraction_len(&text[seconds_end..], b".,"),

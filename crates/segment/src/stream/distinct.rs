@@ -75,10 +75,12 @@ impl<'a> Collector<'a> {
                 differences.fold((entry.len() ^ text.len()) as u64, |all, one| all | one) == 0
             };
             hash = short_hash(own, text.len());
-            found = self.table.find(spread(hash), |it| it.0 == hash && is_text(entries[it.1 as usize]));
+            found =
+                self.table.find(spread(hash), |it| it.0 == hash && is_text(entries[it.1 as usize]));
         } else {
             hash = quick_hash(text) as u32;
-            found = self.table.find(spread(hash), |it| it.0 == hash && entries[it.1 as usize] == text);
+            found =
+                self.table.find(spread(hash), |it| it.0 == hash && entries[it.1 as usize] == text);
         }
         match found {
             Some(&(_, code)) => {

@@ -64,7 +64,9 @@ pub(crate) fn encode(
         let mut encoded = Encoded { body: codes, ..Encoded::new(&header, Alphabet::default()) };
         let spelled = Spelling::fit(&entries)
             .map(|(spelling, values)| integers(spelling, values, None, compressor.cold()));
-        encoded.append(&spelled.unwrap_or_else(|| text(list.arena, &entries, None, cut, compressor.cold())));
+        encoded.append(
+            &spelled.unwrap_or_else(|| text(list.arena, &entries, None, cut, compressor.cold())),
+        );
         encoded
     };
     // Only compaction has the time to try both forms wherever either could win.

@@ -74,7 +74,9 @@ impl Patterns {
         let (mut literals, mut fillings, mut involved) = (Vec::new(), Vec::new(), Vec::new());
         // A variable with text beside it is never empty, so a match that touches it has one of its bytes.
         let may_be_touched = |slot: &Slot| match *slot {
-            Slot::Variable(index) => self.variables[index as usize].alphabet.meets(needle.alphabet()),
+            Slot::Variable(index) => {
+                self.variables[index as usize].alphabet.meets(needle.alphabet())
+            }
             Slot::Column(_) => true,
         };
         for template in 0..self.template_count() {

@@ -206,7 +206,9 @@ impl Codes {
             return Ok(None);
         }
         match codes::open(&mut self.body.reader()?, self.len)? {
-            Opened::Values(all) => lazily(&self.kept.all, || codes::below(all, self.limit)).map(|_| None),
+            Opened::Values(all) => {
+                lazily(&self.kept.all, || codes::below(all, self.limit)).map(|_| None)
+            }
             opened => Ok(Some(opened)),
         }
     }

@@ -21,7 +21,13 @@ pub(crate) trait Columns {
     /// That text, for each of `rows` that has the column. They are ascending.
     fn texts(&self, column: usize, rows: &[u32]) -> Result<Strings>;
     /// Moves each of `states` over that text of its row, which has the column.
-    fn advance(&self, column: usize, automaton: &Automaton, rows: &[u32], states: &mut [State]) -> Result<()>;
+    fn advance(
+        &self,
+        column: usize,
+        automaton: &Automaton,
+        rows: &[u32],
+        states: &mut [State],
+    ) -> Result<()>;
 }
 
 /// The templates within a column refer to no other.
