@@ -21,7 +21,7 @@ impl Span {
     }
 
     /// The string whose opening `"` is just before `start`, if it is closed.
-    #[inline]
+    #[inline(always)]
     pub fn quoted(line: &[u8], start: usize) -> Option<Self> {
         let mut at = start;
         loop {
@@ -39,6 +39,7 @@ impl Span {
     }
 
     /// The bytes from `start` up to a space, if there are any.
+    #[inline]
     pub fn word(line: &[u8], start: usize) -> Option<Self> {
         let rest = line.get(start..)?;
         let length =

@@ -1,6 +1,9 @@
 //! Looks at short texts many bytes at a time, with no branch on their lengths, which vary.
 
+use crate::SHORT_BYTES;
 use crate::mask::pack_flags;
+
+pub(crate) type Words = [u64; SHORT_BYTES / 8];
 
 /// The buffer that some texts lie in. It lends the bytes that follow each.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +23,24 @@ impl Arena<'_> {
             Some(window) => *window,
             None => padded(text),
         }
+    }
+
+    /// The start of `text` as words, padded with zeros.
+    #[inline(always)]
+    pub fn words(self, text: &[u8]) -> Words {
+        const KEPT: [[u8; SHORT_BYTES]; 2] = [[0xff; SHORT_BYTES], [0; SHORT_BYTES]];
+        let kept = &KEPT.as_flattened()[SHORT_BYTES - text.len().min(SHORT_BYTES)..][..SHORT_BYTES];
+        let window = self.window::<SHORT_BYTES>(text);
+        let word = |bytes: &[u8], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+        std::array::from_fn(|at| word(&window, at) & word(kept, at))
+    }
+
+    /// `text == known`, given the [`words`](Self::words) of that.
+    #[inline(always)]
+    pub fn is_same(self, text: &[u8], known: &[u8], words: Words) -> bool {
+        let differences = self.words(text).into_iter().zip(words).map(|(a, b)| a ^ b);
+        differences.fold((text.len() ^ known.len()) as u64, |all, one| all | one) == 0
+            && (text.len() <= SHORT_BYTES || same(&text[SHORT_BYTES..], &known[SHORT_BYTES..]))
     }
 
     /// Appends `text` to `out`.

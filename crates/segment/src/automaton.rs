@@ -129,6 +129,12 @@ impl Automaton {
     }
 }
 
+impl std::fmt::Debug for Automaton {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Automaton of {} states", self.next.len())
+    }
+}
+
 /// A set of states.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct States([u64; STATES / 64]);

@@ -1,9 +1,10 @@
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use memchr::memmem::Finder;
 
 use crate::alphabet::Alphabet;
-use crate::{Mask, Strings};
+use crate::{Automaton, Mask, State, Strings};
 
 /// The only characters outside ASCII that Unicode folds to an ASCII letter: long s and the Kelvin sign.
 const ODD_LETTERS: [(&str, u8); 2] = [("\u{17f}", b's'), ("\u{212a}", b'k')];
@@ -23,6 +24,7 @@ pub struct Needle {
     finder: Box<Finder<'static>>,
     case: Case,
     alphabet: Alphabet,
+    automaton: Arc<OnceLock<Option<Automaton>>>,
 }
 
 impl Needle {
@@ -33,6 +35,7 @@ impl Needle {
             finder: Box::new(Finder::new(&text).into_owned()),
             case,
             alphabet: Alphabet::of(&text),
+            automaton: Arc::default(),
         }
     }
 
@@ -63,6 +66,29 @@ impl Needle {
 
     pub(crate) fn alphabet(&self) -> Alphabet {
         self.alphabet
+    }
+
+    /// The Knuth-Morris-Pratt automaton, if the needle is ASCII and not long.
+    pub(crate) fn automaton(&self) -> Option<&Automaton> {
+        const MAX_BYTES: usize = 64;
+        let tabulate = || {
+            let (mut states, mut fallback) = (Vec::new(), [Automaton::START; 128]);
+            for (at, &byte) in self.bytes().iter().enumerate() {
+                let is_last = at + 1 == self.bytes().len();
+                let on =
+                    if is_last { Automaton::PASSED } else { Automaton::START + at as State + 1 };
+                let mut next = fallback;
+                next[usize::from(byte)] = on;
+                if self.case == Case::Any {
+                    next[usize::from(byte.to_ascii_uppercase())] = on;
+                }
+                states.push((next, Automaton::FAILED));
+                fallback = states[usize::from(fallback[usize::from(byte)] - Automaton::START)].0;
+            }
+            Automaton::new(states)
+        };
+        let suits = self.bytes().is_ascii() && (1..=MAX_BYTES).contains(&self.bytes().len());
+        self.automaton.get_or_init(|| suits.then(tabulate)).as_ref()
     }
 
     /// Whether a text with this alphabet could hold the needle.

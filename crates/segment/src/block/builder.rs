@@ -59,8 +59,11 @@ impl Held {
     }
 
     pub fn origin(self) -> Origin {
-        [Origin::Verbatim, Origin::Escaped, Origin::Added, Origin::Added]
-            [self.name_and_origin as usize % 4]
+        match self.name_and_origin % 4 {
+            0 => Origin::Verbatim,
+            1 => Origin::Escaped,
+            _ => Origin::Added,
+        }
     }
 }
 

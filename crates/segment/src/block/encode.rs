@@ -88,12 +88,12 @@ impl<'a> Split<'a> {
                 let value = builder.value(field);
                 let column = split.layout.place(field, value, row);
                 match (column, field.origin()) {
-                    (Some((column, _)), Origin::Added) => {
+                    (Some(column), Origin::Added) => {
                         pieces.push((piece_until(text.end, text.end), column))
                     }
-                    (Some((column, is_new)), _) => {
+                    (Some(column), _) => {
                         let (start, end) = (field.start as usize, field.end as usize);
-                        split.unseen.add_slot(start..end, is_new);
+                        split.unseen.add_edges(start..end);
                         pieces.push((piece_until(start, end), column))
                     }
                     (None, origin) => {
@@ -120,8 +120,7 @@ impl<'a> Split<'a> {
                 split.unseen.add_event(text);
             }
             for variable in &split.drafts.variables[variables..] {
-                let start = arena.offset(variable);
-                split.unseen.add_slot(start..start + variable.len(), true);
+                split.unseen.add_variable(variable);
             }
         }
         split
@@ -135,7 +134,7 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let times = gather(&builder.times, &order);
 
     let mut filter = FilterBuilder::new(builder.text.len());
-    let Split { layout, drafts, unseen, rare_lists, rare_rows } =
+    let Split { layout, drafts, mut unseen, rare_lists, rare_rows } =
         Split::new(builder, &order, &mut filter);
     let encoder = builder.new_encoder.map(|new| new());
     let compressor =
@@ -148,14 +147,17 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut parts = vec![stored_templates, stored_variables];
 
     let mut columns = Vec::new();
-    for Planned { name, role, escaped, values, rows } in layout.columns {
+    for mut planned in layout.columns {
+        let (list, Planned { name, role, escaped, rows, .. }) = (planned.take_values(), planned);
+        if role == Role::Spanned {
+            list.entries.iter().for_each(|value| unseen.add_value(value));
+        }
         let (name, list, rows) = match role {
-            Role::Rare => (
-                "",
-                Distinct::of(Arena(&rare_lists.bytes), &rare_lists.iter().collect::<Vec<_>>()),
-                &rare_rows,
-            ),
-            _ => (builder.name_text(name), values.finish(), &rows),
+            Role::Rare => {
+                let lists: Vec<_> = rare_lists.iter().collect();
+                ("", Distinct::of(Arena(&rare_lists.bytes), &lists), &rare_rows)
+            }
+            _ => (builder.name_text(name), list, &rows),
         };
         let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };
         let (column, stored) = values.encode(&mut filter, compressor);

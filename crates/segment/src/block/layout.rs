@@ -2,7 +2,7 @@
 
 use super::builder::{BlockBuilder, Held, Origin};
 use crate::directory::Role;
-use crate::stream::distinct::Collector;
+use crate::stream::distinct::{BATCH_TEXTS, Collector, Distinct};
 
 /// With no more names than this, each gets a column.
 pub(super) const FEW_NAMES: usize = 256;
@@ -16,9 +16,18 @@ pub(super) struct Planned<'a> {
     pub name: usize,
     pub role: Role,
     pub escaped: bool,
-    pub values: Collector<'a>,
+    values: Collector<'a>,
+    /// The values that are still to be collected.
+    waiting: Vec<&'a [u8]>,
     /// The row of each value.
     pub rows: Vec<u32>,
+}
+
+impl<'a> Planned<'a> {
+    pub fn take_values(&mut self) -> Distinct<'a> {
+        self.values.extend(&std::mem::take(&mut self.waiting));
+        std::mem::take(&mut self.values).finish()
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,10 +60,9 @@ impl<'a> Layout<'a> {
         Self { builder, names, columns: Vec::new() }
     }
 
-    /// Adds a field's value to its column. Gives that column's number, and whether the value is new to it.
-    /// None if the field is rare.
+    /// Adds a field's value to its column, and gives that column's number. None if the field is rare.
     #[inline(always)]
-    pub fn place(&mut self, field: Held, value: &'a [u8], row: u32) -> Option<(u16, bool)> {
+    pub fn place(&mut self, field: Held, value: &'a [u8], row: u32) -> Option<u16> {
         let name = self.names.get_mut(field.name()).filter(|name| name.is_common)?;
         // Decoding leaves a value without a backslash as it is, so it can join the escaped ones.
         let origin = match field.origin() {
@@ -70,13 +78,19 @@ impl<'a> Layout<'a> {
                 role,
                 escaped: origin == Origin::Escaped,
                 values: Collector::new(self.builder.arena(origin), name.count as usize),
+                waiting: Vec::new(),
                 rows: Vec::with_capacity(name.count as usize),
             });
             self.columns.len() as u16 - 1
         });
         let planned = &mut self.columns[usize::from(column)];
         planned.rows.push(row);
-        Some((column, planned.values.push(value)))
+        planned.waiting.push(value);
+        if planned.waiting.len() == BATCH_TEXTS {
+            planned.values.extend(&planned.waiting);
+            planned.waiting.clear();
+        }
+        Some(column)
     }
 
     /// Adds the column that the rare fields share.
@@ -86,6 +100,7 @@ impl<'a> Layout<'a> {
             role: Role::Rare,
             escaped: false,
             values: Collector::default(),
+            waiting: Vec::new(),
             rows: Vec::new(),
         });
         self.columns.len() as u16 - 1

@@ -87,10 +87,9 @@ impl Block {
     pub fn raw_matching(&self, within: &Mask, test: &dyn TextTest) -> Result<Mask> {
         advance::passing(
             within,
-            test,
-            false,
+            || test.automaton(),
             |automaton, rows, states| {
-                self.templates_with_variables()?.advance(automaton, rows, states, self)
+                self.templates_with_variables()?.advance(automaton, rows, states, None, self)
             },
             |rows| {
                 by_slices(rows, |rows| Ok(self.raw_rows(rows)?.passing(|raw| test.accepts(raw))))

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use crate::Mask;
+use crate::arena::Arena;
 use crate::bloom::build::{FilterBuilder, GRAM_REACH, TEXT_BREAK};
 use crate::needle::has_odd_letter;
 
@@ -26,15 +27,35 @@ impl<'a> Unseen<'a> {
         self.bytes.set_range(event);
     }
 
+    /// Notes the first place of one of a column's values.
+    #[inline]
+    pub fn add_value(&mut self, value: &[u8]) {
+        self.bytes.set_range(self.place(value));
+    }
+
+    /// Notes any place of one.
     #[inline(always)]
-    pub fn add_slot(&mut self, Range { start, end }: Range<usize>, is_new: bool) {
+    pub fn add_edges(&mut self, value: Range<usize>) {
         let is_break = |at: usize| self.text.get(at).is_none_or(|&byte| byte == TEXT_BREAK);
-        if !(is_break(start.wrapping_sub(1)) & is_break(end)) {
-            let end = self.text.len().min(end + GRAM_REACH);
-            self.bytes.set_range(start.saturating_sub(GRAM_REACH)..end);
-        } else if is_new {
-            self.bytes.set_range(start..end);
+        if !(is_break(value.start.wrapping_sub(1)) & is_break(value.end)) {
+            self.add_around(value);
         }
+    }
+
+    #[inline]
+    pub fn add_variable(&mut self, variable: &[u8]) {
+        self.add_around(self.place(variable));
+    }
+
+    #[inline(always)]
+    fn add_around(&mut self, Range { start, end }: Range<usize>) {
+        self.bytes
+            .set_range(start.saturating_sub(GRAM_REACH)..self.text.len().min(end + GRAM_REACH));
+    }
+
+    fn place(&self, part: &[u8]) -> Range<usize> {
+        let start = Arena(self.text).offset(part);
+        start..start + part.len()
     }
 
     pub fn add_to(self, filter: &mut FilterBuilder) {

@@ -5,7 +5,8 @@
 //! - `REPEATS`: for each value, 0 if it is the last one again, 1 if it is fresh, or how far back it
 //!   last stood; then the fresh values, in either form above. This holds the ids that the interleaved
 //!   events of one request share.
-//! - `RUNS`: the same, with only 0 and 1.
+//! - `RUNS`: for each value, 0 if it is the last one again and otherwise 1; then the fresh values, in any
+//!   form above.
 
 use std::hint::select_unpredictable;
 
@@ -24,15 +25,48 @@ const FRESH: u32 = 1;
 const MIN_SEARCHED: usize = 16;
 const MAX_DISTANCE: usize = 255;
 
-/// Packed values, or their rises.
-struct Direct {
-    rises: Option<Vec<u32>>,
+/// A way to store a list, and about how many bits it takes.
+struct Plan {
+    form: u8,
+    /// What is stored in place of the values, unless the form is `PACKED`.
+    list: Vec<u32>,
+    fresh: Option<Box<(Vec<u32>, Plan)>>,
     bits: u64,
 }
 
-impl Direct {
-    fn plan(values: &[u32], compressor: Compressor) -> Self {
-        let plain = Self { rises: None, bits: list::estimate_bits(values, compressor) };
+impl Plan {
+    /// The best of the forms up to `last_form`.
+    fn best(values: &[u32], last_form: u8, compressor: Compressor) -> Self {
+        let direct = Self::direct(values, compressor);
+        // Saying how far back a value stood takes several bits, so it only helps values wider than that.
+        let is_worth_trying = |form: u8, min_bits_each: u64| {
+            form <= last_form
+                && values.len() >= MIN_SEARCHED
+                && direct.bits > values.len() as u64 * min_bits_each + 64
+        };
+        let runs =
+            is_worth_trying(RUNS, 0).then(|| Self::repeats(values, RUNS, compressor)).flatten();
+        // Runs are read several times as fast, and their fresh values can still be repeats.
+        let repeats = runs.or_else(|| {
+            let distance_bits = if compressor.is_high() { 3 } else { 7 };
+            is_worth_trying(REPEATS, distance_bits)
+                .then(|| Self::repeats(values, REPEATS, compressor))?
+        });
+        // Symbols are no quicker to read than repeats, so the margin is owed only to packed bits.
+        let repays = |bits: u64| match compressor.is_high() {
+            true => {
+                bits < direct.bits
+                    && compressor.repays(bits, packed::estimate_bits(values, compressor))
+            }
+            false => compressor.repays(bits, direct.bits),
+        };
+        repeats.filter(|repeats| repays(repeats.bits)).unwrap_or(direct)
+    }
+
+    /// Packed values, or their rises.
+    fn direct(values: &[u32], compressor: Compressor) -> Self {
+        let bits = list::estimate_bits(values, compressor);
+        let plain = Self { form: PACKED, list: Vec::new(), fresh: None, bits };
         if values.len() < MIN_SEARCHED || plain.bits < values.len() as u64 {
             return plain;
         }
@@ -40,31 +74,42 @@ impl Direct {
             let rise = value.wrapping_sub(last).wrapping_sub(1) as i32;
             (rise << 1 ^ rise >> 31) as u32
         };
-        let mut rises = vec![rise(u32::MAX, values[0])];
-        rises.extend(values.iter().zip(&values[1..]).map(|(&last, &value)| rise(last, value)));
-        let bits = list::estimate_bits(&rises, compressor);
-        if compressor.repays(bits, plain.bits) { Self { rises: Some(rises), bits } } else { plain }
+        let mut list = vec![rise(u32::MAX, values[0])];
+        list.extend(values.iter().zip(&values[1..]).map(|(&last, &value)| rise(last, value)));
+        let bits = list::estimate_bits(&list, compressor);
+        if compressor.repays(bits, plain.bits) {
+            Self { form: RISING, list, fresh: None, bits }
+        } else {
+            plain
+        }
+    }
+
+    /// Gives up if under a quarter of the values repeat.
+    fn repeats(values: &[u32], form: u8, compressor: Compressor) -> Option<Self> {
+        let list = if form == RUNS { run_starts(values) } else { distances(values) };
+        let is_fresh = Mask::from_values(&list, |&distance| distance == FRESH);
+        if is_fresh.count() * 4 > values.len() * 3 {
+            return None;
+        }
+        let fresh = is_fresh.pick(values);
+        let inner = Self::best(&fresh, form - 1, compressor);
+        let bits = list::estimate_bits(&list, compressor) + inner.bits;
+        Some(Self { form, list, fresh: Some((fresh, inner).into()), bits })
     }
 
     fn put(&self, values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
-        out.push(if self.rises.is_some() { RISING } else { PACKED });
-        list::put(self.rises.as_deref().unwrap_or(values), compressor, out);
+        out.push(self.form);
+        list::put(if self.form == PACKED { values } else { &self.list }, compressor, out);
+        if let Some((fresh, plan)) = self.fresh.as_deref() {
+            plan.put(fresh, compressor, out);
+        }
     }
-}
-
-struct Repeats {
-    form: u8,
-    distances: Vec<u32>,
-    fresh: Vec<u32>,
-    direct: Direct,
-    bits: u64,
 }
 
 /// For each value, 0 if it is the last one again and otherwise [`FRESH`].
 fn run_starts(values: &[u32]) -> Vec<u32> {
-    let later = values.iter().zip(&values[1..]).map(|(last, value)| u32::from(last != value));
     let mut starts = vec![FRESH];
-    starts.extend(later);
+    starts.extend(values.iter().zip(&values[1..]).map(|(last, value)| u32::from(last != value)));
     starts
 }
 
@@ -80,53 +125,8 @@ fn distances(values: &[u32]) -> Vec<u32> {
     values.iter().enumerate().map(distance).collect()
 }
 
-impl Repeats {
-    /// Gives up if under a quarter of the values repeat.
-    fn plan(values: &[u32], form: u8, compressor: Compressor) -> Option<Self> {
-        let distances = if form == RUNS { run_starts(values) } else { distances(values) };
-        let is_fresh = Mask::from_values(&distances, |&distance| distance == FRESH);
-        if is_fresh.count() * 4 > values.len() * 3 {
-            return None;
-        }
-        let fresh = is_fresh.pick(values);
-        let direct = Direct::plan(&fresh, compressor);
-        Some(Self {
-            form,
-            bits: list::estimate_bits(&distances, compressor) + direct.bits,
-            distances,
-            fresh,
-            direct,
-        })
-    }
-}
-
 pub(crate) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
-    let direct = Direct::plan(values, compressor);
-    // Saying how far back a value stood takes several bits, so it only helps values wider than that.
-    let worth_trying = |&(_, min_bits_each): &(u8, u64)| {
-        values.len() >= MIN_SEARCHED && direct.bits > values.len() as u64 * min_bits_each + 64
-    };
-    let distance_bits = if compressor.is_high() { 3 } else { 7 };
-    let repeats = [(RUNS, 0), (REPEATS, distance_bits)]
-        .into_iter()
-        .filter(worth_trying)
-        .filter_map(|(form, _)| Repeats::plan(values, form, compressor))
-        .min_by_key(|repeats| repeats.bits);
-    // Symbols are no quicker to read than repeats, so the margin is owed only to packed bits.
-    let repays = |bits: u64| match compressor.is_high() {
-        true => {
-            bits < direct.bits && compressor.repays(bits, packed::estimate_bits(values, compressor))
-        }
-        false => compressor.repays(bits, direct.bits),
-    };
-    match repeats {
-        Some(repeats) if repays(repeats.bits) => {
-            out.push(repeats.form);
-            list::put(&repeats.distances, compressor, out);
-            repeats.direct.put(&repeats.fresh, compressor, out);
-        }
-        _ => direct.put(values, compressor, out),
-    }
+    Plan::best(values, RUNS, compressor).put(values, compressor, out);
 }
 
 pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
@@ -134,26 +134,34 @@ pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
 }
 
 pub(crate) fn open<'a>(reader: &mut Reader<'a>, count: usize) -> Result<Opened<'a>> {
-    match reader.record()? {
-        RUNS => {
-            let starts = list::open(reader, count)?.among(&Mask::range(2, 1..2));
-            ensure(count > 0 && starts.get(0))?;
-            let values = open_direct(reader.record()?, reader, starts.count())?.into_values();
-            Ok(Opened::Runs(starts, values))
-        }
-        REPEATS => read_repeats(reader, count).map(Opened::Values),
-        form => open_direct(form, reader, count),
-    }
+    open_up_to(RUNS, reader, count)
 }
 
-fn read_repeats(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
-    let mut values = list::open(reader, count)?.into_values();
+fn open_up_to<'a>(last_form: u8, reader: &mut Reader<'a>, count: usize) -> Result<Opened<'a>> {
+    let form = reader.record()?;
+    ensure(form <= last_form)?;
+    let list = list::open(reader, count)?;
+    Ok(match form {
+        PACKED => list,
+        RISING => Opened::Values(risen(list.into_values())),
+        REPEATS => Opened::Values(repeated(list.into_values(), reader)?),
+        _ => {
+            let starts = list.among(&Mask::range(2, 1..2));
+            ensure(count > 0 && starts.get(0))?;
+            let values = open_up_to(REPEATS, reader, starts.count())?.into_values();
+            Opened::Runs(starts, values)
+        }
+    })
+}
+
+/// The values that distances stand for, with the fresh ones that `reader` has.
+fn repeated(mut values: Vec<u32>, reader: &mut Reader) -> Result<Vec<u32>> {
     let fresh_count: u32 = values.iter().map(|&distance| u32::from(distance == FRESH)).sum();
-    let fresh = open_direct(reader.record()?, reader, fresh_count as usize)?.into_values();
+    let fresh = open_up_to(RISING, reader, fresh_count as usize)?.into_values();
     ensure(values.first().is_none_or(|&distance| distance == FRESH))?;
     // A copy of a value that was only just written stalls the processor, so the last is kept at hand.
     let (mut taken, mut last) = (0, 0);
-    for index in 0..count {
+    for index in 0..values.len() {
         let distance = values[index];
         let back = if distance > FRESH { distance as usize } else { 0 };
         let earlier = *values.get(index.wrapping_sub(back)).ok_or(MALFORMED)?;
@@ -176,16 +184,11 @@ pub(crate) fn below(codes: Vec<u32>, limit: usize) -> Result<Vec<u32>> {
     ensure(codes.is_empty() || (greatest as usize) < limit).map(|()| codes)
 }
 
-fn open_direct<'a>(form: u8, reader: &mut Reader<'a>, count: usize) -> Result<Opened<'a>> {
-    ensure(form == PACKED || form == RISING)?;
-    let list = list::open(reader, count)?;
-    if form == PACKED {
-        return Ok(list);
-    }
-    let (mut values, mut last) = (list.into_values(), u32::MAX);
+fn risen(mut values: Vec<u32>) -> Vec<u32> {
+    let mut last = u32::MAX;
     for value in &mut values {
         last = last.wrapping_add((*value >> 1 ^ (*value & 1).wrapping_neg()).wrapping_add(1));
         *value = last;
     }
-    Ok(Opened::Values(values))
+    values
 }

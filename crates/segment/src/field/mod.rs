@@ -174,8 +174,7 @@ impl Field {
         within.and(&self.0.present);
         advance::passing(
             &within,
-            test,
-            self.has_escapes(),
+            || test.automaton().map(|own| if self.has_escapes() { own.unescaping() } else { own }),
             |automaton, rows, states| self.advance(automaton, rows, states),
             |rows| self.matching(rows, &|text| test.accepts(text)),
         )

@@ -1,11 +1,12 @@
 //! Takes an [`Automaton`] through texts as they are stored, many at a time.
 
 use super::Stream;
+use super::cut::SLOT;
 use super::patterns::{Columns, NoColumns, Patterns, Slot};
 use super::rebuild::Grouped;
 use crate::Mask;
 use crate::alphabet::Alphabet;
-use crate::automaton::{Automaton, State, States, TextTest};
+use crate::automaton::{Automaton, State, States};
 use crate::error::Result;
 use crate::number::gather;
 
@@ -14,19 +15,17 @@ const MIN_TEXTS: usize = 64;
 /// Texts are spelled this many at a time, to stay in the processor's cache.
 const SLICE_TEXTS: usize = 2048;
 
-/// The texts of `within` that pass `test`. `advance` takes its automaton through those at some picks,
-/// and `matching` tests whole the ones that it is unsure of.
-pub(crate) fn passing(
+/// The texts of `within` that pass a test. `advance` takes its automaton, if it has one, through those at
+/// some picks, and `matching` tests whole the ones that it is unsure of.
+pub(crate) fn passing<'a>(
     within: &Mask,
-    test: &dyn TextTest,
-    is_escaped: bool,
+    automaton: impl FnOnce() -> Option<&'a Automaton>,
     advance: impl FnOnce(&Automaton, &[u32], &mut [State]) -> Result<()>,
     matching: impl FnOnce(&Mask) -> Result<Mask>,
 ) -> Result<Mask> {
-    let Some(automaton) = (within.count() >= MIN_TEXTS).then(|| test.automaton()).flatten() else {
+    let Some(automaton) = (within.count() >= MIN_TEXTS).then(automaton).flatten() else {
         return matching(within);
     };
-    let automaton = if is_escaped { automaton.unescaping() } else { automaton };
     let picks = within.rows();
     let mut states = vec![Automaton::START; picks.len()];
     advance(automaton, &picks, &mut states)?;
@@ -56,7 +55,9 @@ impl Stream {
             _ if picks.is_empty() => {}
             Self::Constant(text, _) => each(states, |state| automaton.run(state, text)),
             Self::Plain(texts) => over(texts, picks, states),
-            Self::Patterns(patterns) => patterns.advance(automaton, picks, states, &NoColumns)?,
+            Self::Patterns(patterns) => {
+                patterns.advance(automaton, picks, states, None, &NoColumns)?
+            }
             Self::Dictionary(dictionary) => {
                 let (codes, entries) = (dictionary.codes.at(picks)?, &dictionary.entries);
                 let starts = States::of(states);
@@ -93,11 +94,13 @@ impl Stream {
 
 impl Patterns {
     /// As [`Stream::advance`], a template at a time. A slot whose text can make no difference is not read.
+    /// With `only`, the other slots are read as a zero byte each.
     pub fn advance(
         &self,
         automaton: &Automaton,
         picks: &[u32],
         states: &mut [State],
+        only: Option<&Mask>,
         columns: &dyn Columns,
     ) -> Result<()> {
         let ids = self.ids.at(picks)?;
@@ -110,10 +113,10 @@ impl Patterns {
             }
             let (mut own, rows) = (gather(states, places), gather(picks, places));
             let mut literals = self.literals(template)?.map(|range| &self.text[range]).peekable();
-            let mut slots = self.slots(template).iter();
+            let mut slots = self.slot_range(template);
             while let Some(literal) = literals.next() {
                 each(&mut own, |state| automaton.run(state, literal));
-                let (Some(&slot), Some(&next)) = (slots.next(), literals.peek()) else { break };
+                let (Some(slot), Some(&next)) = (slots.next(), literals.peek()) else { break };
                 let is_forgotten = |alphabet: Alphabet| {
                     let outcome = |state: State| automaton.run(state, next);
                     States::of(&own).iter().all(|state| {
@@ -122,7 +125,12 @@ impl Patterns {
                         reachable.iter().all(|other| other == state || outcome(other) == unread)
                     })
                 };
-                match slot {
+                match self.slots[slot] {
+                    // A field that is not part of the event's bytes.
+                    Slot::Column(column) if columns.alphabet(column as usize)?.0 == 0 => {}
+                    _ if only.is_some_and(|only| !only.get(slot)) => {
+                        each(&mut own, |state| automaton.run(state, &[SLOT]))
+                    }
                     Slot::Column(column) if !is_forgotten(columns.alphabet(column as usize)?) => {
                         columns.advance(column as usize, automaton, &rows, &mut own)?
                     }

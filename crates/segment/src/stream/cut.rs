@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::clock::{Clock, fraction_len};
 use crate::Interner;
-use crate::arena::{Arena, bits_where};
+use crate::arena::{Arena, Words, bits_where};
 use crate::mask::low_bits;
 
 /// Marks a slot in a draft or a template. A zero byte in a text is always cut out as a variable.
@@ -15,6 +15,10 @@ pub(crate) const SLOT: u8 = 0;
 /// is one variable, so that a line of a million numbers takes bounded memory.
 const SHARED_VARIABLES: usize = 16_384;
 const VARIABLES_EACH: usize = 16;
+
+/// How many shapes of event are remembered, and of up to how many fields: about a megabyte.
+const SHAPES: usize = 128;
+const MAX_SHAPE_FIELDS: usize = 128;
 
 /// What a variable is. Each cut is tried on the variables that the one before it left.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -129,6 +133,15 @@ pub(crate) struct Drafts<'a> {
     pub variables: Vec<&'a [u8]>,
     text: Vec<u8>,
     tags: Vec<u8>,
+    /// Recent events that had no variable, by a hash of their pieces' lengths.
+    shapes: Vec<Shape<'a>>,
+}
+
+/// What stands between the fields of an event, and its draft.
+#[derive(Default)]
+struct Shape<'a> {
+    pieces: Vec<(&'a [u8], u16, Words)>,
+    draft: u32,
 }
 
 impl<'a> Drafts<'a> {
@@ -142,6 +155,7 @@ impl<'a> Drafts<'a> {
             variables: Vec::new(),
             text: Vec::new(),
             tags: Vec::new(),
+            shapes: Vec::new(),
         }
     }
 
@@ -164,24 +178,36 @@ impl<'a> Drafts<'a> {
     /// Adds an event: each of its columns with the text before it, and then the text that is left.
     pub fn push_event(&mut self, pieces: &[(&'a [u8], u16)], rest: &'a [u8]) {
         // In structured logs nothing between the fields varies, so look for that before cutting.
-        // A stray zero byte cannot cause a match: it would leave more slots than tags.
-        let first_variable = self.begin();
-        for &(before, column) in pieces {
-            self.arena.append(before, &mut self.text);
-            self.slot(column + 1);
+        let (first_variable, arena) = (self.begin(), self.arena);
+        let mix = |hash: u32, (before, column): &(&[u8], u16)| {
+            hash.rotate_left(7) ^ before.len() as u32 ^ u32::from(*column) << 8
+        };
+        let hash = pieces.iter().fold(rest.len() as u32, mix).wrapping_mul(0x9e37_79b1);
+        let place = (hash >> (32 - SHAPES.ilog2())) as usize;
+        self.shapes.resize_with(SHAPES, Shape::default);
+        let all = || pieces.iter().copied().chain([(rest, u16::MAX)]);
+        let shape = &self.shapes[place];
+        if shape.pieces.len() == pieces.len() + 1
+            && all().zip(&shape.pieces).all(|((before, column), &(known, own, words))| {
+                column == own && arena.is_same(before, known, words)
+            })
+        {
+            return self.record(shape.draft, first_variable);
         }
-        self.arena.append(rest, &mut self.text);
-        self.seal();
-        if let Some(id) = self.distinct.find(&self.text) {
-            return self.record(id, first_variable);
-        }
-        self.begin();
         for &(before, column) in pieces {
             self.cut_text(before);
             self.slot(column + 1);
         }
         self.cut_text(rest);
-        self.end(first_variable);
+        let draft = self.end(first_variable);
+        if self.variables.len() as u32 == first_variable && pieces.len() <= MAX_SHAPE_FIELDS {
+            let shape = &mut self.shapes[place];
+            shape.draft = draft;
+            shape.pieces.clear();
+            shape
+                .pieces
+                .extend(all().map(|(before, column)| (before, column, arena.words(before))));
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -189,7 +215,7 @@ impl<'a> Drafts<'a> {
     }
 
     pub fn get(&self, id: u32) -> Draft<'_> {
-        let (rest, len) = self.distinct.get(id).split_last_chunk().expect("`seal` wrote it");
+        let (rest, len) = self.distinct.get(id).split_last_chunk().expect("`end` wrote it");
         let (text, tags) = rest.split_at(rest.len() - u32::from_le_bytes(*len) as usize);
         Draft { text, tags }
     }
@@ -211,15 +237,12 @@ impl<'a> Drafts<'a> {
         self.tags.extend_from_slice(&tag.to_le_bytes());
     }
 
-    fn seal(&mut self) {
+    fn end(&mut self, first_variable: u32) -> u32 {
         self.text.extend_from_slice(&self.tags);
         self.text.extend_from_slice(&(self.tags.len() as u32).to_le_bytes());
-    }
-
-    fn end(&mut self, first_variable: u32) {
-        self.seal();
         let id = self.distinct.intern(&self.text);
         self.record(id, first_variable);
+        id
     }
 
     fn record(&mut self, id: u32, first_variable: u32) {

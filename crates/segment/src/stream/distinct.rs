@@ -2,14 +2,15 @@
 
 use hashbrown::HashTable;
 
+use crate::SHORT_BYTES;
 use crate::arena::Arena;
 use crate::codec::codes;
 use crate::compressor::Compressor;
 use crate::interner::quick_hash;
 use crate::number::gather;
 
-/// Texts up to this long are hashed and compared as a few words.
-const SHORT_BYTES: usize = 32;
+/// How many texts are best given to a [`Collector`] at once.
+pub(crate) const BATCH_TEXTS: usize = 64;
 /// At this many entries, the share of texts that were new says how much room the rest will need.
 const SAMPLE_TEXTS: usize = 512;
 
@@ -23,7 +24,7 @@ pub(crate) struct Distinct<'a> {
     pub codes: Vec<u32>,
 }
 
-/// Builds a [`Distinct`] a text at a time.
+/// Builds a [`Distinct`] a few texts at a time.
 #[derive(Default)]
 pub(crate) struct Collector<'a> {
     distinct: Distinct<'a>,
@@ -36,16 +37,6 @@ pub(crate) struct Collector<'a> {
 #[inline(always)]
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
-}
-
-/// A short text as words, padded with zeros.
-#[inline(always)]
-fn words(arena: Arena, text: &[u8]) -> [u64; SHORT_BYTES / 8] {
-    const KEPT: [[u8; SHORT_BYTES]; 2] = [[0xff; SHORT_BYTES], [0; SHORT_BYTES]];
-    let kept = &KEPT.as_flattened()[SHORT_BYTES - text.len().min(SHORT_BYTES)..][..SHORT_BYTES];
-    let window = arena.window::<SHORT_BYTES>(text);
-    let word = |bytes: &[u8], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
-    std::array::from_fn(|at| word(&window, at) & word(kept, at))
 }
 
 #[inline(always)]
@@ -63,39 +54,32 @@ impl<'a> Collector<'a> {
         Self { distinct, table: HashTable::new() }
     }
 
-    /// Returns whether the text is new.
-    #[inline(always)]
-    pub fn push(&mut self, text: &'a [u8]) -> bool {
-        let Distinct { arena, entries, counts, codes } = &mut self.distinct;
-        let (hash, found);
-        if text.len() <= SHORT_BYTES {
-            let own = words(*arena, text);
-            let is_text = |entry: &[u8]| {
-                let differences = words(*arena, entry).into_iter().zip(own).map(|(a, b)| a ^ b);
-                differences.fold((entry.len() ^ text.len()) as u64, |all, one| all | one) == 0
-            };
-            hash = short_hash(own, text.len());
-            found =
-                self.table.find(spread(hash), |it| it.0 == hash && is_text(entries[it.1 as usize]));
-        } else {
-            hash = quick_hash(text) as u32;
-            found =
-                self.table.find(spread(hash), |it| it.0 == hash && entries[it.1 as usize] == text);
-        }
-        match found {
-            Some(&(_, code)) => {
-                counts[code as usize] += 1;
-                codes.push(code);
-                false
+    /// Hashes a few texts before it looks any up, so that a look-up which misses holds up nothing else.
+    pub fn extend(&mut self, texts: &[&'a [u8]]) {
+        let (arena, mut hashed) = (self.distinct.arena, [([0; SHORT_BYTES / 8], 0); BATCH_TEXTS]);
+        for texts in texts.chunks(BATCH_TEXTS) {
+            for ((own, hash), text) in hashed.iter_mut().zip(texts) {
+                *own = arena.words(text);
+                let is_short = text.len() <= SHORT_BYTES;
+                *hash =
+                    if is_short { short_hash(*own, text.len()) } else { quick_hash(text) as u32 };
             }
-            None => {
-                self.add(text, hash);
-                true
+            for (&(own, hash), &text) in hashed.iter().zip(texts) {
+                let Distinct { entries, counts, codes, .. } = &mut self.distinct;
+                let is_text = |entry: &[u8]| arena.is_same(entry, text, own);
+                let mut alike = self.table.iter_hash(spread(hash));
+                match alike.find(|it| it.0 == hash && is_text(entries[it.1 as usize])) {
+                    Some(&(_, code)) => {
+                        counts[code as usize] += 1;
+                        codes.push(code);
+                    }
+                    None => self.add(text, hash),
+                }
             }
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn add(&mut self, text: &'a [u8], hash: u32) {
         let Distinct { entries, counts, codes, .. } = &mut self.distinct;
         let rehash = |&(hash, _): &(u32, u32)| spread(hash);
@@ -118,7 +102,7 @@ impl<'a> Distinct<'a> {
     pub fn of(arena: Arena<'a>, texts: &[&'a [u8]]) -> Self {
         let mut collector = Collector::new(arena, texts.len());
         collector.table.reserve(texts.len().min(256), |_| 0);
-        texts.iter().for_each(|text| _ = collector.push(text));
+        collector.extend(texts);
         collector.finish()
     }
 

@@ -1,9 +1,9 @@
 //! Finds a needle in texts that are stored as templates, rebuilding as little as it can.
 
-use super::by_slices;
 use super::cut::SLOT;
 use super::patterns::{Columns, Patterns, Slot};
 use super::straddle::{Filling, Straddle};
+use super::{advance, by_slices};
 use crate::error::Result;
 use crate::{Mask, Needle};
 
@@ -142,8 +142,14 @@ impl Unsure {
         columns: &dyn Columns,
     ) -> Result<Mask> {
         within.inspect(|within| self.texts.and(within));
-        by_slices(&self.texts, |picks| {
-            Ok(needle.among(&patterns.texts(picks, Some(&self.slots), columns)?))
-        })
+        let only = Some(&self.slots);
+        advance::passing(
+            &self.texts,
+            || needle.automaton(),
+            |automaton, picks, states| patterns.advance(automaton, picks, states, only, columns),
+            |texts| {
+                by_slices(texts, |picks| Ok(needle.among(&patterns.texts(picks, only, columns)?)))
+            },
+        )
     }
 }

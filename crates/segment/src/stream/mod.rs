@@ -140,7 +140,7 @@ impl Stream {
         Ok(match self {
             Self::Constant(text, _) => picks.iter().map(|_| text).collect(),
             Self::Plain(texts) => texts.gather(picks),
-            Self::Integers(integers) => integers.spelling.texts(integers.at(picks)?.into_iter()),
+            Self::Integers(integers) => integers.spelling.texts(&integers.at(picks)?),
             Self::Hex(hex, body, len) => {
                 let width = hex.bytes_each();
                 let digits = body.reader()?.take(len.saturating_mul(width))?;

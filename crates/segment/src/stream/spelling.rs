@@ -1,4 +1,6 @@
-//! Texts that are one number or one time, spelled alike, as integers.
+//! Texts that are one number, one time or one address, spelled alike, as integers.
+
+use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +8,8 @@ use super::clock::{Clock, digits_len, fraction_len};
 use crate::alphabet::Alphabet;
 use crate::number::{Digits, MAX_SCALE, power_of_ten};
 use crate::{Needle, Strings};
+
+const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// How to write an integer as the text that it stands for, such as `u0042`, `12.50ms` or a time.
 /// Under one spelling, different integers give different texts.
@@ -28,6 +32,8 @@ enum Whole {
     /// Digits, padded with zeros to this width.
     Digits(u8),
     Time(Clock),
+    /// An IPv4 address, which has no fraction.
+    Address,
 }
 
 impl Spelling {
@@ -53,6 +59,7 @@ impl Spelling {
             let text = strip(text, &spelling.prefix, &spelling.suffix)?;
             let (mantissa, fraction) = match spelling.whole {
                 Whole::Time(clock) => read_time(clock, text, &mut spelling.mark)?,
+                Whole::Address => (read_address(text)?, 0),
                 Whole::Digits(_) => {
                     let unsigned = text.strip_prefix(b"-").unwrap_or(text);
                     let Digits { mantissa, fraction } = Digits::parse(unsigned)?;
@@ -93,7 +100,9 @@ impl Spelling {
     fn around(text: &[u8]) -> Option<Self> {
         let first_digit = text.iter().position(u8::is_ascii_digit)?;
         let number = &text[first_digit..];
+        let dotted = number.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.')).count();
         let (whole, len, marks): (_, _, &[u8]) = match Clock::at_start(number) {
+            None if read_address(&number[..dotted]).is_some() => (Whole::Address, dotted, b""),
             Some(clock) => (Whole::Time(clock), clock.picture().len(), b".,"),
             None => (Whole::Digits(1), digits_len(number), b"."),
         };
@@ -118,6 +127,10 @@ impl Spelling {
                 clock.write(value.div_euclid(unit), out);
                 value.rem_euclid(unit) as u64
             }
+            Whole::Address => {
+                write_address(value as u32, out);
+                0
+            }
             Whole::Digits(width) => {
                 out.extend((value < 0).then_some(b'-'));
                 let (size, unit) = (value.unsigned_abs(), unit as u64);
@@ -140,9 +153,27 @@ impl Spelling {
         }
     }
 
-    pub(crate) fn texts(&self, values: impl ExactSizeIterator<Item = i64>) -> Strings {
-        let mut texts = Strings::with_capacity(values.len(), values.len() * 8);
-        values.for_each(|value| texts.push_with(|out| self.write(value, out)));
+    pub(crate) fn texts(&self, values: &[i64]) -> Strings {
+        let usual_bytes = self.prefix.len() + self.suffix.len() + 8;
+        let mut texts = Strings::with_capacity(values.len(), values.len() * usual_bytes);
+        let is_small = |all: bool, value: &i64| all & (0..EIGHT_DIGITS as i64).contains(value);
+        match self.whole {
+            // Most integers are such, and need none of the other steps.
+            Whole::Digits(width @ ..=8)
+                if self.bare_scale() == Some(0) && values.iter().fold(true, is_small) =>
+            {
+                let (bytes, mut end) = (&mut texts.bytes, 0);
+                bytes.resize(values.len() * 8, 0);
+                texts.ends.extend(values.iter().map(|&value| {
+                    let (digits, len) = short_digits(value as u64, width);
+                    bytes[end..end + 8].copy_from_slice(&digits);
+                    end += len;
+                    end
+                }));
+                bytes.truncate(end);
+            }
+            _ => values.iter().for_each(|&value| texts.push_with(|out| self.write(value, out))),
+        }
         texts
     }
 
@@ -151,6 +182,7 @@ impl Spelling {
         let number = strip(text, &self.prefix, &self.suffix)?;
         let (mantissa, fraction) = match self.whole {
             Whole::Time(clock) => read_time(clock, number, &mut { self.mark })?,
+            Whole::Address => (read_address(number)?, 0),
             Whole::Digits(_) => match crate::Number::parse(number)? {
                 crate::Number::Scaled { mantissa, scale } => (mantissa, scale),
                 crate::Number::Float(_) => return None,
@@ -174,6 +206,7 @@ impl Spelling {
     fn other_bytes(&self) -> impl Iterator<Item = &u8> + Clone {
         let whole: &[u8] = match self.whole {
             Whole::Time(clock) => clock.other_bytes(),
+            Whole::Address => b".",
             Whole::Digits(_) => b"-",
         };
         self.prefix
@@ -224,6 +257,40 @@ fn read_time(clock: Clock, text: &[u8], mark: &mut u8) -> Option<(i64, u8)> {
     Some((seconds.checked_mul(power_of_ten(len))?.checked_add(fraction.mantissa)?, len))
 }
 
+/// The standard library refuses leading zeros, so only one text gives each address.
+fn read_address(text: &[u8]) -> Option<i64> {
+    Some(str::from_utf8(text).ok()?.parse::<Ipv4Addr>().ok()?.to_bits().into())
+}
+
+fn write_address(address: u32, out: &mut Vec<u8>) {
+    /// Each octet's digits and a dot, and their length.
+    const OCTETS: [([u8; 4], u8); 256] = {
+        let mut octets = [([0; 4], 0); 256];
+        let mut octet = 0;
+        while octet < 256 {
+            let [a, b, c] = [
+                (octet / 100) as u8 + b'0',
+                (octet / 10 % 10) as u8 + b'0',
+                (octet % 10) as u8 + b'0',
+            ];
+            octets[octet] = match octet {
+                100.. => ([a, b, c, b'.'], 4),
+                10.. => ([b, c, b'.', 0], 3),
+                _ => ([c, b'.', 0, 0], 2),
+            };
+            octet += 1;
+        }
+        octets
+    };
+    let (start, mut len) = (out.len(), 0);
+    out.extend_from_slice(&[0; 16]);
+    for (text, own) in address.to_be_bytes().map(|octet| OCTETS[usize::from(octet)]) {
+        out[start + len..][..4].copy_from_slice(&text);
+        len += usize::from(own);
+    }
+    out.truncate(start + len - 1);
+}
+
 /// The epoch milliseconds of a text such as `2026-03-04T05:06:07.089Z`.
 pub fn utc_millis(text: &[u8]) -> Option<i64> {
     let (mantissa, fraction) = read_time(Clock::Iso, text.strip_suffix(b"Z")?, &mut 0)?;
@@ -243,16 +310,26 @@ fn eight_digits(value: u64) -> u64 {
     tens | ((twos - tens * 10) << 8)
 }
 
-#[inline]
+/// The text of a value below [`EIGHT_DIGITS`], and its length. Lengths vary from row to row, so a branch on
+/// them would often be mispredicted.
+#[inline(always)]
+fn short_digits(value: u64, width: u8) -> ([u8; 8], usize) {
+    let digits = eight_digits(value);
+    let zeros = (digits.trailing_zeros() / 8).min(8 - u32::from(width.max(1)));
+    (((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize)
+}
+
+#[inline(always)]
 fn write_padded(value: u64, width: u8, out: &mut Vec<u8>) {
-    if value < 100_000_000 && width <= 8 {
-        // Lengths vary from row to row, so a branch on them would often be mispredicted.
-        let digits = eight_digits(value);
-        let zeros = (digits.trailing_zeros() / 8).min(8 - u32::from(width.max(1)));
-        out.extend_from_slice(&((digits | 0x3030_3030_3030_3030) >> (8 * zeros)).to_le_bytes());
-        out.truncate(out.len() - zeros as usize);
-        return;
+    if value >= EIGHT_DIGITS || width > 8 {
+        return write_long(value, width, out);
     }
+    let (digits, len) = short_digits(value, width);
+    out.extend_from_slice(&digits);
+    out.truncate(out.len() - 8 + len);
+}
+
+fn write_long(value: u64, width: u8, out: &mut Vec<u8>) {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value).as_bytes();
     if digits.len() < usize::from(width) {
@@ -268,7 +345,7 @@ mod tests {
     fn fit(texts: &[&str]) -> Option<Vec<i64>> {
         let bytes: Vec<&[u8]> = texts.iter().map(|text| text.as_bytes()).collect();
         let (spelling, values) = Spelling::fit(&bytes)?;
-        assert_eq!(spelling.texts(values.iter().copied()), bytes.iter().collect());
+        assert_eq!(spelling.texts(&values), bytes.iter().collect());
         assert!(
             bytes
                 .iter()
@@ -285,6 +362,7 @@ mod tests {
         assert_eq!(fit(&["1.5ms", "2.0ms", "0.25ms"]), Some(vec![150, 200, 25]));
         assert_eq!(fit(&["1970-01-01T00:00:01Z", "1969-12-31T23:59:59.25Z"]), Some(vec![100, -75]));
         assert_eq!(fit(&["1970-01-01 00:01:00,000"]), Some(vec![60_000]));
+        assert_eq!(fit(&["0.0.1.9:80", "255.99.10.100:80"]), Some(vec![265, 0xff63_0a64]));
         assert_eq!(fit(&["02/Jan/1970:00:00:00 +0100"]), Some(vec![86_400]));
     }
 
@@ -307,6 +385,7 @@ mod tests {
         {
             assert_eq!(fit(&texts), None, "{texts:?}");
         }
+        assert_eq!(fit(&["10.0.0.1", "10.0.0.01"]), None);
         assert_eq!(fit(&["2026-02-30 00:00:00", "2026-02-01 00:00:00"]), None);
         assert_eq!(fit(&["2026-02-01 00:00:00.1", "2026-02-01 00:00:00,1"]), None);
     }
