@@ -14,9 +14,14 @@ exclusively() {
   { lock 8; "$@"; } 8>build/.lock
 }
 
+# Rust's default for x86-64 has no AVX2, nor even an instruction to count bits. RUSTFLAGS overrides this.
 build_native() {
   need_cargo
-  cargo build --profile "$profile" --target-dir target -p kerf -p kerf-loggen
+  local flags=()
+  if [[ $(rustc --print cfg -Ctarget-cpu=native | grep -cE '"(avx2|bmi2|fma|lzcnt|movbe)"') == 5 ]]; then
+    flags=(--config 'build.rustflags=["-Ctarget-cpu=x86-64-v3"]')
+  fi
+  cargo build ${flags[@]+"${flags[@]}"} --profile "$profile" --target-dir target -p kerf -p kerf-loggen
 }
 
 engine_sources=(Cargo.* .cargo crates/{catalog,engine,intake,query,segment}/{Cargo.toml,src} scripts/lib)

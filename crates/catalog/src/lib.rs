@@ -38,10 +38,7 @@ pub enum CatalogError {
     #[error(transparent)]
     Store(#[from] StoreError),
     /// The store has no `head`.
-    #[error(
-        "there is no such repository: it has no `head` object. Ingest some logs to create it or, if \
-         it once had events, restore `head` from a backup."
-    )]
+    #[error("there is no such repository. Check the name, or ingest some logs to create it.")]
     NoHead,
     /// The store has no `head`, but has had one.
     #[error(

@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use common::*;
@@ -83,6 +84,67 @@ fn free_text_agrees_with_a_plain_scan() {
             }
         }
     }
+}
+
+/// Tests for some ASCII, and counts the texts that it has to see whole.
+struct Holding(Vec<u8>, Automaton, Cell<usize>);
+
+impl Holding {
+    fn new(wanted: &[u8]) -> Self {
+        let state = |matched: usize| {
+            let next = |byte: usize| {
+                let read = [&wanted[..matched], &[byte as u8]].concat();
+                match (0..=read.len()).rfind(|&len| read.ends_with(&wanted[..len])).unwrap() {
+                    len if len == wanted.len() => Automaton::PASSED,
+                    len => Automaton::START + len as State,
+                }
+            };
+            (std::array::from_fn(next), Automaton::FAILED)
+        };
+        Self(wanted.into(), Automaton::new((0..wanted.len()).map(state)), Cell::new(0))
+    }
+}
+
+impl TextTest for Holding {
+    fn accepts(&self, text: &[u8]) -> bool {
+        self.2.update(|seen| seen + 1);
+        holds(text, &self.0, Case::Exact)
+    }
+
+    fn automaton(&self) -> Option<&Automaton> {
+        Some(&self.1)
+    }
+}
+
+#[test]
+fn an_automaton_agrees_with_a_plain_scan_and_spares_most_texts() {
+    let (mut tested, mut seen_whole) = (0, 0);
+    for seed in seeds(150) {
+        let mut rng = Rng::with_seed(seed);
+        let stored = Stored::new(events(&mut rng)).compacted(some_setting(&mut rng));
+        for _ in 0..8 {
+            let fields = stored.rows[rng.usize(0..stored.rows.len())].1.fields();
+            let (name, example) = &fields[rng.usize(0..fields.len())];
+            let (wanted, _) = needle_from(&mut rng, example);
+            if wanted.is_empty() || !wanted.is_ascii() {
+                continue;
+            }
+            let (test, within) = (Holding::new(&wanted), some_rows(&mut rng, stored.rows.len()));
+            let rows_with = |text: &dyn Fn(usize) -> Option<Vec<u8>>| {
+                let has = |row| text(row).is_some_and(|text| holds(&text, &wanted, Case::Exact));
+                Ok(Mask::from_fn(within.len(), |row| within.get(row) && has(row)))
+            };
+            let context = format!("seed {seed}, {name}, `{}`", wanted.escape_ascii());
+            let (block, event) = (stored.whole().unwrap(), |row: usize| &stored.rows[row].1);
+            let in_field = block.field(name).unwrap().passing(&within, &test);
+            assert_eq!(in_field, rows_with(&|row| event(row).field(name)), "{context}");
+            test.2.set(0);
+            let in_raw = block.raw_matching(&within, &test);
+            assert_eq!(in_raw, rows_with(&|row| event(row).texts().first().cloned()), "{context}");
+            (tested, seen_whole) = (tested + within.count(), seen_whole + test.2.get());
+        }
+    }
+    assert!(seen_whole * 2 < tested, "{seen_whole} of {tested}");
 }
 
 fn spell(keys: Keys) -> Vec<Vec<u8>> {

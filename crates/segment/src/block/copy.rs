@@ -1,13 +1,13 @@
 //! Hands a stored block's events to a builder as intake once did, without parsing them again.
 
-use std::ops::Range;
+use std::ops::ControlFlow;
 
 use memchr::memmem;
 
 use super::rare;
-use super::read::Block;
+use super::read::{Block, Value};
 use crate::directory::Role;
-use crate::error::{MALFORMED, Result};
+use crate::error::Result;
 use crate::{BlockBuilder, FieldSpan, Mask, NameId, NewEvent, TIME_TEXT};
 
 /// A rare field is looked for this far on from the one before it.
@@ -23,59 +23,41 @@ impl Block {
         mut is_full: impl FnMut(&BlockBuilder, &[u8]) -> bool,
     ) -> Result<usize> {
         let columns = &self.info().directory.columns;
-        let mut slots: Vec<(u32, Range<u32>)> = Vec::new();
-        let mut slot_ends = Vec::new();
-        let raws =
-            self.templates_with_variables()?.marked_texts(&within.rows(), None, self, |mark| {
-                match mark {
-                    Some((column, range)) => {
-                        slots.push((column, range.start as u32..range.end as u32))
-                    }
-                    None => slot_ends.push(slots.len()),
-                }
-            })?;
-        let unspanned = |(index, column): (usize, &crate::directory::Column)| match column.role {
-            Role::Spanned => Ok(Default::default()),
-            Role::Added | Role::Rare => self.column(index)?.texts(within),
-        };
-        let unspanned = columns.iter().enumerate().map(unspanned).collect::<Result<Vec<_>>>()?;
-        let mut unspanned: Vec<_> = unspanned.iter().map(|texts| texts.iter()).collect();
-
         let mut names: Vec<Option<NameId>> = vec![None; columns.len()];
-        let (mut spans, mut added, mut first_slot) = (Vec::new(), Vec::new(), 0);
-        let events = self.ids(within)?.into_iter().zip(raws.iter()).zip(slot_ends);
-        for (index, ((id, raw), slot_end)) in events.enumerate() {
+        let (mut spans, mut spare, mut pushed) = (Vec::new(), Vec::new(), 0);
+        let ids = self.ids(within)?;
+        self.each_event(within, |raw, values| {
             spans.clear();
-            added.clear();
+            let mut added: Vec<(NameId, &[u8])> = std::mem::take(&mut spare);
             let mut rare_list = None;
-            for (number, range) in &slots[std::mem::replace(&mut first_slot, slot_end)..slot_end] {
-                let (number, column) = (*number as usize, &columns[*number as usize]);
+            for &mut Value { column: number, start, text } in values {
+                let column = &columns[number];
                 let mut name = || *names[number].get_or_insert_with(|| builder.name(&column.name));
                 match column.role {
                     Role::Spanned => {
-                        let value = &raw[range.start as usize..range.end as usize];
-                        let escaped = column.escapes.0 != 0 && value.contains(&b'\\');
+                        let escaped = column.escapes.0 != 0 && text.contains(&b'\\');
                         spans.push(FieldSpan {
                             name: name(),
-                            start: range.start,
-                            end: range.end,
+                            start,
+                            end: start + text.len() as u32,
                             escaped,
                         });
                     }
-                    Role::Added => added.push((name(), unspanned[number].next().ok_or(MALFORMED)?)),
-                    Role::Rare => rare_list = unspanned[number].next(),
+                    Role::Added => added.push((name(), text)),
+                    Role::Rare => rare_list = Some(text),
                 }
             }
             if let Some(list) = rare_list {
                 place_rare_fields(list, raw, builder, &mut spans, &mut added);
             }
-            let event = NewEvent { raw, time: id.time, spans: &spans, added: &added };
-            builder.push_numbered(event, id.sequence);
-            if is_full(builder, raw) {
-                return Ok(index + 1);
-            }
-        }
-        Ok(raws.len())
+            let event = NewEvent { raw, time: ids[pushed].time, spans: &spans, added: &added };
+            builder.push_numbered(event, ids[pushed].sequence);
+            pushed += 1;
+            // Collecting no item keeps the memory, and lets go of the borrows.
+            spare = added.into_iter().map_while(|_| None).collect();
+            if is_full(builder, raw) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        Ok(pushed)
     }
 }
 

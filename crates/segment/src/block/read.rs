@@ -1,5 +1,6 @@
 //! Reads a block's fields and rebuilds its events. Nothing is decompressed until it is asked for.
 
+use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, OnceLock};
 
 use super::info::BlockInfo;
@@ -7,8 +8,9 @@ use super::rare;
 use super::times::{RowTimes, Times};
 use crate::alphabet::Alphabet;
 use crate::chunk::read_section;
-use crate::directory::{Part, Role};
+use crate::directory::{Column, Part, Role};
 use crate::error::{MALFORMED, Result, ensure, lazily};
+use crate::escape::unescape_json;
 use crate::stream::patterns::{Columns, Patterns, Slot};
 use crate::stream::{Body, Source, Stream};
 use crate::{Automaton, Event, Field, Mask, Needs, Pieces, State, Strings, TIME_TEXT};
@@ -166,35 +168,79 @@ impl Block {
 
     /// The events of `within`, with their fields.
     pub fn events(&self, within: &Mask) -> Result<Vec<Event>> {
-        let raw = self.raw(within)?;
-        let mean_fields = self.info.mean_fields() as usize;
-        let bare = |(id, raw): (_, &[u8])| Event {
-            id,
-            raw: raw.to_vec(),
-            fields: Vec::with_capacity(mean_fields),
-        };
-        let mut events: Vec<Event> =
-            self.ids(within)?.into_iter().zip(raw.iter()).map(bare).collect();
-        for (index, column) in self.info.directory.columns.iter().enumerate() {
-            if &*column.name == TIME_TEXT {
-                continue;
-            }
-            let field = self.column(index)?;
-            let name = column.shared_name();
-            for (event, value) in
-                within.compress(field.present()).iter().zip(field.texts(within)?.iter())
-            {
-                let fields = &mut events[event].fields;
-                if column.role == Role::Rare {
-                    let named = rare::fields(value).filter(|(name, _)| *name != TIME_TEXT);
+        let columns = &self.info.directory.columns;
+        let names: Vec<_> = columns.iter().map(Column::shared_name).collect();
+        let (mut events, mut ids) = (Vec::new(), self.ids(within)?.into_iter());
+        self.each_event(within, |raw, values| {
+            values.sort_unstable_by_key(|value| value.column);
+            let mut fields = Vec::with_capacity(values.len());
+            for &mut Value { column, text, .. } in values {
+                let Column { role, escapes, .. } = columns[column];
+                if role == Role::Rare {
+                    let named = rare::fields(text).filter(|(name, _)| *name != TIME_TEXT);
                     fields.extend(named.map(|(name, value)| (name.into(), value.to_vec())));
-                } else {
-                    fields.push((name.clone(), value.to_vec()));
+                } else if &*names[column] != TIME_TEXT {
+                    let mut value = Vec::with_capacity(text.len());
+                    match escapes.0 {
+                        0 => value.extend_from_slice(text),
+                        _ => unescape_json(text, &mut value),
+                    }
+                    fields.push((names[column].clone(), value));
                 }
             }
-        }
+            events.extend(ids.next().map(|id| Event { id, raw: raw.to_vec(), fields }));
+            ControlFlow::Continue(())
+        })?;
         Ok(events)
     }
+
+    /// Rebuilds the events of `within`, and gives `each` the bytes and the columns' values of one after another.
+    pub(super) fn each_event(
+        &self,
+        within: &Mask,
+        mut each: impl FnMut(&[u8], &mut [Value]) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (mut slots, mut slot_ends) = (Vec::new(), Vec::new());
+        let mark = |mark: Option<(u32, Range<usize>)>| match mark {
+            Some((column, place)) => slots.push((column, place.start as u32..place.end as u32)),
+            None => slot_ends.push(slots.len()),
+        };
+        let raws =
+            self.templates_with_variables()?.marked_texts(&within.rows(), None, self, mark)?;
+        let columns = &self.info.directory.columns;
+        let unspanned = |(index, column): (usize, &Column)| match column.role {
+            Role::Spanned => Ok(Strings::new()),
+            Role::Added | Role::Rare => self.column(index)?.texts(within),
+        };
+        let unspanned = columns.iter().enumerate().map(unspanned).collect::<Result<Vec<_>>>()?;
+        let mut unspanned: Vec<_> = unspanned.iter().map(Strings::iter).collect();
+
+        let (mut values, mut first_slot) = (Vec::new(), 0);
+        for (raw, slot_end) in raws.iter().zip(slot_ends) {
+            values.clear();
+            for (column, place) in &slots[std::mem::replace(&mut first_slot, slot_end)..slot_end] {
+                let column = *column as usize;
+                let text = match columns[column].role {
+                    Role::Spanned => &raw[place.start as usize..place.end as usize],
+                    Role::Added | Role::Rare => unspanned[column].next().ok_or(MALFORMED)?,
+                };
+                values.push(Value { column, start: place.start, text });
+            }
+            if each(raw, &mut values).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a column holds for one event.
+pub(super) struct Value<'a> {
+    pub column: usize,
+    /// Where its slot is in the event's bytes.
+    pub start: u32,
+    /// As it is spelled.
+    pub text: &'a [u8],
 }
 
 impl Columns for Block {

@@ -10,16 +10,16 @@
 
 use std::hint::select_unpredictable;
 
+use super::opened::FRESH;
 use super::{Opened, Reader, list, packed};
 use crate::Mask;
 use crate::compressor::Compressor;
-use crate::error::{MALFORMED, Result, ensure};
+use crate::error::{Result, ensure};
 
 const PACKED: u8 = 0;
 const RISING: u8 = 1;
 const REPEATS: u8 = 2;
 const RUNS: u8 = 3;
-const FRESH: u32 = 1;
 
 /// Below this many values, no other form repays the search for it.
 const MIN_SEARCHED: usize = 16;
@@ -144,33 +144,24 @@ fn open_up_to<'a>(last_form: u8, reader: &mut Reader<'a>, count: usize) -> Resul
     Ok(match form {
         PACKED => list,
         RISING => Opened::Values(risen(list.into_values())),
-        REPEATS => Opened::Values(repeated(list.into_values(), reader)?),
+        REPEATS => {
+            let distances = list.into_values();
+            let is_fresh = Mask::from_values(&distances, |&distance| distance == FRESH);
+            let reaches_out =
+                |any: bool, (place, &distance): (u32, &u32)| any | (distance > place.max(1));
+            ensure(
+                count > 0 && is_fresh.get(0) && !(0..).zip(&distances).fold(false, reaches_out),
+            )?;
+            let fresh = open_up_to(RISING, reader, is_fresh.count())?;
+            Opened::Repeats(distances, is_fresh, fresh.into())
+        }
         _ => {
             let starts = list.among(&Mask::range(2, 1..2));
             ensure(count > 0 && starts.get(0))?;
-            let values = open_up_to(REPEATS, reader, starts.count())?.into_values();
-            Opened::Runs(starts, values)
+            let values = open_up_to(REPEATS, reader, starts.count())?;
+            Opened::Runs(starts, values.into())
         }
     })
-}
-
-/// The values that distances stand for, with the fresh ones that `reader` has.
-fn repeated(mut values: Vec<u32>, reader: &mut Reader) -> Result<Vec<u32>> {
-    let fresh_count: u32 = values.iter().map(|&distance| u32::from(distance == FRESH)).sum();
-    let fresh = open_up_to(RISING, reader, fresh_count as usize)?.into_values();
-    ensure(values.first().is_none_or(|&distance| distance == FRESH))?;
-    // A copy of a value that was only just written stalls the processor, so the last is kept at hand.
-    let (mut taken, mut last) = (0, 0);
-    for index in 0..values.len() {
-        let distance = values[index];
-        let back = if distance > FRESH { distance as usize } else { 0 };
-        let earlier = *values.get(index.wrapping_sub(back)).ok_or(MALFORMED)?;
-        taken += usize::from(distance == FRESH);
-        let other = select_unpredictable(distance == FRESH, fresh[taken - 1], earlier);
-        last = select_unpredictable(distance == 0, last, other);
-        values[index] = last;
-    }
-    Ok(values)
 }
 
 /// Reads codes that must each be below `limit`.

@@ -23,6 +23,7 @@ pub(crate) enum Clock {
 
 impl Clock {
     /// The layout, with `0` for any digit and `M` for any byte of a month's name.
+    #[inline(always)]
     pub fn picture(self) -> &'static [u8] {
         match self {
             Self::Iso => b"0000-00-00T00:00:00",

@@ -57,11 +57,16 @@ impl Cut {
     #[inline(always)]
     fn first_variable(self, arena: Arena, text: &[u8]) -> Option<(Range<usize>, usize)> {
         const WINDOW: usize = 32;
-        (0..text.len()).step_by(WINDOW).find_map(|base| {
+        let mut base = 0;
+        while base < text.len() {
             let (window, inside) =
                 (arena.window::<WINDOW>(&text[base..]), low_bits(text.len() - base));
             let digits = bits_where(&window, makes_variable) & inside;
-            let at = (digits != 0).then(|| digits.trailing_zeros() as usize)?;
+            if digits == 0 {
+                base += WINDOW;
+                continue;
+            }
+            let at = digits.trailing_zeros() as usize;
             let joined = bits_where(&window, |byte| self.joins(byte)) & inside;
             let mut start = base + at + 1 - (joined << (63 - at)).leading_ones() as usize;
             let mut end = base + at + (joined >> at).trailing_ones() as usize;
@@ -75,8 +80,9 @@ impl Cut {
                 is_open = joined.trailing_ones() as usize == WINDOW;
                 end = text.len().min(end + joined.trailing_ones() as usize);
             }
-            Some((start..end, base + at))
-        })
+            return Some((start..end, base + at));
+        }
+        None
     }
 }
 

@@ -58,6 +58,15 @@ impl<'a> Collector<'a> {
     pub fn extend(&mut self, texts: &[&'a [u8]]) {
         let (arena, mut hashed) = (self.distinct.arena, [([0; SHORT_BYTES / 8], 0); BATCH_TEXTS]);
         for texts in texts.chunks(BATCH_TEXTS) {
+            // What a sender adds to every event is held once.
+            let Distinct { entries, counts, codes, .. } = &mut self.distinct;
+            if let [only] = entries[..]
+                && texts.iter().all(|text| std::ptr::eq(*text, only))
+            {
+                counts[0] += texts.len() as u32;
+                codes.resize(codes.len() + texts.len(), 0);
+                continue;
+            }
             for ((own, hash), text) in hashed.iter_mut().zip(texts) {
                 *own = arena.words(text);
                 let is_short = text.len() <= SHORT_BYTES;

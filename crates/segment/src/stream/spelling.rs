@@ -153,7 +153,8 @@ impl Spelling {
         }
     }
 
-    pub(crate) fn texts(&self, values: &[i64]) -> Strings {
+    /// The text of each value.
+    pub fn texts(&self, values: &[i64]) -> Strings {
         let usual_bytes = self.prefix.len() + self.suffix.len() + 8;
         let mut texts = Strings::with_capacity(values.len(), values.len() * usual_bytes);
         let is_small = |all: bool, value: &i64| all & (0..EIGHT_DIGITS as i64).contains(value);

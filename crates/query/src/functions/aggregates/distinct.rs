@@ -1,7 +1,9 @@
 //! `count(distinct=true)`: a set of 64-bit hashes that turns into a HyperLogLog sketch when it grows large.
 
+use std::borrow::Cow;
+
 use hashbrown::HashTable;
-use kerf_segment::{Keys, Spelling};
+use kerf_segment::{Keys, Mask, Spelling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -63,6 +65,23 @@ impl Distinct {
     }
 }
 
+/// Adds a text for each of `holders`, or any number if nothing groups them.
+fn insert_each<'a>(
+    sets: &mut [Set],
+    groups: &Groups,
+    holders: &Mask,
+    texts: impl Iterator<Item = &'a [u8]>,
+    budget: &mut Budget,
+) -> Result<(), OverBudget> {
+    // Hashing in a loop of its own lets the multiplications overlap.
+    let hashes = texts.map(xxh3_64).collect::<Vec<_>>().into_iter();
+    if let (None, [Set::Sketch(registers)]) = (&groups.ids, &mut sets[WHOLE as usize..]) {
+        hashes.for_each(|hash| observe(registers, hash));
+        return Ok(());
+    }
+    groups.each(holders, hashes, |group, hash| sets[group].insert(hash, budget))
+}
+
 impl Accumulator for Distinct {
     fn absorb(&mut self, inputs: &Inputs, groups: &Groups, run: &mut Run) -> Result<(), RunError> {
         let budget = &mut run.budget;
@@ -71,17 +90,8 @@ impl Accumulator for Distinct {
         let (holders, keys) = &inputs.keys[self.slot];
         match keys {
             Keys::Coded { codes, entries } if entries.len() >= codes.len() => {
-                // Hashing in a loop of its own lets the multiplications overlap.
-                let hashes: Vec<u64> =
-                    codes.iter().map(|&code| xxh3_64(entries.get(code as usize))).collect();
-                let hashes = hashes.into_iter();
-                match (&groups.ids, &mut sets[WHOLE as usize..]) {
-                    (None, [Set::Sketch(registers)]) => {
-                        hashes.for_each(|hash| observe(registers, hash))
-                    }
-                    _ => groups
-                        .each(holders, hashes, |group, hash| sets[group].insert(hash, budget))?,
-                }
+                let texts = codes.iter().map(|&code| entries.get(code as usize));
+                insert_each(sets, groups, holders, texts, budget)?;
             }
             Keys::Coded { codes, entries } => {
                 let hashes: Vec<u64> = entries.iter().map(xxh3_64).collect();
@@ -92,26 +102,27 @@ impl Accumulator for Distinct {
                 })?;
             }
             Keys::Integers { values, spelling } => {
-                let mut text = Vec::new();
-                let mut insert = |group: usize, value: i64, budget: &mut Budget| {
-                    text.clear();
-                    spelling.write(value, &mut text);
-                    sets[group].insert(xxh3_64(&text), budget)
-                };
                 let seen = values.first().map(|first| {
                     let (base, spelling) = (first & -(SEEN_SPAN as i64), spelling.clone());
                     self.seen.get_or_insert(Seen { spelling, base, bits: Vec::new() })
                 });
-                match seen.filter(|seen| groups.ids.is_none() && seen.spelling == *spelling) {
-                    Some(seen) => {
-                        for &value in values {
-                            if seen.insert(value, budget)? {
-                                insert(WHOLE as usize, value, budget)?;
-                            }
+                let mut kept = Cow::Borrowed(values);
+                if groups.ids.is_none() {
+                    let (mut seen, mut new) =
+                        (seen.filter(|seen| seen.spelling == *spelling), Vec::new());
+                    // The last of each run of one value.
+                    let ends = Mask::of_changes(values)
+                        .pick(values)
+                        .into_iter()
+                        .chain(values.last().copied());
+                    for value in ends {
+                        if seen.as_mut().map_or(Ok(true), |seen| seen.insert(value, budget))? {
+                            new.push(value);
                         }
                     }
-                    None => groups.each(holders, values.iter(), |g, &v| insert(g, v, budget))?,
+                    kept = Cow::Owned(new);
                 }
+                insert_each(sets, groups, holders, spelling.texts(&kept).iter(), budget)?;
             }
         }
         Ok(())
