@@ -42,7 +42,7 @@ pub async fn search(port: Port, body: String) -> Result<Vec<u8>, Thrown> {
 /// A part of another worker's search.
 #[wasm_bindgen]
 pub async fn scan(port: Port, part: Vec<u8>) -> Result<Vec<u8>, Thrown> {
-    Ok(kerf_engine::scan_part(&port, &part, RESOURCES).await?)
+    Ok(kerf_engine::scan_part(&port, &part, RESOURCES, None).await?)
 }
 
 /// The fields of the events in a range.

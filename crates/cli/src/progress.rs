@@ -10,6 +10,9 @@ use crate::output::note;
 
 const DELAY: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
+/// How much of a partial result is shown.
+pub const PARTIAL_LINES: usize = 8;
+const PARTIAL_LINE_CHARS: usize = 160;
 
 pub struct Progress {
     started: Instant,
@@ -74,7 +77,7 @@ impl Progress {
         bar.set_position(done);
     }
 
-    /// Shows the time waited in place of a bar, for work done elsewhere that reports no progress.
+    /// Shows the time waited in place of a bar, for work done elsewhere that has reported no progress.
     pub fn show_wait(&self) {
         let bar = self.bar.get_or_init(|| {
             let waited = |state: &ProgressState, line: &mut dyn Write| {
@@ -90,6 +93,24 @@ impl Progress {
         if !bar.is_hidden() {
             bar.enable_steady_tick(TICK);
         }
+    }
+
+    /// Turns the time waited into a bar.
+    pub fn show_elsewhere(&self, done: u64, total: u64) {
+        let Some(bar) = self.bar.get().filter(|_| !self.is_hidden.get()) else { return };
+        let template = format!("{}\n{{msg}}", self.template);
+        bar.set_length(total);
+        bar.set_position(done);
+        bar.set_style(ProgressStyle::with_template(&template).expect("a valid template"));
+    }
+
+    /// Shows the start of an answer so far under the bar, in place of the last. It goes when the bar does.
+    pub fn show_partial(&self, text: &str) {
+        let Some(bar) = self.bar.get().filter(|_| !self.is_hidden.get()) else { return };
+        let cut = |line: &str| line.chars().take(PARTIAL_LINE_CHARS).collect::<String>();
+        let lines = text.lines().take(PARTIAL_LINES).map(|line| format!("\n  {}", cut(line)));
+        let lines: String = lines.collect();
+        bar.set_message(if lines.is_empty() { lines } else { format!("Partial result:{lines}") });
     }
 
     /// Writes a line to standard error, above the bar.

@@ -50,6 +50,11 @@ impl ApiError {
         Self::new(408, "stalled", "the request made no progress for too long, and was dropped")
     }
 
+    /// The client has left, so only a log will show this.
+    pub fn abandoned() -> Self {
+        Self::new(499, "abandoned", "the client left, and its search was stopped")
+    }
+
     /// The body is past its route's limit.
     pub fn too_large(limit_bytes: u64) -> Self {
         let limit = if limit_bytes < MIB {
@@ -82,23 +87,33 @@ impl ApiError {
         self.fault.is_out_of_room()
     }
 
-    /// Whether an object is missing or broken, so that cached bytes may be too.
-    pub fn is_damage(&self) -> bool {
-        self.fault.code == "damaged"
-    }
-
     /// The error as it is sent.
     pub fn into_reply(self) -> Reply {
-        #[derive(Serialize)]
-        struct Envelope<'a> {
-            error: &'a Fault,
-        }
-        self.log();
-        let mut reply = Reply::json(&Envelope { error: &self.fault }).with_status(self.status);
+        let mut reply = self.envelope(None).with_status(self.status);
         if let Some((name, value)) = self.header {
             reply.header(name, value);
         }
         reply
+    }
+
+    /// The same, to end a stream that began with a 200.
+    pub fn into_record(self) -> Reply {
+        self.envelope(Some(self.status))
+    }
+
+    fn envelope(&self, status: Option<u16>) -> Reply {
+        #[derive(Serialize)]
+        struct Envelope<'a> {
+            error: &'a Fault,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            status: Option<u16>,
+        }
+        self.log();
+        // An object is missing or broken, so cached bytes may be too.
+        if self.fault.code == "damaged" {
+            crate::memory::cache::clear();
+        }
+        Reply::json(&Envelope { error: &self.fault, status })
     }
 
     /// Logs it, if it is the server's own fault.

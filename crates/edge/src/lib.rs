@@ -3,8 +3,8 @@
 //!
 //! A request is routed and authorised, waits for a [`memory`] lease, and then runs one of the
 //! jobs in [`api`] over an [`R2Store`]. Each repository has two Durable Objects: its [`digest`], through
-//! which all writes go, and its [`compactor`], which the [`cron`] trigger wakes. Other
-//! products' protocols come in by [`shippers`].
+//! which all writes go, and its [`compactor`], which the [`cron`] trigger wakes. A large [`search`] is
+//! shared among objects of a third kind. Other products' protocols come in by [`shippers`].
 
 mod access;
 mod api;
@@ -23,6 +23,7 @@ mod reply;
 mod repository;
 mod route;
 mod rules;
+mod search;
 mod shippers;
 mod store;
 mod stub;
@@ -39,7 +40,7 @@ use route::{Public, RepositoryName};
 use store::R2Store;
 
 #[event(fetch)]
-async fn fetch(request: Request, env: Env, _context: Context) -> worker::Result<Response> {
+async fn fetch(request: Request, env: Env, context: Context) -> worker::Result<Response> {
     let socket = Socket::of(&request)?;
     let outcome = if cfg!(feature = "conformance") {
         test_store(&env).await
@@ -48,13 +49,14 @@ async fn fetch(request: Request, env: Env, _context: Context) -> worker::Result<
     } else {
         serve(request, socket.clone(), &env).await
     };
-    if let Err(error) = &outcome {
-        if error.is_damage() {
-            memory::cache::clear();
-        }
+    if outcome.is_err() {
         socket.discard_rest().await;
     }
-    Ok(cors::allow(outcome.unwrap_or_else(ApiError::into_reply)).into_response()?)
+    let mut reply = cors::allow(outcome.unwrap_or_else(ApiError::into_reply));
+    if let Some(writing) = reply.take_writing() {
+        context.wait_until(writing);
+    }
+    Ok(reply.into_response()?)
 }
 
 #[event(scheduled)]

@@ -2,10 +2,11 @@
 
 use std::io;
 
+use futures::future::LocalBoxFuture;
 use js_sys::{Array, Object, Reflect, Uint8Array};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
-use worker::web_sys::{Blob, Response, ResponseInit};
+use worker::web_sys::{Blob, ReadableStream, Response, ResponseInit};
 
 const PART_BYTES: usize = 256 << 10;
 
@@ -16,6 +17,9 @@ pub struct Reply {
     parts: Vec<Uint8Array>,
     moved_bytes: u64,
     tail: Vec<u8>,
+    /// The body, if it is still to be written, and the work of writing it.
+    stream: Option<ReadableStream>,
+    writing: Option<LocalBoxFuture<'static, ()>>,
 }
 
 impl Reply {
@@ -27,6 +31,8 @@ impl Reply {
             parts: Vec::new(),
             moved_bytes: 0,
             tail: Vec::new(),
+            stream: None,
+            writing: None,
         };
         reply.header("content-type", content_type);
         reply.header("x-content-type-options", "nosniff");
@@ -39,6 +45,24 @@ impl Reply {
         reply.push_json(value);
         reply.push(b"\n");
         reply
+    }
+
+    /// A 200 whose body `writing` has yet to write.
+    pub fn streamed(
+        content_type: &str,
+        body: ReadableStream,
+        writing: LocalBoxFuture<'static, ()>,
+    ) -> Self {
+        let mut reply =
+            Self { stream: Some(body), writing: Some(writing), ..Self::new(content_type) };
+        // Compression on the way would hold records back.
+        reply.header("cache-control", "no-store, no-transform");
+        reply
+    }
+
+    /// The work that must go on after the response has been handed over.
+    pub fn take_writing(&mut self) -> Option<LocalBoxFuture<'static, ()>> {
+        self.writing.take()
     }
 
     /// The JSON reply that a Durable Object gave.
@@ -93,6 +117,12 @@ impl Reply {
         self.moved_bytes + self.tail.len() as u64
     }
 
+    /// The body alone.
+    pub fn into_parts(mut self) -> Vec<Uint8Array> {
+        self.move_tail();
+        self.parts
+    }
+
     /// Hands the reply to the runtime.
     pub fn into_response(mut self) -> Result<Response, JsValue> {
         self.move_tail();
@@ -100,6 +130,9 @@ impl Reply {
         init.set_status(self.status);
         init.set_headers(&self.headers);
         match self.parts.as_slice() {
+            _ if self.stream.is_some() => {
+                Response::new_with_opt_readable_stream_and_init(self.stream.as_ref(), &init)
+            }
             _ if self.status == 204 => Response::new_with_opt_str_and_init(None, &init),
             [whole] => Response::new_with_opt_buffer_source_and_init(Some(whole), &init),
             parts => {

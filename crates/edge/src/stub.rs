@@ -1,4 +1,4 @@
-//! Calls to a repository's Durable Objects.
+//! Calls to the Durable Objects.
 
 use bytes::Bytes;
 use futures::FutureExt;
@@ -8,11 +8,14 @@ use js_sys::{Promise, Reflect, Uint8Array};
 use kerf_engine::{Link, NoReply};
 use kerf_shippers::OBJECT_URL;
 use wasm_bindgen::prelude::*;
-use worker::web_sys::{RequestInit, Response};
+use worker::web_sys::{AbortSignal, RequestInit, Response};
 use worker::{Env, Request};
 
 use crate::error::ApiError;
 use crate::route::RepositoryName;
+
+/// Many times what a part takes. A Scanner that has not replied by then is given up.
+const SCAN_MILLIS: u32 = 60_000;
 
 // `worker`'s own bindings drop the `overloaded` of an exception.
 #[wasm_bindgen]
@@ -29,7 +32,9 @@ extern "C" {
 /// The way to one Durable Object.
 pub struct Stub {
     namespace: Namespace,
+    object: String,
     repository: String,
+    timeout_millis: Option<u32>,
 }
 
 impl Stub {
@@ -43,11 +48,19 @@ impl Stub {
         Self::new(env, "COMPACTORS", repository)
     }
 
+    /// A Scanner, for a part of this repository. Any serves any.
+    pub fn scanner(env: &Env, repository: &RepositoryName, number: u64) -> Result<Self, ApiError> {
+        let stub = Self::new(env, "SCANNERS", repository)?;
+        Ok(Self { object: number.to_string(), timeout_millis: Some(SCAN_MILLIS), ..stub })
+    }
+
     fn new(env: &Env, binding: &str, repository: &RepositoryName) -> Result<Self, ApiError> {
         let namespace = JsValue::from(env.durable_object(binding).map_err(ApiError::internal)?);
         Ok(Self {
             namespace: namespace.unchecked_into(),
+            object: repository.as_str().to_owned(),
             repository: repository.as_str().to_owned(),
+            timeout_millis: None,
         })
     }
 
@@ -56,8 +69,9 @@ impl Stub {
         let init = RequestInit::new();
         init.set_method("POST");
         init.set_body(&body);
+        init.set_signal(self.timeout_millis.map(AbortSignal::timeout_with_u32).as_ref());
         // A stub that has failed stays broken, so each call takes a new one.
-        let stub = self.namespace.stub(&self.repository)?;
+        let stub = self.namespace.stub(&self.object)?;
         let url = format!("{OBJECT_URL}{}/{action}", self.repository);
         let response: Response = JsFuture::from(stub.fetch(&url, &init)?).await?.unchecked_into();
         let body = JsFuture::from(response.array_buffer()?).await?;

@@ -35,8 +35,9 @@ pub use maintain::{Pace, Step, maintain, report_failure};
 pub use repository::Repository;
 pub use search::{
     Crew, Estimate, Explanation, FieldInfo, FieldList, Finder, MAX_REPOSITORIES, Opened, Order,
-    Page, Paging, PlannedStep, REPLY_BYTES, Refusal, Resources, Scope, Search, SearchBody,
-    SearchRequest, Stats, TopValue, WasmStats, explain, fields, find, is_pattern, scan_part,
+    Page, Paging, PlannedStep, Preview, REPLY_BYTES, Refusal, Resources, Scope, Search, SearchBody,
+    SearchRequest, Stats, TopValue, WasmStats, Watcher, explain, fields, find, is_pattern,
+    scan_part,
 };
 pub use settings::{SettingsText, configure, parse_setting};
 pub use sources::{Mark, marks};

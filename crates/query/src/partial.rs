@@ -107,6 +107,25 @@ impl Partial {
         }
     }
 
+    /// The memory that it holds.
+    pub fn held_bytes(&self) -> u64 {
+        self.run.budget.held_bytes()
+    }
+
+    /// The answer if no more rows came, unless that takes events or more than `memory_bytes`.
+    pub fn preview(&mut self, memory_bytes: u64) -> Option<Table> {
+        // The bytes, the state that they become, the copy that it is merged into, and the rows.
+        if self.held_bytes() > memory_bytes / 4 {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        self.carry(&mut Wire::Out(&mut bytes)).ok()?;
+        let context = Context { memory_bytes: memory_bytes / 2, ..self.run.context };
+        let mut copy = Partial::new(&self.plan, &context);
+        copy.merge_bytes(&bytes).ok()?;
+        copy.finish(Vec::new()).ok()
+    }
+
     /// Its state, for [`Partial::merge_bytes`] in another instance of this version of the engine.
     pub fn into_bytes(mut self) -> Vec<u8> {
         let mut bytes = Vec::new();

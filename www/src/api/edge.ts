@@ -4,7 +4,8 @@ import { untilAborted } from "./abort.ts";
 import { isFault, KerfError } from "./error.ts";
 import type { Route, Source } from "./logs.ts";
 import { absolute, bytesOf, request } from "./network.ts";
-import type { EdgeSource, GetToken } from "./types.ts";
+import { lastRecord, SEQUENCE_TYPE } from "./records.ts";
+import type { Control, EdgeSource, GetToken } from "./types.ts";
 
 const API = "/api/v1/repositories";
 const MAX_BUSY_TRIES = 4;
@@ -23,15 +24,17 @@ export class Edge implements Source {
     if (token !== undefined) this.#token = Promise.resolve(token);
   }
 
-  async ask(route: Route, body: object, { signal }: { signal: AbortSignal }): Promise<Uint8Array> {
+  async ask(route: Route, body: object, { signal, onProgress }: Control & { signal: AbortSignal }): Promise<Uint8Array> {
     const url = new URL(route === "info" ? this.#repository : `${this.#repository}/${route}`);
     if (route === "fields") {
       for (const [name, value] of Object.entries(body)) if (value != null) url.searchParams.set(name, String(value));
     }
-    const init = route === "search" ? { method: "POST", body: JSON.stringify(body), signal } : { signal };
+    const headers = { accept: `${SEQUENCE_TYPE}, application/json` };
+    const init = route === "search" ? { method: "POST", body: JSON.stringify(body), headers, signal } : { signal };
     for (let tries = 1, isRenewed = false; ; tries++) {
       const token = (this.#token ??= (async () => (await this.#getToken?.()) ?? "")());
-      const response = await call(url, await this.#waitFor(token, signal), init);
+      let response = await call(url, await this.#waitFor(token, signal), init);
+      if (response.body && response.headers.get("content-type") === SEQUENCE_TYPE) response = await lastRecord(response.body, onProgress);
       if (response.ok && response.headers.get("content-type") === "application/json") return bytesOf(response);
       if (response.status === 401 && this.#getToken && !isRenewed) {
         // Searches that fail together share one new token.
@@ -57,9 +60,9 @@ export class Edge implements Source {
 }
 
 /** One request to a Worker's API. */
-export function call(url: URL, token: string, init: RequestInit = {}): Promise<Response> {
+export function call(url: URL, token: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
   if (!/^[ -~]*$/.test(token.trim())) throw new KerfError("unauthorized", "The token has characters that no token has.");
-  const headers = { authorization: `Bearer ${token.trim()}` };
+  const headers = { ...init.headers, authorization: `Bearer ${token.trim()}` };
   return request(url, { ...init, headers }, "Kerf's Worker allows any origin, so check that the endpoint is one, and what stands in front of it.");
 }
 

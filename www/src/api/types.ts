@@ -13,7 +13,11 @@ export interface Progress {
   /** Blocks for a search, and bytes for files that are being read. */
   done: number;
   total: number;
+  /** At the edge, the first rows of the answer over the blocks that are done, once there are some to show. */
+  partial?: PartialAnswer;
 }
+
+export type PartialAnswer = Pick<Answer, "rows" | "columns" | "stats">;
 
 export interface Control {
   /** Aborting it stops the work, and the promise rejects with its reason. */

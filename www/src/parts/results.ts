@@ -30,7 +30,7 @@ export class Results extends Part {
   #shaped?: { answer: Answer; shape: Shape };
 
   protected override willUpdate(changed: PropertyValues): void {
-    const answer = this.outcome?.answer;
+    const answer = this.outcome?.answer ?? this.outcome?.partial;
     if (changed.has("outcome") && answer !== this.#shaped?.answer) this.#shaped = answer && { answer, shape: shapeOf(answer) };
   }
 

@@ -10,6 +10,8 @@ export interface Outcome {
   readonly request: { logs: Logs; query: string; range: TimeRange };
   /** The rows of all the pages, with the first page's stats. */
   readonly answer?: Answer;
+  /** What a long search has so far, while its first page is on its way. */
+  readonly partial?: Answer;
   readonly millis?: number;
   readonly isBusy: boolean;
   readonly progress?: Progress;
@@ -20,6 +22,7 @@ export interface Outcome {
 export const MAX_ROWS = 200_000;
 const MAX_TEXT_CHARS = 150_000_000;
 const PAGE_ROWS = { first: 200, most: 4000 };
+const UNFINISHED = { warnings: [], cursor: null, snapshot: "", now: 0 };
 
 interface Listeners {
   onAnswer?: (page: Answer) => void;
@@ -55,7 +58,7 @@ export class Runner implements ReactiveController {
 
   cancel(): void {
     this.#running?.abort();
-    if (this.outcome?.isBusy) this.#set({ ...this.outcome, isBusy: false, progress: undefined, error: "cancelled" });
+    if (this.outcome?.isBusy) this.#set({ ...this.outcome, isBusy: false, progress: undefined, partial: undefined, error: "cancelled" });
   }
 
   clear(): void {
@@ -73,7 +76,11 @@ export class Runner implements ReactiveController {
     const known = { request, answer: earlier, millis };
     this.#set({ ...known, isBusy: true });
     const onProgress = (progress: Progress): void => {
-      this.#set({ ...known, isBusy: true, progress });
+      if (signal.aborted) return;
+      const [soFar, shown] = [earlier ? undefined : progress.partial, this.outcome?.partial];
+      // The same rows are not drawn again.
+      const partial = soFar?.rows.length ? (soFar.rows === shown?.rows ? shown : { ...soFar, ...UNFINISHED }) : undefined;
+      this.#set({ ...known, isBusy: true, progress, partial });
       this.#listeners.onProgress?.(progress);
     };
     // Pages grow with the list, so a long one takes few searches.

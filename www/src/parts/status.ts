@@ -5,7 +5,8 @@ import { counted, duration, percent } from "./format.ts";
 import type { Outcome } from "./runner.ts";
 
 /** What a search found, and what that cost. */
-export function status({ answer, millis = 0, error }: Outcome): unknown {
+export function status({ answer, millis = 0, error, partial, progress }: Outcome): unknown {
+  if (partial && progress) return html`<strong>Partial result</strong> <span class="muted">· ${percent(progress.done, progress.total)} searched…</span>`;
   if (!answer) return error === "cancelled" ? "Cancelled." : error ? "The search failed." : "Searching…";
   const { rows, columns, cursor, stats } = answer;
   const { blocks, blocks_pruned_by_time: byTime, blocks_pruned_by_bloom: byBloom } = stats;

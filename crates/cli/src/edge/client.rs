@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::io::BufReader;
 use std::time::Duration;
 
 use kerf_catalog::Host;
@@ -11,6 +12,7 @@ use ureq::RequestBuilder;
 use ureq::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use ureq::typestate::WithBody;
 
+use super::records::{self, Partial, SEQUENCE_TYPE};
 use super::retry::{Prospect, Retries};
 use crate::failure::{Failure, Result};
 use crate::host::SystemHost;
@@ -121,7 +123,7 @@ impl Client {
         let mut retries = Retries::default();
         let mut may_have_run = false;
         loop {
-            let unanswered = match self.send(request(), body) {
+            let unanswered = match self.send(request(), body, &drop) {
                 Ok(reply) => return Ok(reply),
                 Err(unanswered) => unanswered,
             };
@@ -146,10 +148,25 @@ impl Client {
     /// Sends JSON to the repository's URL and `path`. It waits only for a busy server: a query that
     /// broke one would break it again.
     pub fn call(&self, method: Method, path: &str, body: impl AsRef<[u8]>) -> Result<Reply> {
+        self.outwait(|| self.request(&method, path), body.as_ref(), &drop)
+    }
+
+    /// Asks for a page of a search. A long one tells how far it has come, and stops if this process does.
+    pub fn search(&self, search: &serde_json::Value, tell: &dyn Fn(Partial)) -> Result<Reply> {
+        let accepted = format!("{SEQUENCE_TYPE}, application/json");
+        let request = || self.request(&Method::POST, "/search").header("Accept", &accepted);
+        self.outwait(request, search.to_string().as_bytes(), tell)
+    }
+
+    fn outwait(
+        &self,
+        request: impl Fn() -> RequestBuilder<WithBody>,
+        json: &[u8],
+        tell: &dyn Fn(Partial),
+    ) -> Result<Reply> {
         let mut retries = Retries::default();
         loop {
-            let request = self.request(&method, path).content_type("application/json");
-            match self.send(request, body.as_ref()) {
+            match self.send(request().content_type("application/json"), json, tell) {
                 Err(Unanswered { prospect: busy @ Prospect::Busy(_), failure, .. }) => {
                     std::thread::sleep(retries.next_pause(busy).ok_or(failure)?);
                 }
@@ -179,12 +196,21 @@ impl Client {
         &self,
         request: RequestBuilder<WithBody>,
         body: &[u8],
+        tell: &dyn Fn(Partial),
     ) -> std::result::Result<Reply, Unanswered> {
         let (parts, mut body) = request.send(body).map_err(|e| self.no_reply(e))?.into_parts();
         self.was_reached.set(true);
-        let body = body.with_config().limit(MAX_REPLY_BYTES).read_to_vec();
+        let is_sequence = body.mime_type() == Some(SEQUENCE_TYPE);
+        let body = if is_sequence {
+            records::last(BufReader::new(body.as_reader()), MAX_REPLY_BYTES, tell)
+                .map_err(Into::into)
+        } else {
+            body.with_config().limit(MAX_REPLY_BYTES).read_to_vec()
+        };
         let reply = Reply { headers: parts.headers, body: body.map_err(|e| self.no_reply(e))? };
-        if parts.status.is_success() { Ok(reply) } else { Err(self.refusal(parts.status, &reply)) }
+        let late_status = is_sequence.then(|| records::failed_status(&reply.body)).flatten();
+        let status = late_status.and_then(|code| code.try_into().ok()).unwrap_or(parts.status);
+        if status.is_success() { Ok(reply) } else { Err(self.refusal(status, &reply)) }
     }
 
     fn no_reply(&self, error: ureq::Error) -> Unanswered {

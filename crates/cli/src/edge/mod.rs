@@ -2,6 +2,7 @@
 
 mod client;
 mod pages;
+mod records;
 mod retry;
 mod upload;
 
@@ -84,7 +85,7 @@ impl Repository for Edge {
         output: &mut Output,
     ) -> Result<Searched> {
         progress.show_wait();
-        pages::walk(&self.client, &request, output)
+        pages::walk(&self.client, &request, progress, output)
     }
 
     fn explain(&self, request: SearchRequest) -> Result<Explanation> {

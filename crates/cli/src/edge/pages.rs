@@ -9,8 +9,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::client::Client;
+use super::records::Partial;
 use crate::failure::Result;
-use crate::output::{Output, rfc3339};
+use crate::output::{Output, rfc3339, table_text};
+use crate::progress::{PARTIAL_LINES, Progress};
 use crate::repository::{Searched, Stats};
 
 const SEARCH_PAGE_ROWS: u64 = 10_000;
@@ -41,7 +43,12 @@ pub fn body_of(request: &SearchRequest) -> serde_json::Value {
     })
 }
 
-pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Result<Searched> {
+pub fn walk(
+    client: &Client,
+    request: &SearchRequest,
+    progress: &Progress,
+    output: &mut Output,
+) -> Result<Searched> {
     let mut body = body_of(request);
     // The pages of a walk must all cover one range. An aggregate has only one, so its age can go as an
     // age, which lets a chart run up to the present.
@@ -58,7 +65,7 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
             print_raw_page(client, &body, output)?
         } else {
             body["limit"] = output.rows_wanted().min(SEARCH_PAGE_ROWS).into();
-            print_row_page(client, &body, output)?
+            print_row_page(client, &body, progress, output)?
         };
         add_stats(&mut searched.stats, page.stats);
         searched.snapshot = page.snapshot;
@@ -74,8 +81,22 @@ pub fn walk(client: &Client, request: &SearchRequest, output: &mut Output) -> Re
     }
 }
 
-fn print_row_page(client: &Client, body: &serde_json::Value, output: &mut Output) -> Result<Page> {
-    let mut page: Page = client.decode(&client.ask("search", body)?.body)?;
+fn print_row_page(
+    client: &Client,
+    body: &serde_json::Value,
+    progress: &Progress,
+    output: &mut Output,
+) -> Result<Page> {
+    let tell = |Partial { done, total, rows, columns }| {
+        progress.show_elsewhere(done, total);
+        if let Some(rows) = rows {
+            progress.show_partial(&table_text(
+                columns.as_deref(),
+                &rows[..rows.len().min(PARTIAL_LINES)],
+            ));
+        }
+    };
+    let mut page: Page = client.decode(&client.search(body, &tell)?.body)?;
     let columns: Option<Vec<Arc<str>>> =
         page.columns.take().map(|names| names.into_iter().map(Arc::from).collect());
     output.rows(columns.as_deref(), &page.rows)?;

@@ -47,6 +47,17 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
     output.finish().map(drop)
 }
 
+/// Rows as a table that is safe to show on a terminal.
+pub fn table_text(columns: Option<&[Arc<str>]>, rows: &[Row]) -> String {
+    let mut text = String::new();
+    let mut add = |line: &str| {
+        text.extend([line, "\n"]);
+        Ok(())
+    };
+    table::Table::default().write(columns, rows, &mut add).expect("a String takes any length");
+    text
+}
+
 /// Standard output. On a terminal, what is written to it cannot act as a command.
 struct Sink {
     writer: BufWriter<File>,
@@ -118,7 +129,9 @@ impl<'a> Output<'a> {
         self.print_page(|output| {
             let Self { sink, .. } = output;
             match output.format {
-                Format::Table => output.table.write(columns, rows, sink)?,
+                Format::Table => output
+                    .table
+                    .write(columns, rows, &mut |line| sink.write_line(line.as_bytes()))?,
                 Format::Csv => output.csv.write(columns, rows, &mut |text| sink.write(text))?,
                 _ => write_json(rows, sink)?,
             }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use kerf_query::{LAYOUT, Row, Value, neutralise};
 use unicode_width::UnicodeWidthStr;
 
-use super::Sink;
+type WriteLine<'a> = &'a mut dyn FnMut(&str) -> io::Result<()>;
 
 const GAP: &str = "  ";
 /// A longer cell pushes the rest of its own line out, rather than widening every line.
@@ -33,10 +33,10 @@ impl Table {
         &mut self,
         columns: Option<&[Arc<str>]>,
         rows: &[Row],
-        sink: &mut Sink,
+        write_line: WriteLine,
     ) -> io::Result<()> {
         let Some(names) = columns else {
-            return rows.iter().try_for_each(|row| write_event(row, sink));
+            return rows.iter().try_for_each(|row| write_event(row, write_line));
         };
         let mut lines: Vec<Vec<Cow<str>>> = Vec::with_capacity(rows.len() + 1);
         if let (Some(first), []) = (rows.first(), &self.columns[..]) {
@@ -63,16 +63,16 @@ impl Table {
                     repeat_n(" ", before).chain([&**cell, GAP]).chain(repeat_n(" ", after)),
                 );
             }
-            sink.write_line(line.trim_end_matches(' ').as_bytes())?;
+            write_line(line.trim_end_matches(' '))?;
         }
         Ok(())
     }
 }
 
-fn write_event(row: &Row, sink: &mut Sink) -> io::Result<()> {
+fn write_event(row: &Row, write_line: WriteLine) -> io::Result<()> {
     let raw = row.get("@rawstring").map(Value::as_bytes).unwrap_or_default();
     let text = neutralise(&raw, LAYOUT).replace('\n', CONTINUATION);
-    sink.write_line([&cell(row, "@timestamp"), GAP, &text].concat().as_bytes())
+    write_line(&[&cell(row, "@timestamp"), GAP, &text].concat())
 }
 
 fn is_time(name: &str) -> bool {

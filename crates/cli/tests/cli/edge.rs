@@ -208,6 +208,24 @@ fn ingest_soon_gives_up_on_a_server_that_was_never_there() {
 }
 
 #[test]
+fn a_streamed_search_gives_its_last_record_or_fails() {
+    const HEAD: &str = "200 OK\r\nContent-Type: application/json-seq";
+    let partial =
+        "\x1e{\"partial\":true,\"done\":1,\"total\":2,\"rows\":[{\"n\":1}],\"columns\":[\"n\"]}\n";
+    let answer =
+        "\x1e{\"rows\":[\n{\"n\":2}\n],\"columns\":[\"n\"],\"stats\":{},\"warnings\":[]}\n";
+    let busy = "\x1e{\"error\":{\"code\":\"busy\",\"message\":\"no\"},\"status\":429}\n";
+    let search = |endings: &[&str]| {
+        let bodies: Vec<_> = endings.iter().map(|last| [partial, partial, last].concat()).collect();
+        let replies: Vec<_> = bodies.iter().map(|body| (HEAD, body.as_bytes())).collect();
+        Server::new(&replies).run(&Sandbox::new(), "search", &["q", "-o", "json"])
+    };
+    assert_eq!(search(&[busy, answer]).success().stdout, b"{\"n\":2}\n");
+    search(&[""]).failure(1, &["cut off"]);
+    search(&[&answer[..20]]).failure(1, &["EOF"]);
+}
+
+#[test]
 fn search_follows_cursors_and_keeps_order_and_digits() {
     let first = br#"{"rows":[{"z":"a","n":18446744073709551617}],"columns":["z","n"],"cursor":"c1","stats":{"bytes_read":2,"segments":3},"warnings":[]}"#;
     let last = br#"{"rows":[{"z":"b","n":0.1}],"columns":["z","n"],"cursor":null,"stats":{"bytes_read":5,"segments":3},"warnings":[],"snapshot":"s"}"#;

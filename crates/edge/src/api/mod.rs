@@ -3,13 +3,10 @@
 mod assets;
 mod ingest;
 mod manage;
-mod search;
 
-use kerf_engine::SearchBody;
 use worker::Env;
 use worker::web_sys::Request;
 
-use self::search::Room;
 use crate::access::Access;
 use crate::body::{Body, Framing, Socket};
 use crate::compactor::request_step;
@@ -20,6 +17,7 @@ use crate::reply::Reply;
 use crate::repository::{Searched, open};
 use crate::route::{Action, RepositoryName, path_and_query};
 use crate::rules::Reading;
+use crate::search::{self, Form, Room};
 
 /// Room for the longest query, escaped.
 const JSON_BODY_BYTES: u64 = 2 * MIB;
@@ -58,8 +56,13 @@ pub async fn run(
     }
     let mut searched = None;
     if matches!(action, Action::Search | Action::Export | Action::Explain | Action::Fields) {
-        let found = searched.insert(Searched::find(env, &target).await?);
+        let found = Searched::find(env, &target).await?;
         found.scope().shorten_tails(Room::Usual.resources()).await?;
+        if let Action::Search | Action::Export = action {
+            let form = if matches!(action, Action::Search) { Form::Rows } else { Form::Raw };
+            return search::run(form, request, socket, framing, env.clone(), found).await;
+        }
+        searched = Some(found);
     }
     let lease_bytes = match action {
         Action::Ingest => {
@@ -80,26 +83,13 @@ pub async fn run(
     };
     let env = env.clone();
     // The body only under the lease: the buffers of a queue of waiting requests would not fit.
-    let first = async move {
-        attempt(action, request, Body::new(socket, framing), access, env, target, searched).await
+    let job = async move {
+        act(action, request, Body::new(socket, framing), access, env, target, searched).await
     };
-    match run_leased(&WorkerHost, lease_bytes, first).await? {
-        Attempt::Done(reply) => Ok(reply),
-        // The first lease has been given up by now, so two such searches cannot wait for each other.
-        Attempt::OutOfRoom(searched, body) => {
-            let again =
-                async move { Box::pin(search::search(&searched, *body, Room::Large)).await };
-            run_leased(&WorkerHost, Room::Large.lease_bytes(), again).await
-        }
-    }
+    run_leased(&WorkerHost, lease_bytes, job).await
 }
 
-enum Attempt {
-    Done(Reply),
-    OutOfRoom(Searched, Box<SearchBody>),
-}
-
-async fn attempt(
+async fn act(
     action: Action,
     request: Request,
     body: Body,
@@ -107,27 +97,18 @@ async fn attempt(
     env: Env,
     target: String,
     searched: Option<Searched>,
-) -> Result<Attempt, ApiError> {
+) -> Result<Reply, ApiError> {
     let one = || open(&env, &RepositoryName::parse(&target)?);
     let several = || searched.ok_or_else(|| ApiError::internal("a search has no repositories"));
     // Boxed, so that a request that is still waiting for its lease holds no room for their state.
-    let reply = match action {
+    match action {
         Action::Ingest => {
             let reading = Reading::new(path_and_query(&request.url()).1, &access);
             Box::pin(ingest::ingest(&one()?, &request, &reading, body)).await
         }
         Action::Parse => Box::pin(ingest::dry_run(&one()?, body.json().await?)).await,
         Action::Sources => Box::pin(ingest::sources(&one()?)).await,
-        Action::Search => {
-            let (searched, body): (_, SearchBody) = (several()?, body.json().await?);
-            match Box::pin(search::search(&searched, body.clone(), Room::Usual)).await {
-                Err(error) if error.is_out_of_room() => {
-                    return Ok(Attempt::OutOfRoom(searched, body.into()));
-                }
-                reply => reply,
-            }
-        }
-        Action::Export => Box::pin(search::export(&several()?, body.json().await?)).await,
+        Action::Search | Action::Export => Err(ApiError::internal("a search takes its own lease")),
         Action::Explain => Box::pin(search::explain(&several()?, body.json().await?)).await,
         Action::Fields => {
             Box::pin(search::fields(&several()?, path_and_query(&request.url()).1)).await
@@ -136,6 +117,5 @@ async fn attempt(
         Action::Check => Box::pin(manage::check(&one()?, body.json().await?)).await,
         Action::Configure => Box::pin(manage::put(&one()?, body.json().await?)).await,
         Action::Info | Action::Flush | Action::Compact => Box::pin(manage::info(&one()?)).await,
-    };
-    reply.map(Attempt::Done)
+    }
 }

@@ -1,21 +1,27 @@
 //! Feeds blocks to a query's first aggregate: on this thread, on several, or with a [`Crew`](super::Crew).
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
-use futures::{StreamExt, future, stream};
+use futures::future;
 use kerf_catalog::Store;
-use kerf_query::{GroupLimit, Partial};
+use kerf_query::{GroupLimit, Partial, RunError};
+use kerf_segment::Needs;
 
+use super::backlog::{Backlog, rows_of};
 use super::crew::Sharing;
 use super::estimate::forecasts;
 use super::guard::Guard;
 use super::prune::Candidate;
-use super::scan::{Member, Scanner, blame};
+use super::scan::{Job, Member, Scanner, blame};
+use super::watch::{PREVIEW_ROWS, Preview, work_of};
 use crate::{Error, Result};
 
-/// The most blocks in a part. It bounds what a part takes, and how long progress stands still.
-const PART_BLOCKS: usize = 64;
+/// A watcher may interrupt after this many blocks that their summaries settle, each of which is about this much work.
+const WATCHED_SUMMARIES: u64 = 512;
+const SUMMARY_WORK: u64 = 512;
+/// What making a preview may take, for a moment.
+const PREVIEW_BYTES: u64 = 6 << 20;
 
 /// One thread's part of an aggregate.
 pub(super) struct Tally {
@@ -64,10 +70,6 @@ impl Tally {
     }
 }
 
-fn rows_of<'c>(candidates: impl IntoIterator<Item = &'c Candidate>) -> u64 {
-    candidates.into_iter().map(|candidate| u64::from(candidate.bounds.rows)).sum()
-}
-
 /// The aggregate of all the candidates, unless the cost guard refuses it.
 pub(super) async fn absorb<S: Store>(
     scanner: &Scanner<'_, S>,
@@ -75,16 +77,15 @@ pub(super) async fn absorb<S: Store>(
 ) -> Result<Tally> {
     let absorption = Absorption {
         scanner,
-        left: RefCell::new(candidates.iter().collect()),
-        away: Cell::new(0),
+        backlog: Backlog::new(candidates),
+        in_hand: Cell::new(0),
+        needs: scanner.plan.aggregate_needs(),
         tallies: RefCell::new(
             (0..scanner.resources.threads).map(|_| Tally::new(scanner)).collect(),
         ),
         trip: scanner.reader.next_trip(),
     };
-    if let Some(sharing) = &scanner.sharing {
-        absorption.with_crew(sharing, rows_of(candidates)).await?;
-    }
+    absorption.with_any_crew(rows_of(candidates)).await?;
     absorption.alone().await?;
 
     let mut tallies = absorption.tallies.into_inner();
@@ -103,22 +104,42 @@ pub(super) async fn absorb<S: Store>(
 
 struct Absorption<'s, 'a, S> {
     scanner: &'s Scanner<'a, S>,
-    /// This instance takes from the front, and the crew from the back.
-    left: RefCell<VecDeque<&'s Candidate>>,
-    /// How many blocks the crew has in hand.
-    away: Cell<usize>,
+    backlog: Backlog<'s>,
+    /// How many blocks this instance has taken and not finished.
+    in_hand: Cell<usize>,
+    needs: Needs,
     /// One for each thread.
     tallies: RefCell<Vec<Tally>>,
     trip: u32,
 }
 
-impl<'s, S: Store> Absorption<'s, '_, S> {
+impl<S: Store> Absorption<'_, '_, S> {
     fn is_over(&self) -> bool {
-        self.left.borrow().is_empty() || self.tallies.borrow().iter().any(|it| it.excess.is_some())
+        self.backlog.left.borrow().is_empty() || self.is_refused()
     }
 
-    fn report(&self) {
-        self.scanner.report(self.left.borrow().len() + self.away.get());
+    fn is_refused(&self) -> bool {
+        self.tallies.borrow().iter().any(|it| it.excess.is_some())
+    }
+
+    /// Follows each step.
+    fn take_stock(&self) -> Result<()> {
+        let Scanner { resources, context, watch, reader, .. } = self.scanner;
+        let partial = &mut self.tallies.borrow_mut()[0].partial;
+        // A part, or a search on trial, has the budget of a search with more memory than it really has.
+        let memory_bytes = resources.memory_bytes / 3;
+        if context.memory_bytes > resources.memory_bytes && partial.held_bytes() > memory_bytes {
+            return Err(Error::Refused(RunError::TooManyGroups { memory_bytes }));
+        }
+        self.scanner.report(self.backlog.blocks() + self.in_hand.get());
+        if let Some(watcher) = watch.audience() {
+            watcher.show(partial.preview(PREVIEW_BYTES).as_ref().map(|table| Preview {
+                rows: &table.rows[..table.rows.len().min(PREVIEW_ROWS)],
+                columns: table.columns.as_deref(),
+                stats: reader.stats().clone(),
+            }));
+        }
+        Ok(())
     }
 
     async fn alone(&self) -> Result<()> {
@@ -128,109 +149,108 @@ impl<'s, S: Store> Absorption<'s, '_, S> {
         Ok(())
     }
 
+    /// The job of reading a block, unless its summaries rule it out or go into `tally` in its place.
+    fn job(&self, candidate: &Candidate, tally: &mut Tally) -> Result<Option<Job>> {
+        let scanner = self.scanner;
+        let Some(job) = scanner.job(candidate.clone(), &self.needs)? else { return Ok(None) };
+        let is_whole = job.all_pass && scanner.member(candidate).visibility.covers(&job.info);
+        let partial = tally.enter(candidate.segment.member, &scanner.members);
+        if is_whole && partial.absorb_summary(&job.info).map_err(|error| blame(&job, error))? {
+            scanner.reader.stats().events_matched += job.info.rows() as u64;
+            return Ok(None);
+        }
+        Ok(Some(job))
+    }
+
     async fn wave(&self) -> Result<()> {
         let Self { scanner, trip, .. } = *self;
-        let (members, needs) = (&scanner.members, scanner.plan.aggregate_needs());
+        let most_settled = scanner.watch.watcher.map_or(u64::MAX, |_| WATCHED_SUMMARIES);
+        let mut settled = 0;
         let next_to_read = || {
-            let (tally, mut left) = (&mut self.tallies.borrow_mut()[0], self.left.borrow_mut());
+            let tally = &mut self.tallies.borrow_mut()[0];
             while tally.excess.is_none()
-                && let Some(candidate) = left.pop_front()
+                && settled < most_settled
+                && let Some(candidate) = self.backlog.left.borrow_mut().pop_front()
             {
-                if let Some(job) = scanner.job(candidate.clone(), &needs)? {
-                    let is_whole =
-                        job.all_pass && scanner.member(candidate).visibility.covers(&job.info);
-                    let partial = tally.enter(candidate.segment.member, members);
-                    if !(is_whole
-                        && partial.absorb_summary(&job.info).map_err(|error| blame(&job, error))?)
-                    {
-                        return Ok(Some(job));
-                    }
-                    scanner.reader.stats().events_matched += job.info.rows() as u64;
+                if let Some(job) = self.job(candidate, tally)? {
+                    self.in_hand.update(|blocks| blocks + 1);
+                    return Ok(Some(job));
                 }
                 tally.check(Some(candidate));
+                settled += 1;
             }
             Ok(None)
         };
         let mut wave = scanner.load(next_to_read, trip).await?;
+        scanner.watch.pause(settled * SUMMARY_WORK).await?;
+        self.take_stock()?;
         let mut again = Vec::new();
         while !wave.is_empty() {
-            let (counts, unfinished) =
-                scanner.run(wave, &mut self.tallies.borrow_mut(), |tally, job, block| {
-                    if tally.excess.is_some() {
-                        return Ok(0);
-                    }
-                    let member = job.candidate.segment.member;
-                    let rows = members[member].matching_rows(job, block)?;
-                    tally.enter(member, members).absorb(block, &rows)?;
-                    tally.check(Some(&job.candidate));
-                    Ok(rows.count() as u64)
-                })?;
-            scanner.reader.stats().events_matched += counts.iter().sum::<u64>();
-            if unfinished.len() > counts.len() {
+            let (blocks, waiting) = (wave.len(), again.len());
+            for slice in scanner.watch.slices(wave) {
+                scanner.watch.pause(work_of(&slice)).await?;
+                again.extend(self.scan(slice)?);
+                self.take_stock()?;
+            }
+            if (again.len() - waiting) * 2 > blocks {
                 scanner.read_whole_from_now();
             }
-            again.extend(unfinished);
             wave = scanner.load(|| Ok(again.pop()), trip + 1).await?;
         }
-        self.report();
         Ok(())
     }
 
-    /// Works alone until the crew says that it is worth calling, and then beside it. Leaves what the crew failed at.
-    async fn with_crew(&self, sharing: &Sharing<'_>, rows: u64) -> Result<()> {
-        let hands = loop {
+    /// Gives back the jobs that need more of their blocks.
+    fn scan(&self, jobs: Vec<Job>) -> Result<Vec<Job>> {
+        let members = &self.scanner.members;
+        let (counts, unfinished) =
+            self.scanner.run(jobs, &mut self.tallies.borrow_mut(), |tally, job, block| {
+                if tally.excess.is_some() {
+                    return Ok(0);
+                }
+                let member = job.candidate.segment.member;
+                let rows = members[member].matching_rows(job, block)?;
+                tally.enter(member, members).absorb(block, &rows)?;
+                tally.check(Some(&job.candidate));
+                Ok(rows.count() as u64)
+            })?;
+        self.scanner.reader.stats().events_matched += counts.iter().sum::<u64>();
+        self.in_hand.update(|blocks| blocks - counts.len());
+        Ok(unfinished)
+    }
+
+    /// Works alone until a crew says that it is worth calling, and then with it. Leaves what the crew could not do.
+    async fn with_any_crew(&self, rows: u64) -> Result<()> {
+        let scanner = self.scanner;
+        let (crew, hands) = loop {
             if self.is_over() {
                 return Ok(());
             }
-            let left_rows = rows_of(self.left.borrow().iter().copied());
-            match sharing.crew.hands(rows - left_rows, left_rows) {
-                0 => self.wave().await?,
-                hands => break hands,
+            let mut trial = None;
+            scanner.foresee(self.backlog.left.borrow().iter().copied(), |candidate| {
+                self.job(candidate, trial.get_or_insert_with(|| Tally::new(scanner)))
+            })?;
+            drop(trial);
+            if let Some(Sharing { crew, .. }) = scanner.sharing {
+                let left_rows = rows_of(self.backlog.left.borrow().iter().copied());
+                if let hands @ 1.. = crew.hands(rows - left_rows, left_rows) {
+                    break (crew, hands);
+                }
             }
+            self.wave().await?;
         };
-        // Only this instance has the segments that came from a Digest's queue.
-        self.left.borrow_mut().make_contiguous().sort_by_key(|it| it.segment.queued.is_none());
-        future::try_join(self.hand_out(sharing, hands), self.alone()).await.map(drop)
-    }
-
-    async fn hand_out(&self, sharing: &Sharing<'_>, hands: usize) -> Result<()> {
-        let has_failed = Cell::new(false);
-        let parts = std::iter::from_fn(|| self.next_part(hands).filter(|_| !has_failed.get()));
-        let scan = async |part: Vec<&'s Candidate>| {
-            (sharing.scan(self.scanner, &part, self.trip).await, part)
+        self.take_stock()?;
+        let merge = |part: &[&Candidate], state: &[u8]| {
+            {
+                let tally = &mut self.tallies.borrow_mut()[0];
+                tally.partial.merge_bytes(state).map_err(Error::Refused)?;
+                tally.merged(rows_of(part.iter().copied()));
+            }
+            self.take_stock().map(|()| !self.is_refused())
         };
-        let parts = parts.inspect(|part| self.take(part.len()));
-        let mut scanned = stream::iter(parts).map(scan).buffer_unordered(hands);
-        while let Some((state, part)) = scanned.next().await {
-            self.away.update(|away| away - part.len());
-            let Some(state) = state else {
-                // Scanned here, they succeed, or fail with an error that says why.
-                has_failed.set(true);
-                self.left.borrow_mut().extend(part);
-                continue;
-            };
-            let tally = &mut self.tallies.borrow_mut()[0];
-            tally.partial.merge_bytes(&state).map_err(Error::Refused)?;
-            tally.merged(rows_of(part));
-            self.report();
-        }
-        Ok(())
-    }
-
-    /// The last blocks, all of one repository. Parts shrink towards the end, so that all hands finish together.
-    fn next_part(&self, hands: usize) -> Option<Vec<&'s Candidate>> {
-        let left = self.left.borrow();
-        let member = left.back().filter(|_| !self.is_over())?.segment.member;
-        let blocks = left.len().div_ceil(2 * hands + 1).min(PART_BLOCKS);
-        let fits = |it: &&Candidate| it.segment.member == member && it.segment.queued.is_none();
-        let part: Vec<_> = left.iter().rev().take(blocks).copied().take_while(fits).collect();
-        (!part.is_empty()).then_some(part)
-    }
-
-    fn take(&self, blocks: usize) {
-        let mut left = self.left.borrow_mut();
-        let kept = left.len() - blocks;
-        left.truncate(kept);
-        self.away.update(|away| away + blocks);
+        let beside = async { if crew.is_joined() { self.alone().await } else { Ok(()) } };
+        future::try_join(self.backlog.hand_out(scanner, hands, self.trip, merge), beside)
+            .await
+            .map(drop)
     }
 }

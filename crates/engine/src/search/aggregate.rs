@@ -124,7 +124,8 @@ async fn events_by_id<S: Store>(
                 job.info.raw_bytes_of(count) + count as u64 * Projected::extra_bytes(&job.info),
             )?;
             scanner
-                .run(vec![job], &mut [()], read)?
+                .run_watched(vec![job], &mut [()], read)
+                .await?
                 .0
                 .into_iter()
                 .try_for_each(|events| held.add(events))?;

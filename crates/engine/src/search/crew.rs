@@ -1,7 +1,7 @@
 //! Shares a long scan with other instances of the engine, which have no memory in common with this one.
 //!
 //! A *part* is some blocks of one repository, and all that the plan was made from. Whoever is given it compiles the
-//! same plan, scans those blocks, and gives back the aggregate's state.
+//! same plan, scans those blocks, and gives back the aggregate's state; or, for a search of events, which of them have a match.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -10,7 +10,8 @@ use std::sync::Arc;
 use futures::future::LocalBoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use kerf_catalog::{Entry, Store};
-use kerf_query::{Context, Environment, Need, Plan, Prepared};
+use kerf_query::{Context, Environment, Need, Plan, Prepared, Source};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::absorb::absorb;
@@ -18,7 +19,8 @@ use super::prune::{self, Candidate};
 use super::reader::Reader;
 use super::scan::{Member, Scanner};
 use super::visibility::Visibility;
-use super::{Resources, Stats};
+use super::walk::Walk;
+use super::{Resources, Stats, Watcher};
 use crate::view::Listed;
 use crate::{Error, READS_IN_FLIGHT, Result};
 
@@ -28,8 +30,14 @@ pub trait Crew {
     /// before each wave of reads until it says more than 0, so a short search need never pay for a crew.
     fn hands(&self, scanned_rows: u64, left_rows: u64) -> usize;
 
-    /// Has another instance run [`scan_part`] on this repository's store. After `None` the search goes on alone.
+    /// Has another instance run [`scan_part`] on this repository's store. After `None` there is one hand fewer, and the part
+    /// goes to another. With none left the search goes on alone.
     fn scan(&self, repository: &str, part: Vec<u8>) -> LocalBoxFuture<'_, Option<Vec<u8>>>;
+
+    /// Whether the search scans beside its crew. If not, it spends its own time only on merging.
+    fn is_joined(&self) -> bool {
+        true
+    }
 }
 
 /// What a plan was made from.
@@ -81,7 +89,7 @@ impl<'a> Sharing<'a> {
         Self { crew, recipe, encoded: OnceCell::new(), names }
     }
 
-    /// The state of the aggregate over these blocks, whose reads would have been on `trip`.
+    /// What another instance makes of these blocks, whose reads would have been on `trip`.
     pub async fn scan<S: Store>(
         &self,
         scanner: &Scanner<'_, S>,
@@ -111,11 +119,16 @@ impl<'a> Sharing<'a> {
 }
 
 /// Scans a part that a search has handed to its [`Crew`], and gives the reply to send back.
-pub async fn scan_part<S: Store>(store: &S, part: &[u8], resources: Resources) -> Result<Vec<u8>> {
+pub async fn scan_part<S: Store>(
+    store: &S,
+    part: &[u8],
+    resources: Resources,
+    watcher: Option<&dyn Watcher>,
+) -> Result<Vec<u8>> {
     let part: Part = postcard::from_bytes(part).map_err(|_| not_a_part())?;
-    let plan = postcard::from_bytes::<Recipe>(part.recipe).map_err(|_| not_a_part())?.plan()?;
+    let plan = decode::<Recipe>(part.recipe)?.plan()?;
     let labelled = part.label.map_or_else(|| plan.clone(), |name| plan.in_repository(name));
-    let scanner = Scanner::new(
+    let mut scanner = Scanner::new(
         Reader::new(vec![store], Rc::default()),
         plan,
         vec![Member::new(labelled, part.visibility)],
@@ -124,6 +137,7 @@ pub async fn scan_part<S: Store>(store: &S, part: &[u8], resources: Resources) -
         part.max_groups,
         &|_, _| {},
     );
+    scanner.watch.watcher = watcher;
     let wanted = async |(entry, blocks): (Entry, Vec<usize>)| {
         let mut all = prune::blocks_of(&scanner, 0, &Listed { entry, queued: None }, 1).await?;
         all.retain(|candidate| blocks.contains(&candidate.block));
@@ -131,13 +145,20 @@ pub async fn scan_part<S: Store>(store: &S, part: &[u8], resources: Resources) -
     };
     let candidates: Vec<Candidate> =
         stream::iter(part.segments).map(wanted).buffered(READS_IN_FLIGHT).try_concat().await?;
-    let state = absorb(&scanner, &candidates).await?.partial.into_bytes();
+    let state = match scanner.plan.source() {
+        Source::Aggregate => absorb(&scanner, &candidates).await?.partial.into_bytes(),
+        _ => encode(&Walk::fruitful(&scanner, candidates).await?),
+    };
     let cost = scanner.reader.stats().clone();
     Ok(encode(&(cost, &state[..])))
 }
 
 fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("a Vec takes any length")
+}
+
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes).map_err(|_| not_a_part())
 }
 
 fn not_a_part() -> Error {

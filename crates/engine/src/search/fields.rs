@@ -112,13 +112,17 @@ async fn census<S: Store>(
             Ok(None)
         };
         let wave = scanner.load(next, trip).await?;
-        scanner.run(wave, &mut census, |census, job, block| {
-            if job.all_pass {
-                return Ok(census.add_rare(block, &Mask::all(block.rows()))?);
-            }
-            Ok(census
-                .add_rows(block, &members[job.candidate.segment.member].visibility.rows(block)?)?)
-        })?;
+        scanner
+            .run_watched(wave, &mut census, |census, job, block| {
+                if job.all_pass {
+                    return Ok(census.add_rare(block, &Mask::all(block.rows()))?);
+                }
+                Ok(census.add_rows(
+                    block,
+                    &members[job.candidate.segment.member].visibility.rows(block)?,
+                )?)
+            })
+            .await?;
     }
     let [census] = census;
     Ok(census)

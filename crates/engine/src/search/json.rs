@@ -9,11 +9,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::position::Cursor;
-use super::{Order, Page, Search, SearchRequest, Stats};
+use super::watch::PREVIEW_ROWS;
+use super::{Order, Page, Preview, Search, SearchRequest, Stats};
 use crate::{Error, Result};
 
 /// A reply of events takes no further page once it is this long.
 pub const REPLY_BYTES: u64 = 8 << 20;
+
+/// A preview of events has those within this much of the reply.
+const PREVIEW_BYTES: u64 = 128 << 10;
 
 const NANOS_PER_MILLI: i64 = 1_000_000;
 
@@ -150,6 +154,7 @@ impl<S: Store> Search<'_, S> {
         let request = &self.task.request;
         let marker = request.wants_marks.then(|| Marker::new(&request.query, &request.params));
         let (mut reply, mut marks, mut separator) = (Reply { out, bytes: 0 }, Vec::new(), "\n");
+        let (watch, mut early) = (self.task.watch, Vec::new());
         reply.text("{\"rows\":[");
         while reply.bytes < REPLY_BYTES
             && let Some(page) = self.next_page().await?
@@ -159,6 +164,15 @@ impl<S: Store> Search<'_, S> {
                 reply.text(std::mem::replace(&mut separator, ",\n"));
                 reply.json(&row);
                 marks.extend(marker.as_ref().map(|marker| marker.marks(&row)));
+                let has_room = reply.bytes <= PREVIEW_BYTES && early.len() < PREVIEW_ROWS;
+                early.extend((has_room && watch.watcher.is_some()).then_some(row));
+            }
+            if let Some(watcher) = watch.audience() {
+                watcher.show(Some(Preview {
+                    rows: &early,
+                    columns: self.columns(),
+                    stats: self.stats(),
+                }));
             }
         }
         reply.text("\n]");

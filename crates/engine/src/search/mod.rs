@@ -6,11 +6,13 @@
 //!
 //! Each arrow is one dependent round trip. A [`task`] takes the first two reads and [`prune`] the next
 //! two; [`scan`] reads columns for an [`aggregate`] or for a [`walk`] over events, and [`rebuild`] takes
-//! the last. [`explain`] stops after the footers, and so may the cost [`guard`]. A long aggregate may be shared with a [`crew`].
+//! the last. [`explain`] stops after the footers, and so may the cost [`guard`]. A long scan may be shared with a [`crew`],
+//! and its host may [`watch`] it.
 
 mod absent;
 mod absorb;
 mod aggregate;
+mod backlog;
 mod crew;
 mod estimate;
 mod explain;
@@ -30,6 +32,7 @@ mod stats;
 mod task;
 mod visibility;
 mod walk;
+mod watch;
 
 use std::sync::Arc;
 
@@ -51,6 +54,7 @@ pub use self::scope::{Finder, MAX_REPOSITORIES, Opened, Scope, find, is_pattern}
 pub use self::stats::Stats;
 use self::task::Task;
 use self::walk::Walk;
+pub use self::watch::{Preview, Watcher};
 use crate::{Error, Result};
 
 /// Part of an answer.
@@ -94,6 +98,7 @@ impl<'a, S: Store> Search<'a, S> {
     ) -> Result<Self> {
         let mut task = Task::new(scope.into(), request, resources, progress)?;
         let plan = Box::pin(task.prepare(true)).await?;
+        task.watch.has_previews = matches!(plan.source(), Source::Aggregate | Source::Events);
         let mut search =
             Self { warnings: plan.warnings().to_vec(), task, plan, answer: Answer::Table(None) };
         if search.plan.source() == Source::Events {

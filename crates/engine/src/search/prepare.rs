@@ -155,6 +155,8 @@ impl<S: Store> Task<'_, S> {
         };
         let scope = other.map_or(self.scope.clone(), |pattern| Scope {
             crew: self.scope.crew,
+            watcher: self.scope.watcher,
+            credit_bytes: self.scope.credit_bytes,
             ..Scope::new(&opened, is_pattern(pattern), self.scope.finder)
         });
         let request = SearchRequest { start, end, now, ..SearchRequest::default() };

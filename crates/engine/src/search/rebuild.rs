@@ -187,7 +187,7 @@ pub(super) async fn rebuild<F: Form, S: Store>(
     while jobs.len() + again.len() > 0 {
         let trip = trip + u32::from(!again.is_empty());
         let wave = scanner.load(|| Ok(again.pop().or_else(|| jobs.next())), trip).await?;
-        let (made, unfinished) = scanner.run(wave, projectors, read)?;
+        let (made, unfinished) = scanner.run_watched(wave, projectors, read).await?;
         parts.extend(made);
         again.extend(unfinished);
     }

@@ -13,6 +13,7 @@ use super::crew::Sharing;
 use super::prune::Candidate;
 use super::reader::Reader;
 use super::visibility::Visibility;
+use super::watch::Watch;
 use crate::{Error, Result};
 
 /// A wave on one thread is read and scanned while it is in the processor's cache.
@@ -98,6 +99,7 @@ pub(super) struct Scanner<'a, S> {
     pub max_groups: Option<u64>,
     /// The way to a crew, if the host has one.
     pub sharing: Option<Sharing<'a>>,
+    pub watch: Watch<'a>,
     progress: &'a dyn Fn(u64, u64),
     /// Whether the last blocks mostly needed more than was planned, so the next should be read whole.
     reads_whole: Cell<bool>,
@@ -123,6 +125,7 @@ impl<'a, S: Store> Scanner<'a, S> {
             context,
             max_groups,
             sharing: None,
+            watch: Watch::default(),
             progress,
             reads_whole: false.into(),
             footer_bytes: 0.into(),

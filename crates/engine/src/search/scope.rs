@@ -4,7 +4,7 @@ use futures::future::LocalBoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use kerf_catalog::Store;
 
-use crate::{Crew, Error, Link, READS_IN_FLIGHT, Repository, Resources, Result};
+use crate::{Crew, Error, Link, READS_IN_FLIGHT, Repository, Resources, Result, Watcher};
 
 /// Each takes reads of its own, and a part of every cursor.
 pub const MAX_REPOSITORIES: usize = 100;
@@ -74,6 +74,9 @@ pub struct Scope<'a, S> {
     /// For the subqueries that name other repositories.
     pub(super) finder: Option<&'a dyn Finder<S>>,
     pub(super) crew: Option<&'a dyn Crew>,
+    pub(super) watcher: Option<&'a dyn Watcher>,
+    /// What a search on trial lacks of its usual memory.
+    pub(super) credit_bytes: u64,
 }
 
 impl<'a, S> Scope<'a, S> {
@@ -82,7 +85,7 @@ impl<'a, S> Scope<'a, S> {
         let mut members: Vec<_> =
             opened.iter().map(|it| (it.name.as_str(), it.repository())).collect();
         members.sort_by_key(|(name, _)| *name);
-        Self { members, spans, finder, crew: None }
+        Self { members, spans, finder, crew: None, watcher: None, credit_bytes: 0 }
     }
 
     /// The same, with other instances to share a long scan with.
@@ -90,10 +93,22 @@ impl<'a, S> Scope<'a, S> {
         Self { crew: Some(crew), ..self }
     }
 
+    /// The same, with a host that weighs and interrupts the scan.
+    pub fn with_watcher(self, watcher: &'a dyn Watcher) -> Self {
+        Self { watcher: Some(watcher), ..self }
+    }
+
+    /// For a search whose [`Resources`] are `credit_bytes` short of the usual. It gives the usual answer or fails, though `top`
+    /// would otherwise make do with what there is.
+    pub fn on_trial(self, credit_bytes: u64) -> Self {
+        Self { credit_bytes, ..self }
+    }
+
     /// The tails are all held at once, so each may have only this much.
     pub(super) fn tail_bytes(&self, resources: Resources) -> u64 {
         match self.members.len() as u64 {
-            0 | 1 => u64::MAX,
+            0 | 1 if self.credit_bytes == 0 => u64::MAX,
+            0 | 1 => resources.memory_bytes / 2,
             count => resources.memory_bytes / 3 / count,
         }
     }
@@ -130,7 +145,14 @@ impl<S> Clone for Scope<'_, S> {
 
 impl<'a, S> From<Repository<'a, S>> for Scope<'a, S> {
     fn from(repository: Repository<'a, S>) -> Self {
-        Self { members: vec![("", repository)], spans: false, finder: None, crew: None }
+        Self {
+            members: vec![("", repository)],
+            spans: false,
+            finder: None,
+            crew: None,
+            watcher: None,
+            credit_bytes: 0,
+        }
     }
 }
 

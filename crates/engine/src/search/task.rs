@@ -13,6 +13,7 @@ use super::reader::Reader;
 use super::scan::{Member, Scanner};
 use super::scope::Scope;
 use super::visibility::Visibility;
+use super::watch::Watch;
 use super::{Resources, SearchRequest, Stats};
 use crate::digest::tail::TailRequest;
 use crate::view::{Cost, Listed, Misses, View};
@@ -33,6 +34,7 @@ pub(super) struct Task<'a, S> {
     /// `None` until the repositories have been seen, unless the request names one.
     pub snapshot: Option<Snapshot>,
     pub stats: Rc<RefCell<Stats>>,
+    pub watch: Watch<'a>,
     misses: Misses,
 }
 
@@ -54,6 +56,7 @@ impl<'a, S: Store> Task<'a, S> {
         let resources = Resources { threads: resources.threads.max(1), ..resources };
         let (stats, misses) = Default::default();
         Ok(Self {
+            watch: Watch { watcher: scope.watcher, has_previews: false },
             scope,
             request,
             resources,
@@ -189,6 +192,7 @@ impl<'a, S: Store> Task<'a, S> {
             max_groups,
             self.progress,
         );
+        scanner.watch = self.watch;
         let shared = scope.crew.zip(self.recipe.clone());
         scanner.sharing = shared.map(|(crew, recipe)| Sharing::new(crew, recipe, names));
         Ok((scanner, segments))
@@ -203,7 +207,7 @@ impl<'a, S: Store> Task<'a, S> {
             start.or(metas().map(|meta| meta.min_time).min()).or(last_asked).unwrap_or(0);
         let last_seen = metas().map(|meta| meta.max_time).max().max(runs_to_now.then_some(now));
         // A wave of reads, and the block that is being scanned, take the rest.
-        let memory_bytes = resources.memory_bytes / 3 * 2;
+        let memory_bytes = (resources.memory_bytes + self.scope.credit_bytes) / 3 * 2;
         Context {
             first_time,
             last_time: last_asked.or(last_seen).unwrap_or(first_time),

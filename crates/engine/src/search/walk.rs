@@ -5,6 +5,8 @@
 //! that is still to be filtered; a page is the first settled matches of all the runs. Only then are
 //! events rebuilt, so a search for the newest few reads little and stops early.
 
+mod sift;
+
 use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, VecDeque};
@@ -14,6 +16,7 @@ use kerf_catalog::Store;
 use kerf_query::Projector;
 use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces};
 
+use self::sift::Sifting;
 use super::position::{Order, Place};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
@@ -57,6 +60,7 @@ pub(super) struct Walk {
     /// The round trip of the next wave of blocks, once there has been one.
     trip: Option<u32>,
     rebuild_trip: Option<u32>,
+    sifting: Sifting,
 }
 
 impl Walk {
@@ -72,6 +76,7 @@ impl Walk {
         let (unfiltered, runs, trip, rebuild_trip) = Default::default();
         Self {
             order,
+            sifting: Sifting::new(candidates.len()),
             unread: candidates,
             unfiltered,
             runs,
@@ -88,9 +93,9 @@ impl Walk {
         (self.last, self.allowance)
     }
 
-    /// The last event given, if any comes after it.
+    /// The last event given, if any could come after it.
     pub fn resumes_after(&self) -> Option<Place> {
-        self.last.filter(|_| !self.runs.is_empty())
+        self.last.filter(|_| !self.runs.is_empty() || self.frontier().is_some())
     }
 
     pub async fn next_page<F: Form, S: Store>(
@@ -106,13 +111,24 @@ impl Walk {
             (usual_rows.max(walk.runs.len() * (F::PAGE_ROWS / PAGE_RUNS)) as u64)
                 .min(walk.allowance.min(walk.page_events)) as usize
         };
+        // A page is cut short for a preview.
+        let mut most_rows = usize::MAX;
         // One more than the page, to know whether this is the last.
-        while self.frontier().is_some_and(|frontier| self.matches_before(frontier) <= rows(self)) {
+        while let Some(settled) = self.frontier().map(|frontier| self.matches_before(frontier))
+            && settled <= rows(self)
+        {
+            if (1..rows(self)).contains(&settled) && scanner.watch.audience().is_some() {
+                most_rows = settled;
+                break;
+            }
             self.filter_more(scanner, projectors).await?;
         }
         let ample_bytes =
             PAGE_BYTES * scanner.resources.threads.max(self.runs.len() / PAGE_RUNS) as u64;
-        let picks = self.take::<F>(rows(self), ample_bytes.min(scanner.resources.memory_bytes / 3));
+        let picks = self.take::<F>(
+            rows(self).min(most_rows),
+            ample_bytes.min(scanner.resources.memory_bytes / 3),
+        );
         if picks.order.is_empty() {
             return Ok(None);
         }
@@ -151,6 +167,7 @@ impl Walk {
         self.trip = Some(trip + u32::from(is_trial));
         let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
         let needs = Needs { ids: true, ..scanner.plan.passing_needs() };
+        self.sift(scanner, &needs).await?;
         let next = || {
             while let Some(candidate) = self.unread.pop_if(|_| !blocks.is_empty()) {
                 if let Some(job) = scanner.job(candidate, &needs)? {
@@ -193,7 +210,7 @@ impl Walk {
                 },
             ))
         };
-        let (runs, unfinished) = scanner.run(wave, projectors, find)?;
+        let (runs, unfinished) = scanner.run_watched(wave, projectors, find).await?;
         if !unfinished.is_empty() {
             // The blocks in hand would likely fail one by one, so they are all read again together.
             scanner.read_whole_from_now();
@@ -207,6 +224,7 @@ impl Walk {
                 run.pieces = Pieces::default();
             }
             scanner.reader.stats().events_matched += matched;
+            self.sifting.fruitful += usize::from(matched > 0);
             self.runs.extend((!run.matches.is_empty()).then_some(run));
         }
         self.forget_beyond(kept);

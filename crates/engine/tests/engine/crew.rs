@@ -13,7 +13,7 @@ use crate::common::*;
 
 const EVENTS: i64 = 3000;
 
-fn repository() -> MemoryStore {
+pub fn repository() -> MemoryStore {
     let line = |n| format!("time={} n={n} user=u{} level={}\n", START / SECOND - n, n % 700, n % 3);
     let store = MemoryStore::new();
     ingest(&store, sized(8000, 9000), &(0..EVENTS).map(line).collect::<String>(), 4096).unwrap();
@@ -23,7 +23,7 @@ fn repository() -> MemoryStore {
 }
 
 /// It does so many parts, and fails at the rest.
-struct Others<'a>(&'a MemoryStore, Cell<u32>);
+pub struct Others<'a>(pub &'a MemoryStore, pub Cell<u32>);
 
 impl Crew for Others<'_> {
     fn hands(&self, _: u64, _: u64) -> usize {
@@ -33,7 +33,7 @@ impl Crew for Others<'_> {
     fn scan(&self, _: &str, part: Vec<u8>) -> LocalBoxFuture<'_, Option<Vec<u8>>> {
         let scan = async move {
             self.1.set(self.1.get().checked_sub(1)?);
-            scan_part(self.0, &part, AMPLE).await.ok()
+            scan_part(self.0, &part, AMPLE, None).await.ok()
         };
         scan.boxed_local()
     }

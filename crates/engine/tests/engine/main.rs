@@ -10,3 +10,4 @@ mod language;
 mod maintain;
 mod scale;
 mod search;
+mod watch;

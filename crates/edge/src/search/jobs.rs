@@ -2,41 +2,23 @@
 //! `POST explain` and `GET fields`, which take the same range.
 
 use kerf_catalog::Host;
-use kerf_engine::{
-    Page, Paging, REPLY_BYTES, Resources, Search, SearchBody, SearchRequest, WasmStats,
-};
+use kerf_engine::{Page, Paging, REPLY_BYTES, Scope, Search, SearchBody, SearchRequest, WasmStats};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use super::room::Room;
 use crate::error::ApiError;
 use crate::host::{WorkerHost, memory_bytes};
-use crate::memory::MIB;
 use crate::reply::Reply;
 use crate::repository::Searched;
+use crate::store::R2Store;
 
-/// How much memory a search has.
+/// How a page is given.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Room {
-    /// Enough for most, and little enough that two run at once.
-    Usual,
-    /// Nearly all of the isolate's, for one whose groups did not fit.
-    Large,
-}
-
-impl Room {
-    /// What the engine may use, the part of the reply that has not moved to JavaScript yet, and the
-    /// gaps that growing tables leave.
-    pub fn lease_bytes(self) -> u64 {
-        if self == Self::Usual { 40 * MIB } else { 76 * MIB }
-    }
-
-    /// What the engine is told.
-    pub fn resources(self) -> Resources {
-        Resources {
-            threads: 1,
-            is_guarded: true,
-            memory_bytes: if self == Self::Usual { 36 * MIB } else { 60 * MIB },
-        }
-    }
+pub enum Form {
+    /// By [`search`].
+    Rows,
+    /// By [`export`].
+    Raw,
 }
 
 const CONTROLS_AND_PERCENT: &AsciiSet = &CONTROLS.add(b'%');
@@ -46,23 +28,27 @@ fn request(body: SearchBody, paging: Paging) -> Result<SearchRequest, ApiError> 
 }
 
 /// Replies with rows.
-pub async fn search(searched: &Searched, body: SearchBody, room: Room) -> Result<Reply, ApiError> {
+pub async fn search<'a>(
+    scope: Scope<'a, R2Store>,
+    body: SearchBody,
+    room: Room,
+    progress: &'a dyn Fn(u64, u64),
+) -> Result<Reply, ApiError> {
     let request = request(body, Paging::SEARCH)?;
-    let search = Search::start(searched.scope(), request, room.resources(), &|_, _| {}).await?;
+    let search = Search::start(scope, request, room.resources(), progress).await?;
     let mut reply = Reply::new("application/json");
     search.write_json(&mut reply, memory_bytes).await?;
     Ok(reply)
 }
 
 /// Replies with each event's exact bytes, which JSON cannot carry.
-pub async fn export(searched: &Searched, body: SearchBody) -> Result<Reply, ApiError> {
-    let mut search = Search::start(
-        searched.scope(),
-        request(body, Paging::EXPORT)?,
-        Room::Usual.resources(),
-        &|_, _| {},
-    )
-    .await?;
+pub async fn export(
+    scope: Scope<'_, R2Store>,
+    body: SearchBody,
+    room: Room,
+) -> Result<Reply, ApiError> {
+    let mut search =
+        Search::start(scope, request(body, Paging::EXPORT)?, room.resources(), &|_, _| {}).await?;
     let mut reply = Reply::new("application/octet-stream");
     let mut event_count = 0;
     while reply.body_bytes() < REPLY_BYTES
