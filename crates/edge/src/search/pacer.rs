@@ -10,23 +10,25 @@ use kerf_engine::{Error, Preview, Watcher};
 use super::status::Status;
 use crate::host::WorkerHost;
 
-/// A few milliseconds of the slowest scans. A cached read is no break: only a timer lets other requests in.
-const TURN_WORK: u64 = 64 << 10;
+/// A few milliseconds. A cached read is no break: only a timer lets other requests in.
+const TURN_WORK: u64 = 128 << 10;
+/// Each break may cost a turn of every heavy search, so a light one gets through without any.
+const FIRST_TURN_WORK: u64 = 2 << 20;
 
 /// The watcher of one try at a search, or of one part.
 pub struct Pacer<'a> {
     most_work: u64,
     spent: Cell<u64>,
-    /// Since it last gave way.
-    in_turn: Cell<u64>,
+    /// What it will have spent when it next gives way.
+    turn_end: Cell<u64>,
     ahead: Cell<u64>,
     status: &'a Status,
 }
 
 impl<'a> Pacer<'a> {
     pub fn new(most_work: u64, status: &'a Status) -> Self {
-        let (spent, in_turn, ahead) = Default::default();
-        Self { most_work, spent, in_turn, ahead, status }
+        let (spent, ahead) = Default::default();
+        Self { most_work, spent, turn_end: Cell::new(FIRST_TURN_WORK), ahead, status }
     }
 
     /// The work that the scan last said lay ahead.
@@ -48,12 +50,11 @@ impl Watcher for Pacer<'_> {
     fn pause(&self, work: u64) -> LocalBoxFuture<'_, Result<(), Error>> {
         let pause = async move {
             self.allow(work)?;
-            self.spent.update(|spent| spent + work);
-            if self.in_turn.get() >= TURN_WORK {
-                self.in_turn.set(0);
+            let spent = self.spent.replace(self.spent.get() + work);
+            if spent + work > self.turn_end.get() && work > 0 {
+                self.turn_end.set(spent + work.max(TURN_WORK));
                 WorkerHost.sleep(0).await;
             }
-            self.in_turn.update(|in_turn| in_turn + work);
             Ok(())
         };
         pause.boxed_local()

@@ -14,7 +14,7 @@ use super::estimate::forecasts;
 use super::guard::Guard;
 use super::prune::Candidate;
 use super::scan::{Job, Member, Scanner, blame};
-use super::watch::{PREVIEW_ROWS, Preview, work_of};
+use super::watch::{PREVIEW_ROWS, Preview};
 use crate::{Error, Result};
 
 /// A watcher may interrupt after this many blocks that their summaries settle, each of which is about this much work.
@@ -188,7 +188,7 @@ impl<S: Store> Absorption<'_, '_, S> {
         while !wave.is_empty() {
             let (blocks, waiting) = (wave.len(), again.len());
             for slice in scanner.watch.slices(wave) {
-                scanner.watch.pause(work_of(&slice)).await?;
+                scanner.watch.pause_before(&slice).await?;
                 again.extend(self.scan(slice)?);
                 self.take_stock()?;
             }

@@ -20,6 +20,7 @@ use super::reader::Reader;
 use super::scan::{Member, Scanner};
 use super::visibility::Visibility;
 use super::walk::Walk;
+use super::watch::Watch;
 use super::{Resources, Stats, Watcher};
 use crate::view::Listed;
 use crate::{Error, READS_IN_FLIGHT, Result};
@@ -137,7 +138,7 @@ pub async fn scan_part<S: Store>(
         part.max_groups,
         &|_, _| {},
     );
-    scanner.watch.watcher = watcher;
+    scanner.watch = Watch::new(watcher, &scanner.plan, false);
     let wanted = async |(entry, blocks): (Entry, Vec<usize>)| {
         let mut all = prune::blocks_of(&scanner, 0, &Listed { entry, queued: None }, 1).await?;
         all.retain(|candidate| blocks.contains(&candidate.block));

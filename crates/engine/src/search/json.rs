@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use kerf_catalog::Store;
-use kerf_query::Marker;
+use kerf_query::{Marker, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -154,7 +154,7 @@ impl<S: Store> Search<'_, S> {
         let request = &self.task.request;
         let marker = request.wants_marks.then(|| Marker::new(&request.query, &request.params));
         let (mut reply, mut marks, mut separator) = (Reply { out, bytes: 0 }, Vec::new(), "\n");
-        let (watch, mut early) = (self.task.watch, Vec::new());
+        let (watcher, mut early) = (self.task.scope.watcher, Vec::new());
         reply.text("{\"rows\":[");
         while reply.bytes < REPLY_BYTES
             && let Some(page) = self.next_page().await?
@@ -165,9 +165,11 @@ impl<S: Store> Search<'_, S> {
                 reply.json(&row);
                 marks.extend(marker.as_ref().map(|marker| marker.marks(&row)));
                 let has_room = reply.bytes <= PREVIEW_BYTES && early.len() < PREVIEW_ROWS;
-                early.extend((has_room && watch.watcher.is_some()).then_some(row));
+                early.extend((has_room && watcher.is_some()).then_some(row));
             }
-            if let Some(watcher) = watch.audience() {
+            if let Some(watcher) =
+                watcher.filter(|it| it.wants_preview() && self.plan.source() == Source::Events)
+            {
                 watcher.show(Some(Preview {
                     rows: &early,
                     columns: self.columns(),

@@ -98,7 +98,7 @@ impl<'a, S: Store> Search<'a, S> {
     ) -> Result<Self> {
         let mut task = Task::new(scope.into(), request, resources, progress)?;
         let plan = Box::pin(task.prepare(true)).await?;
-        task.watch.has_previews = matches!(plan.source(), Source::Aggregate | Source::Events);
+        task.has_previews = matches!(plan.source(), Source::Aggregate | Source::Events);
         let mut search =
             Self { warnings: plan.warnings().to_vec(), task, plan, answer: Answer::Table(None) };
         if search.plan.source() == Source::Events {

@@ -34,7 +34,8 @@ pub(super) struct Task<'a, S> {
     /// `None` until the repositories have been seen, unless the request names one.
     pub snapshot: Option<Snapshot>,
     pub stats: Rc<RefCell<Stats>>,
-    pub watch: Watch<'a>,
+    /// Whether the plan in hand is the search's own, and one whose answer grows as it scans.
+    pub has_previews: bool,
     misses: Misses,
 }
 
@@ -56,7 +57,7 @@ impl<'a, S: Store> Task<'a, S> {
         let resources = Resources { threads: resources.threads.max(1), ..resources };
         let (stats, misses) = Default::default();
         Ok(Self {
-            watch: Watch { watcher: scope.watcher, has_previews: false },
+            has_previews: false,
             scope,
             request,
             resources,
@@ -192,7 +193,7 @@ impl<'a, S: Store> Task<'a, S> {
             max_groups,
             self.progress,
         );
-        scanner.watch = self.watch;
+        scanner.watch = Watch::new(scope.watcher, plan, self.has_previews);
         let shared = scope.crew.zip(self.recipe.clone());
         scanner.sharing = shared.map(|(crew, recipe)| Sharing::new(crew, recipe, names));
         Ok((scanner, segments))

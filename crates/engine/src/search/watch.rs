@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
 use kerf_catalog::Store;
-use kerf_query::{Row, RunError};
+use kerf_query::{Plan, Row, RunError, Source};
 use kerf_segment::Block;
 use serde::Serialize;
 
@@ -17,6 +17,8 @@ use crate::Result;
 
 /// A column that is stored in next to nothing still takes time for each row.
 const ROWS_A_BYTE: u64 = 8;
+/// Rebuilding every event of a block takes several times as long as decoding it.
+const REBUILT_BYTES_A_BYTE: u64 = 4;
 /// The blocks by which the work of many is judged.
 const SAMPLE_BLOCKS: usize = 4;
 /// The most rows in a preview.
@@ -24,10 +26,10 @@ pub(super) const PREVIEW_ROWS: usize = 1000;
 
 /// The host's side. An error from it ends the search.
 pub trait Watcher {
-    /// About this much work lies ahead. It is said before the [`Crew`](super::Crew) is asked for hands.
+    /// About this much decoding lies ahead. It is said before the [`Crew`](super::Crew) is asked for hands.
     fn foresee(&self, work: u64) -> Result<()>;
 
-    /// This much work comes next, with no break in it.
+    /// This much work comes next, rebuilding included, with no break in it.
     fn pause(&self, work: u64) -> LocalBoxFuture<'_, Result<()>>;
 
     /// Whether the search should make a preview as soon as it can.
@@ -53,10 +55,21 @@ pub struct Preview<'a> {
 pub(super) struct Watch<'a> {
     pub watcher: Option<&'a dyn Watcher>,
     /// Not if the scan is a subquery's.
-    pub has_previews: bool,
+    has_previews: bool,
+    rebuilds_all: bool,
 }
 
 impl<'a> Watch<'a> {
+    pub fn new(watcher: Option<&'a dyn Watcher>, plan: &Plan, has_previews: bool) -> Self {
+        let later_needs = || match plan.source() {
+            Source::Aggregate => plan.aggregate_needs(),
+            _ => plan.passing_needs(),
+        };
+        let rebuilds_all =
+            watcher.is_some() && (plan.filter_needs().everything || later_needs().everything);
+        Self { watcher, has_previews, rebuilds_all }
+    }
+
     /// The watcher, if it is waiting for a preview of this scan.
     pub fn audience(self) -> Option<&'a dyn Watcher> {
         self.watcher.filter(|watcher| self.has_previews && watcher.wants_preview())
@@ -70,13 +83,19 @@ impl<'a> Watch<'a> {
         }
     }
 
+    pub async fn pause_before(self, jobs: &[Job]) -> Result<()> {
+        let rebuilt = jobs.iter().filter(|_| self.rebuilds_all);
+        let rebuilt_bytes: u64 = rebuilt.map(|job| job.candidate.bounds.raw_bytes).sum();
+        self.pause(work_of(jobs) + rebuilt_bytes / REBUILT_BYTES_A_BYTE).await
+    }
+
     pub async fn pause(self, work: u64) -> Result<()> {
         let Some(watcher) = self.watcher else { return Ok(()) };
         watcher.pause(work).await
     }
 }
 
-pub(super) fn work_of(jobs: &[Job]) -> u64 {
+fn work_of(jobs: &[Job]) -> u64 {
     let extents = jobs.iter().flat_map(|job| &job.extents);
     extents.map(|extent| extent.range.end - extent.range.start).sum::<u64>()
         + jobs.iter().map(|job| job.info.rows() as u64).sum::<u64>() / ROWS_A_BYTE
@@ -111,7 +130,7 @@ impl<S: Store> Scanner<'_, S> {
     ) -> Result<(Vec<R>, Vec<Job>)> {
         let (mut results, mut again) = (Vec::new(), Vec::new());
         for slice in self.watch.slices(wave) {
-            self.watch.pause(work_of(&slice)).await?;
+            self.watch.pause_before(&slice).await?;
             let (done, unfinished) = self.run(slice, states, &work)?;
             results.extend(done);
             again.extend(unfinished);

@@ -56,9 +56,21 @@ fn previews_lead_up_to_the_answer_and_do_not_change_it() {
         assert_eq!(watched.stats, alone.stats, "{step}");
         let previews = watcher.previews.take();
         assert!(previews[2] != alone.rows && previews.last() == Some(&alone.rows), "{step}");
-        let (foreseen, spent) = (watcher.foreseen.get().unwrap(), watcher.spent.get());
-        assert!(foreseen.abs_diff(spent) < spent / 2, "{step}: {foreseen} and {spent}");
     }
+}
+
+#[test]
+fn the_work_that_is_foreseen_is_about_what_is_done() {
+    let store = repository();
+    let work = |query| {
+        let watcher = Eager::default();
+        search(Scope::from(&store).with_watcher(&watcher), request(query), AMPLE).unwrap();
+        (watcher.foreseen.get().unwrap(), watcher.spent.get())
+    };
+    let (foreseen, spent) = work("level=1 | percentile(n)");
+    assert!(foreseen.abs_diff(spent) < spent / 4, "{foreseen} and {spent}");
+    assert_eq!(work("count()").0, 0);
+    assert!(work("/[a-z].*[0-9]/ | count()").1 > 3 * spent);
 }
 
 /// The events of each reply of a walk.
