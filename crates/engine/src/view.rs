@@ -16,6 +16,7 @@ const MAX_TRIES: u32 = 4;
 const MAX_RESTARTS: usize = 100;
 
 /// A segment to search.
+#[derive(Clone)]
 pub(crate) struct Listed {
     pub entry: Entry,
     /// Its bytes, if it is in the Digest's queue and not in the store.

@@ -70,19 +70,19 @@ impl Tally {
     }
 }
 
-/// The aggregate of all the candidates, unless the cost guard refuses it.
+/// The aggregate of all the candidates and of any `earlier` legs, unless the cost guard refuses it.
 pub(super) async fn absorb<S: Store>(
     scanner: &Scanner<'_, S>,
     candidates: &[Candidate],
+    mut earlier: Option<Tally>,
 ) -> Result<Tally> {
+    let tally = |_| earlier.take().unwrap_or_else(|| Tally::new(scanner));
     let absorption = Absorption {
         scanner,
         backlog: Backlog::new(candidates),
         in_hand: Cell::new(0),
         needs: scanner.plan.aggregate_needs(),
-        tallies: RefCell::new(
-            (0..scanner.resources.threads).map(|_| Tally::new(scanner)).collect(),
-        ),
+        tallies: RefCell::new((0..scanner.resources.threads).map(tally).collect()),
         trip: scanner.reader.next_trip(),
     };
     absorption.with_any_crew(rows_of(candidates)).await?;
@@ -124,11 +124,10 @@ impl<S: Store> Absorption<'_, '_, S> {
 
     /// Follows each step.
     fn take_stock(&self) -> Result<()> {
-        let Scanner { resources, context, watch, reader, .. } = self.scanner;
+        let Scanner { resources, watch, reader, .. } = self.scanner;
         let partial = &mut self.tallies.borrow_mut()[0].partial;
-        // A part, or a search on trial, has the budget of a search with more memory than it really has.
         let memory_bytes = resources.memory_bytes / 3;
-        if context.memory_bytes > resources.memory_bytes && partial.held_bytes() > memory_bytes {
+        if self.scanner.is_on_credit() && partial.held_bytes() > memory_bytes {
             return Err(Error::Refused(RunError::TooManyGroups { memory_bytes }));
         }
         self.scanner.report(self.backlog.blocks() + self.in_hand.get());

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use kerf_catalog::Store;
+use kerf_catalog::{Entry, Store};
 use kerf_query::{Projector, RunError, Source, Table};
 use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Needs, Pieces};
 
 use super::absorb::absorb;
 use super::estimate::forecasts;
 use super::guard::Guard;
+use super::legs::Legs;
 use super::position::Order;
-use super::prune::{self, Candidate};
+use super::prune::Candidate;
 use super::rebuild::{Form, Projected, held_bytes, labelled_events};
 use super::scan::{Job, Scanner};
 use super::walk::Walk;
@@ -24,10 +25,18 @@ pub(super) async fn answer<S: Store>(
     segments: Vec<Vec<Listed>>,
 ) -> Result<Table> {
     let trip = scanner.reader.next_trip();
-    let candidates = prune::candidates(scanner, &segments).await?;
+    let order =
+        if let Source::Oldest(_) = scanner.plan.source() { Order::Oldest } else { Order::Newest };
+    let (candidates, legs) = Legs::open(scanner, &segments, order).await?;
     let warnings = absent::warnings(scanner, &segments, &candidates, trip).await?;
     drop(segments);
-    let mut table = table(scanner, candidates).await?;
+    let mut table = match scanner.plan.source() {
+        Source::Oldest(count) | Source::Newest(count) => {
+            first_rows(scanner, Walk::new(candidates, legs, order, None, count as u64), count)
+                .await?
+        }
+        Source::Aggregate | Source::Events => table(scanner, candidates, legs).await?,
+    };
     table.warnings.extend(warnings);
     Ok(table)
 }
@@ -35,23 +44,44 @@ pub(super) async fn answer<S: Store>(
 async fn table<S: Store>(
     scanner: &Scanner<'_, S>,
     mut candidates: Vec<Candidate>,
+    mut legs: Legs,
 ) -> Result<Table> {
-    let (order, count) = match scanner.plan.source() {
-        Source::Oldest(count) => (Order::Oldest, count),
-        Source::Newest(count) => (Order::Newest, count),
-        Source::Aggregate | Source::Events => {
-            guard(scanner, &mut candidates)?;
-            let mut tally = absorb(scanner, &candidates).await?;
-            let mut held = Held::new(scanner.resources);
-            for member in 0..scanner.members.len() {
-                let ids = tally.enter(member, &scanner.members).wanted_events();
-                let own = candidates.iter().filter(|candidate| candidate.segment.member == member);
-                events_by_id(scanner, own.cloned().collect(), ids, &mut held).await?;
-            }
-            return tally.partial.finish(held.events).map_err(Error::Refused);
+    let mut earlier = None;
+    let mut tally = loop {
+        guard(scanner, &mut candidates)?;
+        let tally = absorb(scanner, &candidates, earlier).await?;
+        if legs.frontier().is_none() {
+            break tally;
         }
+        drop(candidates);
+        (earlier, candidates) =
+            (Some(tally), legs.next(scanner, Vec::new()).await?.unwrap_or_default());
     };
-    first_rows(scanner, Walk::new(candidates, order, None, count as u64), count).await
+
+    let winners = |member| {
+        let mut ids = tally.enter(member, &scanner.members).wanted_events();
+        ids.sort_unstable();
+        ids
+    };
+    let winners: Vec<Vec<EventId>> = (0..scanner.members.len()).map(winners).collect();
+    let has_winner = |member: usize, Entry { meta, .. }: &Entry| {
+        let (ids, times) = (&winners[member], meta.min_time..=meta.max_time);
+        ids.get(ids.partition_point(|id| id.time < meta.min_time))
+            .is_some_and(|id| times.contains(&id.time))
+    };
+    if legs.repeat(has_winner) {
+        candidates.clear();
+    }
+    let (mut held, mut leg) = (Held::new(scanner.resources), Some(candidates));
+    while let Some(candidates) = leg {
+        for (member, ids) in winners.iter().enumerate() {
+            let own = candidates.iter().filter(|candidate| candidate.segment.member == member);
+            events_by_id(scanner, own.cloned().collect(), ids, &mut held).await?;
+        }
+        drop(candidates);
+        leg = legs.next(scanner, Vec::new()).await?;
+    }
+    tally.partial.finish(held.events).map_err(Error::Refused)
 }
 
 /// Refuses a grouping that the summaries prove too large. If it still could be, puts the newest blocks
@@ -75,14 +105,13 @@ fn guard<S: Store>(scanner: &Scanner<'_, S>, candidates: &mut [Candidate]) -> Re
     Ok(())
 }
 
-/// The winners of a sort, which kept only their ids.
+/// The winners of a sort, which kept only their `ids`. Those are in order.
 async fn events_by_id<S: Store>(
     scanner: &Scanner<'_, S>,
     candidates: Vec<Candidate>,
-    mut ids: Vec<EventId>,
+    ids: &[EventId],
     held: &mut Held,
 ) -> Result<()> {
-    ids.sort_unstable();
     // After a merge, the blocks' sequence numbers overlap. Before one, their times may.
     let among = |first_time: i64, last_time: i64, sequences: Range<u64>| -> Vec<EventId> {
         let later = ids[ids.partition_point(|id| id.time < first_time)..].iter().copied();

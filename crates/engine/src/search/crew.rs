@@ -147,7 +147,7 @@ pub async fn scan_part<S: Store>(
     let candidates: Vec<Candidate> =
         stream::iter(part.segments).map(wanted).buffered(READS_IN_FLIGHT).try_concat().await?;
     let state = match scanner.plan.source() {
-        Source::Aggregate => absorb(&scanner, &candidates).await?.partial.into_bytes(),
+        Source::Aggregate => absorb(&scanner, &candidates, None).await?.partial.into_bytes(),
         _ => encode(&Walk::fruitful(&scanner, candidates).await?),
     };
     let cost = scanner.reader.stats().clone();

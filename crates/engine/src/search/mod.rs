@@ -7,7 +7,7 @@
 //! Each arrow is one dependent round trip. A [`task`] takes the first two reads and [`prune`] the next
 //! two; [`scan`] reads columns for an [`aggregate`] or for a [`walk`] over events, and [`rebuild`] takes
 //! the last. [`explain`] stops after the footers, and so may the cost [`guard`]. A long scan may be shared with a [`crew`],
-//! and its host may [`watch`] it.
+//! and its host may [`watch`] it. A wide one goes in [`legs`].
 
 mod absent;
 mod absorb;
@@ -20,6 +20,7 @@ mod fields;
 mod filters;
 mod guard;
 mod json;
+mod legs;
 mod position;
 mod prepare;
 mod prune;
@@ -45,6 +46,7 @@ pub use self::explain::{Estimate, Explanation, PlannedStep, explain};
 pub use self::fields::{FieldInfo, FieldList, TopValue, fields};
 pub use self::guard::Refusal;
 pub use self::json::{Paging, REPLY_BYTES, SearchBody, WasmStats};
+use self::legs::Legs;
 use self::position::Cursor;
 pub use self::position::Order;
 use self::rebuild::{Projected, Raw};
@@ -120,13 +122,13 @@ impl<'a, S: Store> Search<'a, S> {
         let (order, last) = (self.task.request.order, self.task.last);
         let work = async |scanner: &Scanner<'a, S>, segments: Vec<_>| {
             let trip = scanner.reader.next_trip();
-            let candidates = prune::candidates(scanner, &segments).await?;
+            let (candidates, legs) = Legs::open(scanner, &segments, order).await?;
             let warnings = if last.is_none() {
                 absent::warnings(scanner, &segments, &candidates, trip).await?
             } else {
                 Vec::new()
             };
-            Ok((Walk::new(candidates, order, last, limit), warnings))
+            Ok((Walk::new(candidates, legs, order, last, limit), warnings))
         };
         let (scanner, (mut walk, warnings)) = self.task.attempt(&self.plan, work).await?;
         walk.page_events = page_events;

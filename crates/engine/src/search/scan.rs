@@ -105,6 +105,8 @@ pub(super) struct Scanner<'a, S> {
     reads_whole: Cell<bool>,
     /// What the footers that have been read hold.
     footer_bytes: Cell<u64>,
+    /// The blocks of the legs after this one.
+    later_blocks: Cell<u64>,
 }
 
 impl<'a, S: Store> Scanner<'a, S> {
@@ -129,10 +131,11 @@ impl<'a, S: Store> Scanner<'a, S> {
             progress,
             reads_whole: false.into(),
             footer_bytes: 0.into(),
+            later_blocks: 0.into(),
         }
     }
 
-    /// Counts a footer, which is held for the whole search. Up to as much as the scan has is set aside for them.
+    /// Counts a footer, which is held for the whole leg. Up to as much as the scan has is set aside for them.
     pub fn hold_footer(&self, bytes: u64) -> Result<()> {
         self.footer_bytes.set(self.footer_bytes.get() + bytes);
         if self.footer_bytes.get() > self.resources.memory_bytes.max(MIN_FOOTER_ROOM_BYTES) {
@@ -140,6 +143,12 @@ impl<'a, S: Store> Scanner<'a, S> {
         } else {
             Ok(())
         }
+    }
+
+    /// Starts on a leg, with these bytes of earlier footers still held.
+    pub fn begin_leg(&self, footer_bytes: u64, later_blocks: u64) {
+        self.footer_bytes.set(footer_bytes);
+        self.later_blocks.set(later_blocks);
     }
 
     pub fn member(&self, candidate: &Candidate) -> &Member {
@@ -155,7 +164,10 @@ impl<'a, S: Store> Scanner<'a, S> {
 
     pub fn report(&self, blocks_left: usize) {
         let blocks = self.reader.stats().blocks;
-        (self.progress)(blocks.saturating_sub(blocks_left as u64), blocks);
+        (self.progress)(
+            blocks.saturating_sub(blocks_left as u64 + self.later_blocks.get()),
+            blocks,
+        );
     }
 
     /// The job of filtering a block and then asking `needs` of it, unless its summaries rule it out.

@@ -8,6 +8,7 @@ use kerf_catalog::{Store, Totals};
 use kerf_query::{Context, Plan};
 
 use super::crew::{Recipe, Sharing};
+use super::legs::footer_bytes;
 use super::position::{Cursor, Place, Snapshot, member_id};
 use super::reader::Reader;
 use super::scan::{Member, Scanner};
@@ -175,10 +176,8 @@ impl<'a, S: Store> Task<'a, S> {
             segments.push(seen.segments);
         }
         let whole_bytes = self.resources.memory_bytes;
-        let footers =
-            segments.iter().flatten().map(|listed: &Listed| listed.entry.meta.footer_range());
-        let held_bytes = cost.bytes
-            + footers.map(|range| range.end.saturating_sub(range.start) * 2).sum::<u64>();
+        let footers = segments.iter().flatten().map(|listed: &Listed| footer_bytes(&listed.entry));
+        let held_bytes = cost.bytes + footers.sum::<u64>();
         let resources = Resources {
             memory_bytes: whole_bytes.saturating_sub(held_bytes).max(whole_bytes / 2),
             ..self.resources

@@ -17,6 +17,7 @@ use kerf_query::Projector;
 use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces};
 
 use self::sift::Sifting;
+use super::legs::Legs;
 use super::position::{Order, Place};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
@@ -47,6 +48,7 @@ struct Run {
 
 pub(super) struct Walk {
     order: Order,
+    legs: Legs,
     /// Blocks still to read. The next is last.
     unread: Vec<Candidate>,
     unfiltered: VecDeque<Job>,
@@ -66,18 +68,18 @@ pub(super) struct Walk {
 impl Walk {
     /// A walk over at most `limit` of the events that come after `last`.
     pub fn new(
-        mut candidates: Vec<Candidate>,
+        candidates: Vec<Candidate>,
+        legs: Legs,
         order: Order,
         last: Option<Place>,
         limit: u64,
     ) -> Self {
-        candidates.retain(|candidate| Some(order.places(candidate).1) > last);
-        candidates.sort_by_key(|candidate| Reverse(order.places(candidate).0));
-        let (unfiltered, runs, trip, rebuild_trip) = Default::default();
-        Self {
+        let (unread, unfiltered, runs, trip, rebuild_trip) = Default::default();
+        let mut walk = Self {
             order,
-            sifting: Sifting::new(candidates.len()),
-            unread: candidates,
+            legs,
+            sifting: Sifting::new(0),
+            unread,
             unfiltered,
             runs,
             last,
@@ -85,7 +87,15 @@ impl Walk {
             page_events: u64::MAX,
             trip,
             rebuild_trip,
-        }
+        };
+        walk.begin_leg(candidates);
+        walk
+    }
+
+    fn begin_leg(&mut self, mut candidates: Vec<Candidate>) {
+        candidates.retain(|candidate| Some(self.order.places(candidate).1) > self.last);
+        candidates.sort_by_key(|candidate| Reverse(self.order.places(candidate).0));
+        (self.sifting, self.unread) = (Sifting::new(candidates.len()), candidates);
     }
 
     /// The last event given, and how many more may be: all that a new walk needs to go on from here.
@@ -111,13 +121,16 @@ impl Walk {
             (usual_rows.max(walk.runs.len() * (F::PAGE_ROWS / PAGE_RUNS)) as u64)
                 .min(walk.allowance.min(walk.page_events)) as usize
         };
-        // A page is cut short for a preview.
+        // A page is cut short for a preview, or to let go of a leg's footers.
         let mut most_rows = usize::MAX;
         // One more than the page, to know whether this is the last.
         while let Some(settled) = self.frontier().map(|frontier| self.matches_before(frontier))
             && settled <= rows(self)
         {
-            if (1..rows(self)).contains(&settled) && scanner.watch.audience().is_some() {
+            let ends_leg = self.unread.is_empty() && self.unfiltered.is_empty();
+            if (1..rows(self)).contains(&settled)
+                && (ends_leg || scanner.watch.audience().is_some())
+            {
                 most_rows = settled;
                 break;
             }
@@ -142,7 +155,7 @@ impl Walk {
     /// The first place that a block still to be filtered could have.
     fn frontier(&self) -> Option<Place> {
         let next = self.unfiltered.front().map(|job| &job.candidate).or(self.unread.last());
-        next.map(|candidate| self.order.places(candidate).0)
+        next.map(|it| self.order.places(it).0).into_iter().chain(self.legs.frontier()).min()
     }
 
     fn matches_before(&self, frontier: Place) -> usize {
@@ -155,6 +168,11 @@ impl Walk {
     }
 
     async fn read_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
+        if self.unread.is_empty() {
+            let kept = self.runs.iter().map(|run| &run.candidate).collect();
+            let candidates = self.legs.next(scanner, kept).await?;
+            self.begin_leg(candidates.unwrap_or_default());
+        }
         let trip = self.trip.unwrap_or_else(|| scanner.reader.next_trip());
         let is_few = self.unread.len() <= FIRST_WAVE_BLOCKS * 2;
         if is_few && scanner.may_need_more() && trip + 2 > MAX_TRIPS {

@@ -102,6 +102,11 @@ fn work_of(jobs: &[Job]) -> u64 {
 }
 
 impl<S: Store> Scanner<'_, S> {
+    /// A part, or a search on trial, has the budget of a search with more memory than it really has.
+    pub fn is_on_credit(&self) -> bool {
+        self.context.memory_bytes > self.resources.memory_bytes
+    }
+
     /// Tells the watcher about how much work these blocks are. `job_of` is tried on a few, and leaves no trace in the stats.
     pub fn foresee<'c>(
         &self,

@@ -225,18 +225,6 @@ fn selecting_columns_reads_only_those() {
     );
 }
 
-#[test]
-fn a_search_whose_footers_outgrow_its_memory_is_refused() {
-    let (store, keys) =
-        (MemoryStore::new(), (0..250).map(|key| format!("field{key}=1 ")).collect::<String>());
-    (0..200)
-        .for_each(|_| drop(ingest(&store, IngestOptions::default(), &keys, usize::MAX).unwrap()));
-    let within = |memory_bytes| {
-        search(&store, request("count()"), Resources { memory_bytes, ..AMPLE }).map(drop)
-    };
-    assert!(matches!((within(1 << 19), within(16 << 20)), (Err(Error::TooWide), Ok(()))));
-}
-
 fn random_query(rng: &mut Rng, lines: &[String]) -> String {
     let line = &lines[rng.usize(..lines.len())];
     let start = rng.usize(..line.len() - 20);

@@ -7,6 +7,7 @@ mod crew;
 mod guard;
 mod ingest;
 mod language;
+mod legs;
 mod maintain;
 mod scale;
 mod search;

@@ -95,14 +95,15 @@ fn pages_of_rare_events_are_the_same_when_previewed_and_sifted() {
     let store = repository();
     for (order, limit) in [(Order::Newest, 200), (Order::Newest, 2), (Order::Oldest, 1)] {
         let request =
-            SearchRequest { order, limit: Some(limit), ..request("/n=[12].4[9] user=u[124]/") };
+            SearchRequest { order, limit: Some(limit), ..request("/[m-n]=[12][05]4[89]\\s/i") };
         let (expected, _) = pages((&store).into(), request.clone());
         assert!(expected[0] != serde_json::json!([]));
         for parts in [0, 2, u32::MAX] {
             let (crew, watcher) = (Others(&store, parts.into()), Eager::default());
             let scope = Scope::from(&store).with_crew(&crew).with_watcher(&watcher);
             let (pages, shared_parts) = pages(scope, request.clone());
-            assert_eq!((&pages, shared_parts > 0), (&expected, parts > 0), "{limit} {parts}");
+            assert_eq!(pages, expected, "{limit} {parts}");
+            assert_eq!(shared_parts > 0, parts > 0, "{limit} {parts}");
             assert!(limit < 200 || watcher.previews.borrow().len() > 1);
         }
     }

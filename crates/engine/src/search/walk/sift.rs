@@ -9,6 +9,7 @@ use super::Walk;
 use crate::Result;
 use crate::search::backlog::{Backlog, rows_of};
 use crate::search::crew::decode;
+use crate::search::legs::Legs;
 use crate::search::position::Order;
 use crate::search::prune::Candidate;
 use crate::search::scan::Scanner;
@@ -85,7 +86,7 @@ impl Walk {
         candidates: Vec<Candidate>,
     ) -> Result<Vec<(u64, usize)>> {
         // Under a limit, one block's matches could crowd out another's.
-        let mut walk = Walk::new(candidates, Order::Oldest, None, u64::MAX);
+        let mut walk = Walk::new(candidates, Legs::default(), Order::Oldest, None, u64::MAX);
         let (mut projectors, mut found) = (scanner.projectors(), Vec::new());
         while walk.frontier().is_some() {
             walk.filter_more(scanner, &mut projectors).await?;
