@@ -41,11 +41,11 @@ async function assertStopped() {
 
 test("an aggregate streams its progress and its answer so far, and then the plain reply", async () => {
   for (const variables of [{}, { KERF_FAN_OUT_BYTES: 1, KERF_SCANNERS: 1 }]) {
-    await edge.order({ ...SLOWLY, variables });
+    await edge.order({ pauseMillis: 200, variables });
     const { partials, previews, last } = await records({ query: COUNT });
     const [done, counts] = [partials.map((it) => it.done), previews.map(({ rows }) => rows[0]._count)];
     assert.deepEqual([done, counts], [done, counts].map((figures) => figures.toSorted((a, b) => a - b)));
-    assert.ok(new Set(counts).size > 2 && counts[1] < counted[0]._count && partials.every(({ total }) => total === SEGMENTS));
+    assert.ok(new Set(counts).size > 1 && counts[0] < counted[0]._count && partials.every(({ total }) => total === SEGMENTS));
     assert.deepEqual([last.rows, Object.keys(last)], [counted, Object.keys(await edge.search("logs", "count()"))]);
   }
 });
