@@ -163,7 +163,7 @@ impl<S: Store> Absorption<'_, '_, S> {
 
     async fn wave(&self) -> Result<()> {
         let Self { scanner, trip, .. } = *self;
-        let most_settled = scanner.watch.watcher.map_or(u64::MAX, |_| WATCHED_SUMMARIES);
+        let most_settled = scanner.watch.watcher().map_or(u64::MAX, |_| WATCHED_SUMMARIES);
         let mut settled = 0;
         let next_to_read = || {
             let tally = &mut self.tallies.borrow_mut()[0];
@@ -181,7 +181,9 @@ impl<S: Store> Absorption<'_, '_, S> {
             Ok(None)
         };
         let mut wave = scanner.load(next_to_read, trip).await?;
-        scanner.watch.pause(settled * SUMMARY_WORK).await?;
+        if let Some(watcher) = scanner.watch.watcher() {
+            watcher.pause(settled * SUMMARY_WORK).await?;
+        }
         self.take_stock()?;
         let mut again = Vec::new();
         while !wave.is_empty() {

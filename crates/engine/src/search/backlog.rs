@@ -61,10 +61,11 @@ impl<'c> Backlog<'c> {
             }
             hands -= 1;
             let mut left = self.left.borrow_mut();
-            left.extend(&part);
-            if hands == 0 {
+            if hands > 0 {
+                left.extend(part);
+            } else {
                 // Scanned here, and first, they succeed or fail with an error that says why.
-                left.rotate_right(part.len());
+                part.into_iter().for_each(|candidate| left.push_front(candidate));
             }
         }
     }
@@ -74,11 +75,12 @@ impl<'c> Backlog<'c> {
         let mut left = self.left.borrow_mut();
         let member = left.back()?.segment.member;
         let most = left.len().div_ceil(2 * hands + 1).min(PART_BLOCKS);
-        let fits = |it: &&&Candidate| it.segment.member == member && it.segment.queued.is_none();
-        let blocks = left.iter().rev().take(most).take_while(fits).count();
-        self.away.update(|away| away + blocks);
-        let kept = left.len() - blocks;
-        (blocks > 0).then(|| left.drain(kept..).collect())
+        let fits = |it: &&Candidate| it.segment.member == member && it.segment.queued.is_none();
+        let part: Vec<_> = left.iter().rev().take(most).copied().take_while(fits).collect();
+        let kept = left.len() - part.len();
+        left.truncate(kept);
+        self.away.update(|away| away + part.len());
+        (!part.is_empty()).then_some(part)
     }
 }
 

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use kerf_catalog::{Entry, Store};
 use kerf_query::{Context, Environment, Need, Plan, Prepared, Source};
 use serde::de::DeserializeOwned;
@@ -21,7 +21,7 @@ use super::scan::{Member, Scanner};
 use super::visibility::Visibility;
 use super::walk::Walk;
 use super::watch::Watch;
-use super::{Resources, Stats, Watcher};
+use super::{HAS_SCALE, Resources, Stats, Watcher};
 use crate::view::Listed;
 use crate::{Error, READS_IN_FLIGHT, Result};
 
@@ -148,7 +148,8 @@ pub async fn scan_part<S: Store>(
         stream::iter(part.segments).map(wanted).buffered(READS_IN_FLIGHT).try_concat().await?;
     let state = match scanner.plan.source() {
         Source::Aggregate => absorb(&scanner, &candidates, None).await?.partial.into_bytes(),
-        _ => encode(&Walk::fruitful(&scanner, candidates).await?),
+        _ if HAS_SCALE => encode(&Walk::fruitful(&scanner, candidates).boxed_local().await?),
+        _ => return Err(not_a_part()),
     };
     let cost = scanner.reader.stats().clone();
     Ok(encode(&(cost, &state[..])))

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::position::Cursor;
 use super::watch::PREVIEW_ROWS;
-use super::{Order, Page, Preview, Search, SearchRequest, Stats};
+use super::{HAS_SCALE, Order, Page, Preview, Search, SearchRequest, Stats};
 use crate::{Error, Result};
 
 /// A reply of events takes no further page once it is this long.
@@ -154,7 +154,7 @@ impl<S: Store> Search<'_, S> {
         let request = &self.task.request;
         let marker = request.wants_marks.then(|| Marker::new(&request.query, &request.params));
         let (mut reply, mut marks, mut separator) = (Reply { out, bytes: 0 }, Vec::new(), "\n");
-        let (watcher, mut early) = (self.task.scope.watcher, Vec::new());
+        let (watcher, mut early) = (self.task.scope.watcher.filter(|_| HAS_SCALE), Vec::new());
         reply.text("{\"rows\":[");
         while reply.bytes < REPLY_BYTES
             && let Some(page) = self.next_page().await?

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use futures::FutureExt;
 use kerf_catalog::{Entry, Store};
 use kerf_segment::EventId;
 
-use super::Stats;
 use super::position::{Order, Place};
 use super::prune::{self, Candidate};
 use super::scan::Scanner;
+use super::{HAS_SCALE, Stats};
 use crate::view::Listed;
 use crate::{Error, Result};
 
@@ -50,9 +51,18 @@ impl Legs {
         order: Order,
     ) -> Result<(Vec<Candidate>, Self)> {
         match prune::candidates(scanner, segments).await {
-            Err(Error::TooWide) if !scanner.is_on_credit() => {}
-            whole => return Ok((whole?, Self::default())),
+            Err(Error::TooWide) if HAS_SCALE && !scanner.is_on_credit() => {
+                Self::split(scanner, segments, order).boxed_local().await
+            }
+            whole => Ok((whole?, Self::default())),
         }
+    }
+
+    async fn split<S: Store>(
+        scanner: &Scanner<'_, S>,
+        segments: &[Vec<Listed>],
+        order: Order,
+    ) -> Result<(Vec<Candidate>, Self)> {
         let mut legs = Self { leg_bytes: scanner.resources.memory_bytes / 2, ..Self::default() };
         for (member, own) in segments.iter().enumerate() {
             legs.segments
@@ -64,15 +74,19 @@ impl Legs {
     }
 
     /// The first place that a later leg could have.
+    #[inline]
     pub fn frontier(&self) -> Option<Place> {
-        self.segments.get(self.passed).map(|(place, ..)| *place)
+        self.segments.get(self.passed).filter(|_| HAS_SCALE).map(|(place, ..)| *place)
     }
 
     /// Starts again, on the segments that `is_wanted` picks by their member and entry. `false` if there was only one leg.
     pub fn repeat(&mut self, is_wanted: impl Fn(usize, &Entry) -> bool) -> bool {
-        (self.passed, self.is_repeat) = (0, !self.segments.is_empty());
+        if !HAS_SCALE || self.segments.is_empty() {
+            return false;
+        }
+        (self.passed, self.is_repeat) = (0, true);
         self.segments.retain(|(_, member, listed)| is_wanted(*member, &listed.entry));
-        self.is_repeat
+        true
     }
 
     /// The candidates of the next leg. Those of earlier legs must have been dropped, but for `kept`.
@@ -81,9 +95,21 @@ impl Legs {
         scanner: &Scanner<'_, S>,
         kept: Vec<&Candidate>,
     ) -> Result<Option<Vec<Candidate>>> {
+        if !HAS_SCALE || self.frontier().is_none() {
+            return Ok(None);
+        }
+        self.read_next(scanner, kept).boxed_local().await.map(Some)
+    }
+
+    async fn read_next<S: Store>(
+        &mut self,
+        scanner: &Scanner<'_, S>,
+        kept: Vec<&Candidate>,
+    ) -> Result<Vec<Candidate>> {
         let kept = kept.iter().map(|it| (&it.segment.key, footer_bytes(&it.segment.entry)));
         let kept_bytes = kept.collect::<BTreeMap<_, _>>().values().sum();
-        while let later @ [_, ..] = &self.segments[self.passed..] {
+        loop {
+            let later = &self.segments[self.passed..];
             let mut bytes = 0;
             let fits = |(.., listed): &&(_, _, Listed)| {
                 bytes += footer_bytes(&listed.entry);
@@ -104,11 +130,10 @@ impl Legs {
                 Err(Error::TooWide) if leg.len() > 1 => self.leg_bytes /= 2,
                 candidates => {
                     self.passed += leg.len();
-                    return candidates.map(Some);
+                    return candidates;
                 }
             }
         }
-        Ok(None)
     }
 }
 

@@ -59,6 +59,9 @@ use self::walk::Walk;
 pub use self::watch::{Preview, Watcher};
 use crate::{Error, Result};
 
+/// Whether this build has watchers and legs. A future that is made only if so is boxed as a `dyn`, which lets the linker drop it.
+const HAS_SCALE: bool = cfg!(feature = "scale");
+
 /// Part of an answer.
 #[derive(Debug)]
 pub enum Page {

@@ -94,6 +94,7 @@ impl<'a, S> Scope<'a, S> {
     }
 
     /// The same, with a host that weighs and interrupts the scan.
+    #[cfg(feature = "scale")]
     pub fn with_watcher(self, watcher: &'a dyn Watcher) -> Self {
         Self { watcher: Some(watcher), ..self }
     }

@@ -4,15 +4,16 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use kerf_catalog::Store;
 use kerf_query::{Plan, Row, RunError, Source};
 use kerf_segment::Block;
 use serde::Serialize;
 
-use super::Stats;
 use super::prune::Candidate;
 use super::scan::{Job, Scanner};
+use super::{HAS_SCALE, Stats};
 use crate::Result;
 
 /// A column that is stored in next to nothing still takes time for each row.
@@ -53,7 +54,7 @@ pub struct Preview<'a> {
 /// A scan's way to its watcher, if it has one.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Watch<'a> {
-    pub watcher: Option<&'a dyn Watcher>,
+    watcher: Option<&'a dyn Watcher>,
     /// Not if the scan is a subquery's.
     has_previews: bool,
     rebuilds_all: bool,
@@ -65,33 +66,36 @@ impl<'a> Watch<'a> {
             Source::Aggregate => plan.aggregate_needs(),
             _ => plan.passing_needs(),
         };
-        let rebuilds_all =
-            watcher.is_some() && (plan.filter_needs().everything || later_needs().everything);
+        let rebuilds_all = HAS_SCALE
+            && watcher.is_some()
+            && (plan.filter_needs().everything || later_needs().everything);
         Self { watcher, has_previews, rebuilds_all }
     }
 
+    #[inline]
+    pub fn watcher(self) -> Option<&'a dyn Watcher> {
+        self.watcher.filter(|_| HAS_SCALE)
+    }
+
     /// The watcher, if it is waiting for a preview of this scan.
+    #[inline]
     pub fn audience(self) -> Option<&'a dyn Watcher> {
-        self.watcher.filter(|watcher| self.has_previews && watcher.wants_preview())
+        self.watcher().filter(|watcher| self.has_previews && watcher.wants_preview())
     }
 
     /// The parts of a wave between which the watcher may interrupt.
     pub fn slices(self, wave: Vec<Job>) -> Vec<Vec<Job>> {
-        match self.watcher {
+        match self.watcher() {
             Some(_) => wave.into_iter().map(|job| vec![job]).collect(),
             None => vec![wave],
         }
     }
 
     pub async fn pause_before(self, jobs: &[Job]) -> Result<()> {
+        let Some(watcher) = self.watcher() else { return Ok(()) };
         let rebuilt = jobs.iter().filter(|_| self.rebuilds_all);
         let rebuilt_bytes: u64 = rebuilt.map(|job| job.candidate.bounds.raw_bytes).sum();
-        self.pause(work_of(jobs) + rebuilt_bytes / REBUILT_BYTES_A_BYTE).await
-    }
-
-    pub async fn pause(self, work: u64) -> Result<()> {
-        let Some(watcher) = self.watcher else { return Ok(()) };
-        watcher.pause(work).await
+        watcher.pause(work_of(jobs) + rebuilt_bytes / REBUILT_BYTES_A_BYTE).await
     }
 }
 
@@ -113,7 +117,7 @@ impl<S: Store> Scanner<'_, S> {
         blocks: impl ExactSizeIterator<Item = &'c Candidate>,
         mut job_of: impl FnMut(&Candidate) -> Result<Option<Job>>,
     ) -> Result<()> {
-        let Some(watcher) = self.watch.watcher else { return Ok(()) };
+        let Some(watcher) = self.watch.watcher() else { return Ok(()) };
         let (stats, count) = (self.reader.stats().clone(), blocks.len());
         // From the middle of each stretch, since the ends of a time range cut the first and the last block.
         let step = count.div_ceil(SAMPLE_BLOCKS).max(1);
@@ -128,6 +132,18 @@ impl<S: Store> Scanner<'_, S> {
 
     /// [`run`](Self::run), with the watcher's pauses.
     pub async fn run_watched<T: Send, R: Send>(
+        &self,
+        wave: Vec<Job>,
+        states: &mut [T],
+        work: impl Fn(&mut T, &Job, &Block) -> Result<R, RunError> + Sync,
+    ) -> Result<(Vec<R>, Vec<Job>)> {
+        if !HAS_SCALE || self.watch.watcher().is_none() {
+            return self.run(wave, states, &work);
+        }
+        self.run_in_slices(wave, states, work).boxed_local().await
+    }
+
+    async fn run_in_slices<T: Send, R: Send>(
         &self,
         wave: Vec<Job>,
         states: &mut [T],

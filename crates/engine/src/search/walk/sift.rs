@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use futures::FutureExt;
 use kerf_catalog::Store;
 use kerf_segment::Needs;
 
 use super::Walk;
 use crate::Result;
+use crate::search::HAS_SCALE;
 use crate::search::backlog::{Backlog, rows_of};
 use crate::search::crew::decode;
 use crate::search::legs::Legs;
@@ -51,17 +53,27 @@ impl Walk {
         scanner: &Scanner<'_, S>,
         needs: &Needs,
     ) -> Result<()> {
-        let Sifting { blocks, fruitful, unsifted, hands } = self.sifting;
+        let Sifting { blocks, fruitful, unsifted, .. } = self.sifting;
         let passed = blocks - self.unread.len();
         let is_due = self.unread.len() <= unsifted && passed >= RARITY * fruitful && passed > 0;
-        if !is_due || scanner.watch.watcher.is_none() {
+        if !HAS_SCALE || !is_due || scanner.watch.watcher().is_none() {
             return Ok(());
         }
-        let start = self.unread.len().saturating_sub((passed * REACH).min(ROUND_BLOCKS));
+        self.sift_round(scanner, needs, (passed * REACH).min(ROUND_BLOCKS)).boxed_local().await
+    }
+
+    async fn sift_round<S: Store>(
+        &mut self,
+        scanner: &Scanner<'_, S>,
+        needs: &Needs,
+        blocks: usize,
+    ) -> Result<()> {
+        let start = self.unread.len().saturating_sub(blocks);
         let round = &self.unread[start..];
         scanner.foresee(round.iter(), |candidate| scanner.job(candidate.clone(), needs))?;
         let offered = scanner.sharing.as_ref().map_or(0, |it| it.crew.hands(0, rows_of(round)));
-        if offered.min(hands) == 0 {
+        let hands = offered.min(self.sifting.hands);
+        if hands == 0 {
             return Ok(());
         }
 
@@ -74,7 +86,7 @@ impl Walk {
             Ok(true)
         };
         let trip = self.trip.unwrap_or_else(|| scanner.reader.next_trip());
-        self.sifting.hands = backlog.hand_out(scanner, offered.min(hands), trip, take).await?;
+        self.sifting.hands = backlog.hand_out(scanner, hands, trip, take).await?;
         self.sifting.unsifted = start;
         self.unread.retain(|candidate| !barren.contains(&candidate.name()));
         Ok(())
