@@ -6,11 +6,13 @@
 //!
 //! Each arrow is one dependent round trip. A [`task`] takes the first two reads and [`prune`] the next
 //! two; [`scan`] reads columns for an [`aggregate`] or for a [`walk`] over events, and [`rebuild`] takes
-//! the last. [`explain`] stops after the footers, and so may the cost [`guard`]. A long aggregate may be shared with a [`crew`].
+//! the last. [`explain`] stops after the footers, and so may the cost [`guard`]. A long scan may be shared with a [`crew`],
+//! and its host may [`watch`] it. A wide one goes in [`legs`].
 
 mod absent;
 mod absorb;
 mod aggregate;
+mod backlog;
 mod crew;
 mod estimate;
 mod explain;
@@ -18,6 +20,7 @@ mod fields;
 mod filters;
 mod guard;
 mod json;
+mod legs;
 mod position;
 mod prepare;
 mod prune;
@@ -30,6 +33,7 @@ mod stats;
 mod task;
 mod visibility;
 mod walk;
+mod watch;
 
 use std::sync::Arc;
 
@@ -42,6 +46,7 @@ pub use self::explain::{Estimate, Explanation, PlannedStep, explain};
 pub use self::fields::{FieldInfo, FieldList, TopValue, fields};
 pub use self::guard::Refusal;
 pub use self::json::{Paging, REPLY_BYTES, SearchBody, WasmStats};
+use self::legs::Legs;
 use self::position::Cursor;
 pub use self::position::Order;
 use self::rebuild::{Projected, Raw};
@@ -51,7 +56,11 @@ pub use self::scope::{Finder, MAX_REPOSITORIES, Opened, Scope, find, is_pattern}
 pub use self::stats::Stats;
 use self::task::Task;
 use self::walk::Walk;
+pub use self::watch::{Preview, Watcher};
 use crate::{Error, Result};
+
+/// Whether this build has watchers and legs. A future that is made only if so is boxed as a `dyn`, which lets the linker drop it.
+const HAS_SCALE: bool = cfg!(feature = "scale");
 
 /// Part of an answer.
 #[derive(Debug)]
@@ -94,6 +103,7 @@ impl<'a, S: Store> Search<'a, S> {
     ) -> Result<Self> {
         let mut task = Task::new(scope.into(), request, resources, progress)?;
         let plan = Box::pin(task.prepare(true)).await?;
+        task.has_previews = matches!(plan.source(), Source::Aggregate | Source::Events);
         let mut search =
             Self { warnings: plan.warnings().to_vec(), task, plan, answer: Answer::Table(None) };
         if search.plan.source() == Source::Events {
@@ -115,13 +125,14 @@ impl<'a, S: Store> Search<'a, S> {
         let (order, last) = (self.task.request.order, self.task.last);
         let work = async |scanner: &Scanner<'a, S>, segments: Vec<_>| {
             let trip = scanner.reader.next_trip();
-            let candidates = prune::candidates(scanner, &segments).await?;
+            let (candidates, legs) =
+                Legs::open(scanner, &segments, order, limit < u64::MAX).await?;
             let warnings = if last.is_none() {
                 absent::warnings(scanner, &segments, &candidates, trip).await?
             } else {
                 Vec::new()
             };
-            Ok((Walk::new(candidates, order, last, limit), warnings))
+            Ok((Walk::new(candidates, legs, order, last, limit), warnings))
         };
         let (scanner, (mut walk, warnings)) = self.task.attempt(&self.plan, work).await?;
         walk.page_events = page_events;

@@ -56,6 +56,15 @@ pub(super) async fn candidates<S: Store>(
     scanner: &Scanner<'_, S>,
     segments: &[Vec<Listed>],
 ) -> Result<Vec<Candidate>> {
+    Ok(few_candidates(scanner, segments, usize::MAX).await?.unwrap_or_default())
+}
+
+/// The same, unless a member's are in more than `most_segments`. Those footers are then not read.
+pub(super) async fn few_candidates<S: Store>(
+    scanner: &Scanner<'_, S>,
+    segments: &[Vec<Listed>],
+    most_segments: usize,
+) -> Result<Option<Vec<Candidate>>> {
     let (trip, at_once) = (scanner.reader.next_trip(), segments.len().clamp(1, READS_IN_FLIGHT));
     let memory_bytes = scanner.resources.memory_bytes / at_once as u64;
     {
@@ -64,14 +73,20 @@ pub(super) async fn candidates<S: Store>(
         (stats.blocks_pruned_by_time, stats.blocks_pruned_by_bloom) = (stats.blocks - listed, 0);
     }
     let members = stream::iter(segments.iter().enumerate());
-    let pruned = members.map(|(member, own)| of_member(scanner, member, own, memory_bytes, trip));
-    let candidates: Vec<Candidate> = pruned.buffered(at_once).try_concat().await?;
+    let pruned = members
+        .map(|(member, own)| of_member(scanner, member, own, most_segments, memory_bytes, trip));
+    let mut candidates = Vec::new();
+    let mut pruned = pruned.buffered(at_once);
+    while let Some(own) = pruned.try_next().await? {
+        let Some(mut own) = own else { return Ok(None) };
+        candidates.append(&mut own);
+    }
 
     let mut stats = scanner.reader.stats();
     let kept_segments = candidates.chunk_by(|a, b| Arc::ptr_eq(&a.segment, &b.segment)).count();
     stats.segments_pruned = stats.segments - kept_segments as u64;
     stats.blocks_pruned = stats.blocks - candidates.len() as u64;
-    Ok(candidates)
+    Ok(Some(candidates))
 }
 
 fn block_count(listed: &Listed) -> u64 {
@@ -82,9 +97,10 @@ async fn of_member<S: Store>(
     scanner: &Scanner<'_, S>,
     member: usize,
     segments: &[Listed],
+    most_segments: usize,
     memory_bytes: u64,
     trip: u32,
-) -> Result<Vec<Candidate>> {
+) -> Result<Option<Vec<Candidate>>> {
     let probe = scanner.members[member].plan.probe();
     let segments: Vec<&Listed> =
         segments.iter().filter(|it| it.entry.meta.tags.may_match(&probe)).collect();
@@ -101,6 +117,9 @@ async fn of_member<S: Store>(
         && stored().map(|entry| footer_bytes(&entry.meta)).sum::<u64>()
             <= stored().map(Entry::stored_bytes).sum::<u64>() / EARLY_FOOTER_SHARE;
     let are_footers_early = are_footers_cheap || Sieve::new(&probe).always_passes();
+    if are_footers_early && stored().count() > most_segments {
+        return Ok(None);
+    }
 
     let blocks = async |segments: Vec<&Listed>, trip| -> Result<Vec<Vec<Candidate>>> {
         let reads = stream::iter(segments).map(|listed| blocks_of(scanner, member, listed, trip));
@@ -115,6 +134,9 @@ async fn of_member<S: Store>(
             .zip(&passing)
             .filter(|(_, blocks)| blocks.any())
             .map(|(listed, _)| *listed);
+        if left.clone().filter(|listed| listed.queued.is_none()).count() > most_segments {
+            return Ok(None);
+        }
         by_segment = blocks(left.collect(), trip + 1).await?;
         passing.retain(Mask::any);
     }
@@ -128,7 +150,7 @@ async fn of_member<S: Store>(
     stats.blocks_pruned_by_time += out_of_time;
     stats.blocks_pruned_by_bloom +=
         segments.into_iter().map(block_count).sum::<u64>() - out_of_time - candidates.len() as u64;
-    Ok(candidates)
+    Ok(Some(candidates))
 }
 
 /// Reads a segment's footer, and gives its blocks that could have a visible event.

@@ -8,11 +8,13 @@ use kerf_catalog::{Store, Totals};
 use kerf_query::{Context, Plan};
 
 use super::crew::{Recipe, Sharing};
+use super::legs::footer_bytes;
 use super::position::{Cursor, Place, Snapshot, member_id};
 use super::reader::Reader;
 use super::scan::{Member, Scanner};
 use super::scope::Scope;
 use super::visibility::Visibility;
+use super::watch::Watch;
 use super::{Resources, SearchRequest, Stats};
 use crate::digest::tail::TailRequest;
 use crate::view::{Cost, Listed, Misses, View};
@@ -33,6 +35,8 @@ pub(super) struct Task<'a, S> {
     /// `None` until the repositories have been seen, unless the request names one.
     pub snapshot: Option<Snapshot>,
     pub stats: Rc<RefCell<Stats>>,
+    /// Whether the plan in hand is the search's own, and one whose answer grows as it scans.
+    pub has_previews: bool,
     misses: Misses,
 }
 
@@ -54,6 +58,7 @@ impl<'a, S: Store> Task<'a, S> {
         let resources = Resources { threads: resources.threads.max(1), ..resources };
         let (stats, misses) = Default::default();
         Ok(Self {
+            has_previews: false,
             scope,
             request,
             resources,
@@ -171,10 +176,8 @@ impl<'a, S: Store> Task<'a, S> {
             segments.push(seen.segments);
         }
         let whole_bytes = self.resources.memory_bytes;
-        let footers =
-            segments.iter().flatten().map(|listed: &Listed| listed.entry.meta.footer_range());
-        let held_bytes = cost.bytes
-            + footers.map(|range| range.end.saturating_sub(range.start) * 2).sum::<u64>();
+        let footers = segments.iter().flatten().map(|listed: &Listed| footer_bytes(&listed.entry));
+        let held_bytes = cost.bytes + footers.sum::<u64>();
         let resources = Resources {
             memory_bytes: whole_bytes.saturating_sub(held_bytes).max(whole_bytes / 2),
             ..self.resources
@@ -189,6 +192,7 @@ impl<'a, S: Store> Task<'a, S> {
             max_groups,
             self.progress,
         );
+        scanner.watch = Watch::new(scope.watcher, plan, self.has_previews);
         let shared = scope.crew.zip(self.recipe.clone());
         scanner.sharing = shared.map(|(crew, recipe)| Sharing::new(crew, recipe, names));
         Ok((scanner, segments))
@@ -203,7 +207,7 @@ impl<'a, S: Store> Task<'a, S> {
             start.or(metas().map(|meta| meta.min_time).min()).or(last_asked).unwrap_or(0);
         let last_seen = metas().map(|meta| meta.max_time).max().max(runs_to_now.then_some(now));
         // A wave of reads, and the block that is being scanned, take the rest.
-        let memory_bytes = resources.memory_bytes / 3 * 2;
+        let memory_bytes = (resources.memory_bytes + self.scope.credit_bytes) / 3 * 2;
         Context {
             first_time,
             last_time: last_asked.or(last_seen).unwrap_or(first_time),

@@ -5,6 +5,8 @@
 //! that is still to be filtered; a page is the first settled matches of all the runs. Only then are
 //! events rebuilt, so a search for the newest few reads little and stops early.
 
+mod sift;
+
 use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, VecDeque};
@@ -14,6 +16,8 @@ use kerf_catalog::Store;
 use kerf_query::Projector;
 use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces};
 
+use self::sift::Sifting;
+use super::legs::Legs;
 use super::position::{Order, Place};
 use super::prune::Candidate;
 use super::rebuild::{Form, Picks, rebuild};
@@ -44,6 +48,7 @@ struct Run {
 
 pub(super) struct Walk {
     order: Order,
+    legs: Legs,
     /// Blocks still to read. The next is last.
     unread: Vec<Candidate>,
     unfiltered: VecDeque<Job>,
@@ -57,22 +62,24 @@ pub(super) struct Walk {
     /// The round trip of the next wave of blocks, once there has been one.
     trip: Option<u32>,
     rebuild_trip: Option<u32>,
+    sifting: Sifting,
 }
 
 impl Walk {
     /// A walk over at most `limit` of the events that come after `last`.
     pub fn new(
-        mut candidates: Vec<Candidate>,
+        candidates: Vec<Candidate>,
+        legs: Legs,
         order: Order,
         last: Option<Place>,
         limit: u64,
     ) -> Self {
-        candidates.retain(|candidate| Some(order.places(candidate).1) > last);
-        candidates.sort_by_key(|candidate| Reverse(order.places(candidate).0));
-        let (unfiltered, runs, trip, rebuild_trip) = Default::default();
-        Self {
+        let (unread, unfiltered, runs, trip, rebuild_trip) = Default::default();
+        let mut walk = Self {
             order,
-            unread: candidates,
+            legs,
+            sifting: Sifting::new(0),
+            unread,
             unfiltered,
             runs,
             last,
@@ -80,7 +87,15 @@ impl Walk {
             page_events: u64::MAX,
             trip,
             rebuild_trip,
-        }
+        };
+        walk.begin_leg(candidates);
+        walk
+    }
+
+    fn begin_leg(&mut self, mut candidates: Vec<Candidate>) {
+        candidates.retain(|candidate| Some(self.order.places(candidate).1) > self.last);
+        candidates.sort_by_key(|candidate| Reverse(self.order.places(candidate).0));
+        (self.sifting, self.unread) = (Sifting::new(candidates.len()), candidates);
     }
 
     /// The last event given, and how many more may be: all that a new walk needs to go on from here.
@@ -88,9 +103,9 @@ impl Walk {
         (self.last, self.allowance)
     }
 
-    /// The last event given, if any comes after it.
+    /// The last event given, if any could come after it.
     pub fn resumes_after(&self) -> Option<Place> {
-        self.last.filter(|_| !self.runs.is_empty())
+        self.last.filter(|_| !self.runs.is_empty() || self.frontier().is_some())
     }
 
     pub async fn next_page<F: Form, S: Store>(
@@ -106,13 +121,27 @@ impl Walk {
             (usual_rows.max(walk.runs.len() * (F::PAGE_ROWS / PAGE_RUNS)) as u64)
                 .min(walk.allowance.min(walk.page_events)) as usize
         };
+        // A page is cut short for a preview, or to let go of a leg's footers.
+        let mut most_rows = usize::MAX;
         // One more than the page, to know whether this is the last.
-        while self.frontier().is_some_and(|frontier| self.matches_before(frontier) <= rows(self)) {
+        while let Some(settled) = self.frontier().map(|frontier| self.matches_before(frontier))
+            && settled <= rows(self)
+        {
+            let ends_leg = self.unread.is_empty() && self.unfiltered.is_empty();
+            if (1..rows(self)).contains(&settled)
+                && (ends_leg || scanner.watch.audience().is_some())
+            {
+                most_rows = settled;
+                break;
+            }
             self.filter_more(scanner, projectors).await?;
         }
         let ample_bytes =
             PAGE_BYTES * scanner.resources.threads.max(self.runs.len() / PAGE_RUNS) as u64;
-        let picks = self.take::<F>(rows(self), ample_bytes.min(scanner.resources.memory_bytes / 3));
+        let picks = self.take::<F>(
+            rows(self).min(most_rows),
+            ample_bytes.min(scanner.resources.memory_bytes / 3),
+        );
         if picks.order.is_empty() {
             return Ok(None);
         }
@@ -126,7 +155,7 @@ impl Walk {
     /// The first place that a block still to be filtered could have.
     fn frontier(&self) -> Option<Place> {
         let next = self.unfiltered.front().map(|job| &job.candidate).or(self.unread.last());
-        next.map(|candidate| self.order.places(candidate).0)
+        next.map(|it| self.order.places(it).0).into_iter().chain(self.legs.frontier()).min()
     }
 
     fn matches_before(&self, frontier: Place) -> usize {
@@ -139,6 +168,11 @@ impl Walk {
     }
 
     async fn read_more<S: Store>(&mut self, scanner: &Scanner<'_, S>) -> Result<()> {
+        if self.unread.is_empty() {
+            let kept = self.runs.iter().map(|run| &run.candidate).collect();
+            let candidates = self.legs.next(scanner, kept).await?;
+            self.begin_leg(candidates.unwrap_or_default());
+        }
         let trip = self.trip.unwrap_or_else(|| scanner.reader.next_trip());
         let is_few = self.unread.len() <= FIRST_WAVE_BLOCKS * 2;
         if is_few && scanner.may_need_more() && trip + 2 > MAX_TRIPS {
@@ -147,13 +181,19 @@ impl Walk {
         }
         // The rest, perhaps the rest again, and the page must still fit.
         let trips_after = 2 + u32::from(scanner.may_need_more());
-        let is_trial = self.trip.is_none() && trip + trips_after <= MAX_TRIPS && !is_few;
+        let mut is_first = self.trip.is_none();
+        let is_trial = is_first && trip + trips_after <= MAX_TRIPS && !is_few;
         self.trip = Some(trip + u32::from(is_trial));
         let mut blocks = 0..if is_trial { FIRST_WAVE_BLOCKS } else { usize::MAX };
         let needs = Needs { ids: true, ..scanner.plan.passing_needs() };
+        self.sift(scanner, &needs).await?;
         let next = || {
             while let Some(candidate) = self.unread.pop_if(|_| !blocks.is_empty()) {
-                if let Some(job) = scanner.job(candidate, &needs)? {
+                if let Some(mut job) = scanner.job(candidate, &needs)? {
+                    // Its events will be wanted, and reading them now saves a round trip.
+                    if std::mem::take(&mut is_first) && job.all_pass && scanner.plan.is_plain() {
+                        job.extents.extend(job.info.extents(&scanner.plan.row_needs()));
+                    }
                     blocks.next();
                     return Ok(Some(job));
                 }
@@ -193,7 +233,7 @@ impl Walk {
                 },
             ))
         };
-        let (runs, unfinished) = scanner.run(wave, projectors, find)?;
+        let (runs, unfinished) = scanner.run_watched(wave, projectors, find).await?;
         if !unfinished.is_empty() {
             // The blocks in hand would likely fail one by one, so they are all read again together.
             scanner.read_whole_from_now();
@@ -207,6 +247,7 @@ impl Walk {
                 run.pieces = Pieces::default();
             }
             scanner.reader.stats().events_matched += matched;
+            self.sifting.fruitful += usize::from(matched > 0);
             self.runs.extend((!run.matches.is_empty()).then_some(run));
         }
         self.forget_beyond(kept);
