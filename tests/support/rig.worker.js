@@ -1,7 +1,5 @@
 // The built Worker, with the faults and delays that a test orders by `POST /rig`. Local objects all share this one isolate.
 
-/* global scheduler */
-
 import Kerf, { Scanner as RealScanner } from "./index.js";
 
 export { Compactor, Digest } from "./index.js";

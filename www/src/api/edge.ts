@@ -60,7 +60,7 @@ export class Edge implements Source {
 }
 
 /** One request to a Worker's API. */
-export function call(url: URL, token: string, init: RequestInit & { headers?: Record<string, string> } = {}): Promise<Response> {
+export function call(url: URL, token: string, init: Omit<RequestInit, "headers"> & { headers?: Record<string, string> } = {}): Promise<Response> {
   if (!/^[ -~]*$/.test(token.trim())) throw new KerfError("unauthorized", "The token has characters that no token has.");
   const headers = { ...init.headers, authorization: `Bearer ${token.trim()}` };
   return request(url, { ...init, headers }, "Kerf's Worker allows any origin, so check that the endpoint is one, and what stands in front of it.");
