@@ -14,7 +14,7 @@ use crate::output::Format;
 
 /// Search logs in a folder, in S3 or at the edge
 #[derive(Parser)]
-#[command(name = "kerf", version, after_help = EXAMPLES)]
+#[command(name = "kerf", version, after_help = EXAMPLES, defer = true)]
 pub enum Command {
     /// Store log files in a repository, creating it if needed
     Ingest(Ingest),

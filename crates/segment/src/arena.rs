@@ -1,7 +1,7 @@
 //! Looks at short texts many bytes at a time, with no branch on their lengths, which vary.
 
 use crate::SHORT_BYTES;
-use crate::mask::pack_flags;
+use crate::word::pack_flags;
 
 pub(crate) type Words = [u64; SHORT_BYTES / 8];
 

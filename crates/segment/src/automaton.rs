@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use crate::alphabet::Alphabet;
 use crate::escape::escapes;
-use crate::mask::Bits;
+use crate::word::Bits;
 
 /// A test of texts.
 pub trait TextTest {
@@ -147,7 +147,7 @@ impl States {
         if states.iter().fold(false, |differs, &state| differs | (state != states[0])) {
             let mut flags = [0; STATES];
             states.iter().for_each(|&state| flags[usize::from(state)] = 1);
-            set.0 = std::array::from_fn(|word| crate::mask::pack_flags(&flags.as_chunks().0[word]));
+            set.0 = std::array::from_fn(|word| crate::word::pack_flags(&flags.as_chunks().0[word]));
         }
         set
     }

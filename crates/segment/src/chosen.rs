@@ -3,7 +3,7 @@
 use wide::{u8x16, u32x8};
 
 use crate::Mask;
-use crate::mask::pack_flags;
+use crate::word::pack_flags;
 
 /// A set of codes, in the form that is quickest to test.
 pub(crate) enum Chosen {

@@ -42,6 +42,7 @@ mod stream;
 mod strings;
 mod tags;
 mod verify;
+mod word;
 mod writer;
 mod zstd;
 

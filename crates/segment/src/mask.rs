@@ -1,8 +1,7 @@
 use std::ops::Range;
 
-use wide::u8x64;
-
 use crate::chosen::Chosen;
+use crate::word::{Bits, deposit, extract, low_bits, pack_flags, write_each};
 
 /// A set of rows, one bit each. Bits past the length are always clear.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
@@ -186,14 +185,16 @@ impl Mask {
 
     /// The same, as a list.
     pub fn rows(&self) -> Vec<u32> {
-        let mut rows = Vec::with_capacity(self.count());
+        let (mut rows, mut count) = (vec![0; self.count() + 8], 0);
         for (first, &word) in (0..).step_by(64).zip(&self.words).filter(|(_, word)| **word != 0) {
             if word == u64::MAX {
-                rows.extend(first..first + 64);
+                rows[count..count + 64].iter_mut().zip(first..).for_each(|(out, row)| *out = row);
             } else {
-                rows.extend(set_bits(word).map(|bit| first + bit));
+                write_each(word, &mut rows[count..], |bit| first + bit as u32);
             }
+            count += word.count_ones() as usize;
         }
+        rows.truncate(count);
         rows
     }
 
@@ -237,20 +238,28 @@ impl Mask {
         if self.is_all() {
             return values[..self.len.min(values.len())].to_vec();
         }
-        let mut picked = Vec::with_capacity(self.count());
+        let mut picked = Vec::with_capacity(self.count() + 8);
         self.pick_into(0, values, &mut picked);
         picked
     }
 
     /// The same, for the values of the rows from `first`, a multiple of 64.
     pub(crate) fn pick_into<T: Copy>(&self, first: usize, values: &[T], picked: &mut Vec<T>) {
-        for (&word, values) in self.words[first / 64..].iter().zip(values.chunks(64)) {
+        let (Some(&any), words) = (values.first(), &self.words[first / 64..]) else { return };
+        let (whole, rest) = values.as_chunks::<64>();
+        let mut count = picked.len();
+        picked.resize(count + self.count_in(first..first + whole.len() * 64) + 8, any);
+        for (&word, values) in words.iter().zip(whole) {
             if word == u64::MAX {
-                picked.extend_from_slice(values);
-            } else if word != 0 {
-                picked.extend(set_bits(word).map(|bit| values[bit as usize]));
+                picked[count..count + 64].copy_from_slice(values);
+            } else {
+                write_each(word, &mut picked[count..], |bit| values[bit]);
             }
+            count += word.count_ones() as usize;
         }
+        picked.truncate(count);
+        let last = words.get(whole.len()).map_or(0, |word| word & low_bits(rest.len()));
+        picked.extend(Bits(last).map(|bit| rest[bit]));
     }
 
     /// For each set row of `self`, in order, that row's bit in `sub`.
@@ -262,14 +271,7 @@ impl Mask {
         let mut at = 0;
         for (&word, &sub) in self.words.iter().zip(&sub.words) {
             let ones = word.count_ones() as usize;
-            let bits = if word & sub == 0 {
-                0
-            } else if word & !sub == 0 {
-                low_bits(ones)
-            } else {
-                Bits(word & sub)
-                    .fold(0, |bits, bit| bits | 1 << (word & low_bits(bit)).count_ones())
-            };
+            let bits = extract(sub, word);
             if bits != 0 {
                 dense.words[at / 64] |= bits << (at % 64);
                 if at % 64 + ones > 64 {
@@ -288,21 +290,10 @@ impl Mask {
         }
         let mut at = 0;
         let word = |&word: &u64| {
-            let ones = word.count_ones() as usize;
-            let get = |index: usize| u128::from(dense.words.get(index).copied().unwrap_or(0));
-            let mut bits =
-                ((get(at / 64) | get(at / 64 + 1) << 64) >> (at % 64)) as u64 & low_bits(ones);
-            at += ones;
-            if bits == low_bits(ones) {
-                return word;
-            }
-            let (mut left, mut kept) = (word, 0);
-            while bits != 0 {
-                kept |= left & left.wrapping_neg() & (bits & 1).wrapping_neg();
-                left &= left - 1;
-                bits >>= 1;
-            }
-            kept
+            let get = |index: usize| dense.words.get(index).copied().unwrap_or(0);
+            let bits = get(at / 64) >> (at % 64) | get(at / 64 + 1) << 1 << (63 - at % 64);
+            at += word.count_ones() as usize;
+            deposit(bits, word)
         };
         Self { words: self.words.iter().map(word).collect(), len: self.len }
     }
@@ -343,57 +334,12 @@ impl Ranks {
     }
 }
 
-/// A bit for each of 64 bytes that is not zero.
-#[inline(always)]
-pub(crate) fn pack_flags(flags: &[u8; 64]) -> u64 {
-    !u8x64::from_array(*flags).simd_eq(u8x64::splat(0)).to_bitmask()
-}
-
-/// As [`Bits`], but with a known length, so that a vector is extended without a check for each.
-#[inline(always)]
-fn set_bits(mut word: u64) -> impl Iterator<Item = u32> {
-    (0..word.count_ones()).map(move |_| {
-        let bit = word.trailing_zeros();
-        word &= word.wrapping_sub(1);
-        bit
-    })
-}
-
-#[inline]
-pub(crate) fn low_bits(count: usize) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
-}
-
 /// Each word that `rows` touches, with the bits that it covers there.
 fn words_of(rows: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
     let words = if rows.is_empty() { 0..0 } else { rows.start / 64..rows.end.div_ceil(64) };
     words.map(move |index| {
         (index, low_bits(rows.end - index * 64) & !low_bits(rows.start.saturating_sub(index * 64)))
     })
-}
-
-/// The positions of a word's set bits.
-pub(crate) struct Bits(pub u64);
-
-impl Iterator for Bits {
-    type Item = usize;
-
-    #[inline]
-    fn next(&mut self) -> Option<usize> {
-        (self.0 != 0).then(|| {
-            let bit = self.0.trailing_zeros() as usize;
-            self.0 &= self.0 - 1;
-            bit
-        })
-    }
-}
-
-impl DoubleEndedIterator for Bits {
-    fn next_back(&mut self) -> Option<usize> {
-        let bit = self.0.checked_ilog2()?;
-        self.0 ^= 1 << bit;
-        Some(bit as usize)
-    }
 }
 
 #[cfg(test)]

@@ -149,6 +149,7 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut columns = Vec::new();
     for mut planned in layout.columns {
         let (list, Planned { name, role, escaped, rows, .. }) = (planned.take_values(), planned);
+        let mut gathered = Vec::new();
         if role == Role::Spanned {
             list.entries.iter().for_each(|value| unseen.add_value(value));
         }
@@ -157,7 +158,7 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
                 let lists: Vec<_> = rare_lists.iter().collect();
                 ("", Distinct::of(Arena(&rare_lists.bytes), &lists), &rare_rows)
             }
-            _ => (builder.name_text(name), list, &rows),
+            _ => (builder.name_text(name), list.gathered_in(&mut gathered), &rows),
         };
         let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };
         let (column, stored) = values.encode(&mut filter, compressor);

@@ -46,7 +46,7 @@ impl Times {
     }
 
     fn within(&self, within: &Mask) -> Result<Vec<i64>> {
-        let mut times = Vec::with_capacity(within.count());
+        let mut times = Vec::with_capacity(within.count() + 8);
         for (page, first) in (0..self.info.rows()).step_by(TIME_PAGE_ROWS).enumerate() {
             if within.count_in(first..first + TIME_PAGE_ROWS) > 0 {
                 within.pick_into(first, self.page(page)?, &mut times);

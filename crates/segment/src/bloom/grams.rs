@@ -6,7 +6,7 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::mask::pack_flags;
+use crate::word::{pack_flags, write_each};
 
 /// No gram holds this byte, so it can part texts. Grams that reached over the quotes around a JSON
 /// value would be half as many again, and tell nothing that those inside it do not.
@@ -94,16 +94,9 @@ fn places(out: &mut [u16; STEP + 8], test: impl Fn(usize) -> bool) -> usize {
     flags.iter_mut().enumerate().for_each(|(at, flag)| *flag = u8::from(test(at)));
     let mut count = 0;
     for (index, flags) in flags.as_chunks().0.iter().enumerate() {
-        let mut word = pack_flags(flags);
-        let end = count + word.count_ones() as usize;
-        // Eight at a time, needed or not, since their number cannot be predicted.
-        for first in (count..end).step_by(8) {
-            for place in &mut out[first..first + 8] {
-                *place = (index * 64) as u16 + word.trailing_zeros() as u16;
-                word &= word.wrapping_sub(1);
-            }
-        }
-        count = end;
+        let word = pack_flags(flags);
+        write_each(word, &mut out[count..], |bit| (index * 64 + bit) as u16);
+        count += word.count_ones() as usize;
     }
     count
 }

@@ -1,12 +1,15 @@
-//! A list of 32-bit values, as [`packed`] bits or, after the byte [`SYMBOLS`], as [`symbols`].
+//! A list of 32-bit values, as [`packed`] bits; or after the byte [`SYMBOLS`], as [`symbols`]; or after
+//! [`FLAGS`], as a bit each, low bit first.
 
 use super::packed::{self, Packed};
 use super::{Opened, Reader, symbols};
+use crate::Mask;
 use crate::compressor::Compressor;
 use crate::error::Result;
 
-/// No packed list starts with this.
+/// No packed list starts with these.
 const SYMBOLS: u8 = 64;
+const FLAGS: u8 = 65;
 
 /// About how many bits [`put`] would write.
 pub(super) fn estimate_bits(values: &[u32], compressor: Compressor) -> u64 {
@@ -19,6 +22,15 @@ pub(super) fn estimate_bits(values: &[u32], compressor: Compressor) -> u64 {
 pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
     let start = out.len();
     packed::put(values, compressor, out);
+    // The same size, but a mask as it stands.
+    if out[start] == packed::ONE_BIT {
+        out.truncate(start);
+        out.push(FLAGS);
+        let flags = Mask::from_values(values, |&value| value == 1);
+        out.extend(
+            flags.words().iter().flat_map(|word| word.to_le_bytes()).take(values.len().div_ceil(8)),
+        );
+    }
     if !compressor.is_high() {
         return;
     }
@@ -31,9 +43,17 @@ pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
 }
 
 pub(super) fn open<'a>(reader: &mut Reader<'a>, count: usize) -> Result<Opened<'a>> {
-    if reader.rest().first() != Some(&SYMBOLS) {
-        return Packed::open(reader, count).map(Opened::Packed);
+    match reader.rest().first() {
+        Some(&SYMBOLS) => {
+            reader.take(1)?;
+            symbols::read(reader, count).map(Opened::Values)
+        }
+        Some(&FLAGS) => {
+            let (whole, rest) = reader.take(1 + count.div_ceil(8))?[1..].as_chunks();
+            let last = rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+            let words = whole.iter().map(|&bytes| u64::from_le_bytes(bytes)).chain([last]);
+            Ok(Opened::Flags(Mask::from_words(words.collect(), count)))
+        }
+        _ => Packed::open(reader, count).map(Opened::Packed),
     }
-    reader.take(1)?;
-    symbols::read(reader, count).map(Opened::Values)
 }

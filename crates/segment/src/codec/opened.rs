@@ -14,6 +14,8 @@ pub(super) const FRESH: u32 = 1;
 
 pub(crate) enum Opened<'a> {
     Packed(Packed<'a>),
+    /// Ones and zeros.
+    Flags(Mask),
     /// Where each run of equal values starts, as the first value must, and the value of each.
     Runs(Mask, Box<Opened<'a>>),
     /// For each value 0 if it is the last again, [`FRESH`], or how far back within the list it stood;
@@ -26,6 +28,7 @@ impl Opened<'_> {
     pub fn into_values(self) -> Vec<u32> {
         match self {
             Self::Packed(packed) => packed.unpack(),
+            Self::Flags(ones) => ones.flags(),
             Self::Runs(starts, values) => spread(&starts, values.into_values()),
             Self::Repeats(distances, _, fresh) => copied(distances, &fresh.into_values()),
             Self::Values(values) => values,
@@ -36,6 +39,7 @@ impl Opened<'_> {
     pub fn at(self, picks: &[u32]) -> Vec<u32> {
         match self {
             Self::Packed(packed) => packed.at(picks),
+            Self::Flags(ones) => picks.iter().map(|&pick| ones.get(pick as usize).into()).collect(),
             Self::Runs(starts, values) => values.at(&last_set(&starts, picks)),
             Self::Repeats(distances, is_fresh, fresh) => match sources(&distances, picks) {
                 Some(sources) => fresh.at(&last_set(&is_fresh, &sources)),
@@ -49,6 +53,12 @@ impl Opened<'_> {
     pub fn among(self, wanted: &Mask) -> Mask {
         match self {
             Self::Packed(packed) => packed.among(wanted),
+            Self::Flags(ones) => {
+                let [if_zero, if_one] =
+                    [0, 1].map(|value| (wanted.count_in(value..value + 1) as u64).wrapping_neg());
+                let words = ones.words().iter().map(|word| word & if_one | !word & if_zero);
+                Mask::from_words(words.collect(), ones.len())
+            }
             other => wanted.gather(&other.into_values()),
         }
     }

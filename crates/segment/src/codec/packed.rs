@@ -17,6 +17,8 @@ use crate::compressor::Compressor;
 use crate::error::{Result, ensure};
 
 const FRAME: usize = BitPacker4x::BLOCK_LEN;
+/// The first byte of a list of zeros and ones that has no patches.
+pub(super) const ONE_BIT: u8 = 1;
 const PATCHED: u8 = 128;
 /// How deep patches may be patched in their turn.
 const MAX_DEPTH: u8 = 2;
@@ -176,12 +178,14 @@ impl<'a> Packed<'a> {
             }
         };
         // Most patches are ruled out by their high bits alone.
-        let mut may_change = vec![false; wanted.len() / lows + 1];
-        wanted.iter().for_each(|value| may_change[value / lows] = true);
+        let mut may_be_wanted = vec![false; wanted.len() / lows + 1];
+        wanted.iter().for_each(|value| may_be_wanted[value / lows] = true);
         for (&place, &high) in self.places.iter().zip(&self.highs) {
             let place = place as usize;
-            if may_change[0] || may_change.get((high >> self.width) as usize) == Some(&true) {
+            if may_be_wanted.get((high >> self.width) as usize) == Some(&true) {
                 found.assign(place, is_wanted(self.low(place) | high));
+            } else if may_be_wanted[0] {
+                found.assign(place, false);
             }
         }
         found

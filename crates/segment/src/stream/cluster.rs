@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::cut::{Cut, Drafts, Filler, SLOT};
 use crate::interner::quick_hash;
-use crate::mask::Bits;
+use crate::word::Bits;
 
 /// Only this many words at the start of a draft may become slots.
 const MAX_WORDS: usize = 64;

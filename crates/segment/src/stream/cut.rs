@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::clock::{Clock, fraction_len};
 use crate::Interner;
 use crate::arena::{Arena, Words, bits_where};
-use crate::mask::low_bits;
+use crate::word::low_bits;
 
 /// Marks a slot in a draft or a template. A zero byte in a text is always cut out as a variable.
 pub(crate) const SLOT: u8 = 0;

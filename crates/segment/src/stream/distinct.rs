@@ -13,6 +13,7 @@ use crate::number::gather;
 pub(crate) const BATCH_TEXTS: usize = 64;
 /// At this many entries, the share of texts that were new says how much room the rest will need.
 const SAMPLE_TEXTS: usize = 512;
+const GATHERED_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
 pub(crate) struct Distinct<'a> {
@@ -113,6 +114,21 @@ impl<'a> Distinct<'a> {
         collector.table.reserve(texts.len().min(256), |_| 0);
         collector.extend(texts);
         collector.finish()
+    }
+
+    /// The same list with its entries side by side in the empty `buffer`, if they are many and fit the processor's cache.
+    /// Where they first stood, each pass over them would wait for memory.
+    pub fn gathered_in(self, buffer: &'a mut Vec<u8>) -> Self {
+        let bytes: usize = self.entries.iter().map(|entry| entry.len()).sum();
+        if self.entries.len() < SAMPLE_TEXTS || bytes > GATHERED_BYTES {
+            return self;
+        }
+        buffer.reserve_exact(bytes + 2 * SHORT_BYTES);
+        self.entries.iter().for_each(|entry| self.arena.append(entry, buffer));
+        buffer.extend([0; SHORT_BYTES]);
+        let (mut entries, mut rest) = (self.entries, &buffer[..]);
+        entries.iter_mut().for_each(|entry| (*entry, rest) = rest.split_at(entry.len()));
+        Self { arena: Arena(buffer), entries, ..self }
     }
 
     pub fn texts(&self) -> Vec<&'a [u8]> {

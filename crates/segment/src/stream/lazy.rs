@@ -19,7 +19,7 @@ const PASSING_READS: u32 = 2;
 
 /// Whether it is quicker to find each of so many values in a packed list than to unpack it.
 pub(crate) fn is_sparse(wanted: usize, len: usize) -> bool {
-    wanted * 32 < len
+    wanted * 80 < len
 }
 
 /// A list that is kept, unpacked, once it has been wanted often.

@@ -5,7 +5,7 @@
 //! could end here.
 
 use crate::alphabet::Alphabet;
-use crate::mask::Bits;
+use crate::word::Bits;
 use crate::{Case, Needle, Strings};
 
 const MAX_LEN: usize = 64;
