@@ -84,7 +84,8 @@ pub fn compact(args: args::Compact) -> Result<()> {
     progress.hide();
 
     let size = |info: &Info| {
-        format!("{} ({})", counted(info.segments, "segment"), HumanBytes(info.stored_bytes))
+        let queue = if info.queue.events > 0 { " and a queue" } else { "" };
+        format!("{}{queue} ({})", counted(info.segments, "segment"), HumanBytes(info.stored_bytes))
     };
     let expired = (expired_events > 0)
         .then(|| format!("; retention removed {}", counted(expired_events, "event")));

@@ -116,16 +116,35 @@ impl Automaton {
         self.ends[usize::from(state)]
     }
 
-    /// Every state that a text of this alphabet, or an empty one, could lead to from `state`.
-    pub(crate) fn reachable(&self, state: State, alphabet: Alphabet) -> States {
+    /// Whether it is sure that after `next`, no text of this alphabet would have made a difference to `state`.
+    /// It gives up on more than `most_states` that such a text could lead to.
+    pub(crate) fn forgets(
+        &self,
+        state: State,
+        alphabet: Alphabet,
+        next: &[u8],
+        most_states: usize,
+    ) -> bool {
+        /// States that have not met by now seldom do.
+        const MEETING_BYTES: usize = 16;
         let (mut reached, mut done) = (States::default(), States::default());
         reached.add(state);
         while let Some(state) = reached.without(done).iter().next() {
+            if reached.count() > most_states {
+                return false;
+            }
             done.add(state);
             let by_class = &self.by_class[usize::from(state)];
             Bits(alphabet.0.into()).for_each(|class| reached.add_all(by_class[class]));
         }
-        reached
+        for byte in next.chunks(1).take(MEETING_BYTES) {
+            if reached.count() == 1 {
+                break;
+            }
+            let before = std::mem::take(&mut reached);
+            before.iter().for_each(|state| reached.add(self.run(state, byte)));
+        }
+        reached.count() == 1
     }
 }
 

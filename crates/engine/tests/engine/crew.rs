@@ -101,6 +101,10 @@ fn stats_say_what_pruned() {
         blocks_pruned_by_bloom: bloom,
         ..
     } = ask(&store, json!({"query": "user=u1", "start": "25m"}), START).stats;
-    assert!(time.abs_diff(blocks / 2) <= 1 && bloom > blocks / 4, "{time} and {bloom} of {blocks}");
+    // Where the filters rule out a whole segment, they get the credit for all its blocks.
+    assert!(
+        (blocks / 3..=blocks / 2 + 1).contains(&time) && bloom > blocks / 4,
+        "{time} and {bloom} of {blocks}"
+    );
     assert!(time + bloom <= blocks_pruned);
 }

@@ -117,13 +117,11 @@ impl Patterns {
             while let Some(literal) = literals.next() {
                 each(&mut own, |state| automaton.run(state, literal));
                 let (Some(slot), Some(&next)) = (slots.next(), literals.peek()) else { break };
+                // Finding out must not take longer than reading the slot would.
                 let is_forgotten = |alphabet: Alphabet| {
-                    let outcome = |state: State| automaton.run(state, next);
-                    States::of(&own).iter().all(|state| {
-                        let (unread, reachable) =
-                            (outcome(state), automaton.reachable(state, alphabet));
-                        reachable.iter().all(|other| other == state || outcome(other) == unread)
-                    })
+                    let states = States::of(&own);
+                    let most_states = 8 + own.len() / states.count();
+                    states.iter().all(|state| automaton.forgets(state, alphabet, next, most_states))
                 };
                 match self.slots[slot] {
                     // A field that is not part of the event's bytes.
