@@ -23,7 +23,7 @@ const SAMPLE_HASHES: usize = 4096;
 pub(crate) struct FilterBuilder {
     /// Texts whose grams are still to be found, each ended by a break.
     batch: Vec<u8>,
-    hashes: Vec<u32>,
+    hashes: Hashes,
     /// The last hash seen with each prefix. Logs repeat themselves, so this stops nearly all duplicates.
     recent: Vec<u32>,
     /// The catalog's filter, which is fed the same fields.
@@ -35,7 +35,7 @@ impl FilterBuilder {
         let mut recent = vec![0; (text_bytes / 8).next_power_of_two().clamp(256, 1 << 16)];
         // Every slot must start with a hash that belongs to another.
         recent[0] = u32::MAX;
-        Self { batch: Vec::new(), hashes: Vec::new(), recent, tags: TagsBuilder::default() }
+        Self { batch: Vec::new(), hashes: Hashes::default(), recent, tags: TagsBuilder::default() }
     }
 
     /// Adds the grams of `text`.
@@ -80,7 +80,7 @@ impl FilterBuilder {
                     std::mem::replace(&mut recent[(hash >> shift) as usize], hash) != hash,
                 );
             }
-            hashes.extend_from_slice(&fresh[..count]);
+            hashes.room().extend_from_slice(&fresh[..count]);
         });
     }
 
@@ -92,32 +92,57 @@ impl FilterBuilder {
     ) {
         self.tags.add(name, values.clone().into_iter());
         let hasher = FieldHasher::new(name);
-        self.hashes.extend(hasher.name());
-        self.hashes.extend(values.into_iter().filter_map(|value| hasher.value(value)).flatten());
+        self.hashes.room().extend(hasher.name());
+        for hashes in values.into_iter().filter_map(|value| hasher.value(value)) {
+            self.hashes.room().extend(hashes);
+        }
     }
 
     /// The pages, end to end, for a block of events that come to `raw_bytes`.
     pub fn finish(mut self, raw_bytes: usize, is_lean: bool) -> Vec<u8> {
         self.add_batch();
         // By chance, a hash passes one block in 27 with seven bits, in 45 with eight, and in 120 with ten.
-        let count = about_distinct(&self.hashes);
+        let count = self.hashes.about_distinct();
         let (least_bits, most_bits) = if is_lean { (7, 8) } else { (8, 10) };
         let [least, most] = [least_bits, most_bits].map(|bits| count * bits / 8);
         let page_bytes = (raw_bytes / AFFORDABLE_SHARE).clamp(least, most).div_ceil(PAGES).max(1);
         let mut filter = vec![0; page_bytes * PAGES];
-        for &hash in &self.hashes {
+        self.hashes.iter().for_each(|hash| {
             let page = &mut filter[page_of(hash) * page_bytes..][..page_bytes];
             probes(hash, page_bytes).into_iter().for_each(|(byte, bit)| page[byte] |= bit);
-        }
+        });
         filter
     }
 }
 
-fn about_distinct(hashes: &[u32]) -> usize {
-    let share = (hashes.len() / SAMPLE_HASHES).next_power_of_two();
-    let is_sampled = |hash: &u32| *hash as usize & (share - 1) == 0;
-    let mut sample: Vec<u32> = hashes.iter().copied().filter(is_sampled).collect();
-    sample.sort_unstable();
-    sample.dedup();
-    sample.len() * share
+/// In pieces, since one buffer would need three times its content each time it doubled.
+#[derive(Default)]
+struct Hashes {
+    full: Vec<Vec<u32>>,
+    last: Vec<u32>,
+}
+
+impl Hashes {
+    /// Where to add up to [`grams::STEP`] more.
+    #[inline]
+    fn room(&mut self) -> &mut Vec<u32> {
+        const PIECE_HASHES: usize = 1 << 16;
+        if self.last.len() + grams::STEP > PIECE_HASHES {
+            self.full.push(std::mem::replace(&mut self.last, Vec::with_capacity(PIECE_HASHES)));
+        }
+        &mut self.last
+    }
+
+    fn iter(&self) -> impl Iterator<Item = u32> {
+        self.full.iter().flatten().chain(&self.last).copied()
+    }
+
+    fn about_distinct(&self) -> usize {
+        let count = self.full.iter().map(Vec::len).sum::<usize>() + self.last.len();
+        let (share, mut sample) = ((count / SAMPLE_HASHES).next_power_of_two(), Vec::new());
+        self.iter().filter(|&hash| hash as usize & (share - 1) == 0).for_each(|it| sample.push(it));
+        sample.sort_unstable();
+        sample.dedup();
+        sample.len() * share
+    }
 }
