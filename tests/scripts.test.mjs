@@ -16,7 +16,7 @@ test("dev loads samples once, prints lines that work, and stops cleanly", async 
   const pasted = first.server.output.split("In another terminal:")[1];
   const { status, stdout, stderr } = await run("bash", ["-euc", `cd "$0"${pasted}`, ROOT]);
   assert.equal(status, 0, stderr);
-  assert.match(stdout.toString(), /"rows":\[.*hello, Kerf/);
+  assert.match(stdout.toString(), /"rows":\[\n.*hello, Kerf/);
   const count = await first.count("demo");
 
   assert.match((await dev("--port", new URL(first.origin).port)).stderr, /in use/);

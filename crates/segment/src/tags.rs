@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::Probe;
+use crate::{Probe, SortSmall};
 
 /// What an entry spends on tags. Past this, the tag with the most values stops listing them.
 const MAX_HASHES: usize = 96;
@@ -78,7 +78,7 @@ impl TagsBuilder {
     pub fn finish(self) -> Tags {
         let Some(mut room) = MAX_HASHES.checked_sub(self.0.len() * 2) else { return Tags(None) };
         let mut tags: Vec<_> = self.0.into_iter().collect();
-        tags.sort_by_key(|(_, values)| values.len());
+        tags.sort_small(|(_, values)| values.len());
         let mut hashes = BTreeSet::new();
         for (name, values) in tags {
             hashes.insert(name);

@@ -6,7 +6,7 @@ use crate::codec::put_record;
 use crate::directory::{STRIPES, TIME_STRIPE};
 use crate::footer::{BlockBounds, BlockRecord, put_footer};
 use crate::tags::TagsBuilder;
-use crate::{EncodedBlock, FilterLayout, SegmentMeta, VERSION};
+use crate::{EncodedBlock, FilterLayout, SegmentMeta, SortSmall, VERSION};
 
 /// A segment is full at this size.
 pub const SEGMENT_BYTES: u64 = 16 << 20;
@@ -160,7 +160,7 @@ fn assign_stripes(blocks: &mut [EncodedBlock]) {
     }
     let small_bytes = sizes.values().sum::<usize>() / SMALL_SHARE;
     let mut ascending: Vec<(PartName, usize)> = sizes.into_iter().collect();
-    ascending[1..].sort_by_key(|(_, bytes)| *bytes);
+    ascending[1..].sort_small(|(_, bytes)| *bytes);
     let mut total = 0;
     let small_count = ascending.iter().take_while(|(_, bytes)| {
         total += bytes;
@@ -173,7 +173,7 @@ fn assign_stripes(blocks: &mut [EncodedBlock]) {
     let mut loads: Vec<(usize, u8)> =
         (SMALL_STRIPE + 1..STRIPES as u8).map(|stripe| (0, stripe)).collect();
     for (name, bytes) in large.into_iter().rev() {
-        loads.sort_unstable();
+        loads.sort_small(|&load| load);
         loads[0].0 += bytes;
         stripes.insert(name, loads[0].1);
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use kerf_catalog::{Entry, Store};
 use kerf_query::{Projector, RunError, Source, Table};
-use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Needs, Pieces};
+use kerf_segment::{Block, BlockInfo, Event, EventId, Mask, Needs, Pieces, SortSmall};
 
 use super::absorb::absorb;
 use super::estimate::forecasts;
@@ -101,7 +101,7 @@ fn guard<S: Store>(scanner: &Scanner<'_, S>, candidates: &mut [Candidate]) -> Re
         return Err(Error::TooManyGroups(refusal.into()));
     }
     if guard.may_refuse() {
-        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.bounds.max_time));
+        candidates.sort_small(|candidate| std::cmp::Reverse(candidate.bounds.max_time));
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use kerf_catalog::Store;
+use kerf_segment::SortSmall;
 
 use super::prune::Candidate;
 use super::scan::Scanner;
@@ -43,7 +44,7 @@ impl<'c> Backlog<'c> {
     ) -> Result<usize> {
         let Some(sharing) = &scanner.sharing else { return Ok(0) };
         // Only this instance has the segments that came from a Digest's queue.
-        self.left.borrow_mut().make_contiguous().sort_by_key(|it| it.segment.queued.is_none());
+        self.left.borrow_mut().make_contiguous().sort_small(|it| it.segment.queued.is_none());
         let mut out = FuturesUnordered::new();
         loop {
             while out.len() < hands

@@ -2,7 +2,7 @@
 
 use kerf_catalog::Store;
 use kerf_query::Verdict;
-use kerf_segment::{BlockInfo, Cardinality};
+use kerf_segment::{BlockInfo, Cardinality, SortSmall};
 
 use super::prune::Candidate;
 use super::scan::Scanner;
@@ -45,7 +45,7 @@ pub(super) fn forecasts<S: Store>(
         let forecast = forecast(scanner, candidate, &candidate.info()?, &keys);
         forecasts.extend(forecast.map_err(|error| candidate.blame(error))?);
     }
-    forecasts.sort_by_key(|forecast| std::cmp::Reverse(forecast.max_time));
+    forecasts.sort_small(|forecast| std::cmp::Reverse(forecast.max_time));
     Ok(forecasts)
 }
 
@@ -67,7 +67,7 @@ fn forecast<S: Store>(
     let in_range =
         overlap(info.min_time(), info.max_time(), visibility.first_time, visibility.last_time);
     let mut extents = member.extents(info, &member.answer_needs(), verdict == Verdict::Always);
-    extents.sort_by_key(|extent| (extent.range.start, std::cmp::Reverse(extent.range.end)));
+    extents.sort_small(|extent| (extent.range.start, std::cmp::Reverse(extent.range.end)));
     extents.dedup_by(|next, last| next.range.end <= last.range.end);
     Ok(Some(Forecast {
         min_time: info.min_time(),

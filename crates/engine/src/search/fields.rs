@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 
 use kerf_catalog::Store;
 use kerf_query::Plan;
-use kerf_segment::{Block, BlockInfo, Cardinality, Interner, Mask, Number, NumberSummary, Pieces};
+use kerf_segment::{
+    Block, BlockInfo, Cardinality, Interner, Mask, Number, NumberSummary, Pieces, SortSmall,
+};
 use serde::{Deserialize, Serialize};
 
 use super::prune::{self, Candidate};
@@ -84,7 +86,7 @@ async fn census<S: Store>(
     scanner: &Scanner<'_, S>,
     mut candidates: Vec<Candidate>,
 ) -> Result<Census> {
-    candidates.sort_by_key(|candidate| candidate.bounds.max_time);
+    candidates.sort_small(|candidate| candidate.bounds.max_time);
     let mut census = [Census { room_bytes: scanner.context.memory_bytes, ..Census::default() }];
     let (mut sampled, trip, members) = (0, scanner.reader.next_trip(), &scanner.members);
     while !candidates.is_empty() {
@@ -213,7 +215,7 @@ impl Census {
         tally.count += count;
         tally.distinct.merge(distinct);
         tally.range = tally.range.into_iter().chain(range).reduce(hull);
-        values.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        values.sort_small(|&(_, count)| std::cmp::Reverse(count));
         for (value, count) in values {
             let bytes = VALUE_BYTES + value.len() as u64;
             if let Some(known) = tally.values.get_mut(value) {
@@ -233,7 +235,7 @@ impl Census {
 
     fn finish(self, limit: u64) -> FieldList {
         let mut tallies: Vec<(String, Tally)> = self.fields.into_iter().collect();
-        tallies.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.count));
+        tallies.sort_small(|(_, tally)| std::cmp::Reverse(tally.count));
         let mut warnings = Vec::new();
         if self.is_full {
             warnings.push(format!(
@@ -261,7 +263,7 @@ fn describe((name, Tally { count, distinct, range, values }): (String, Tally)) -
     let exact = values.values().sum::<u64>() == count;
     let distinct = if exact { values.len() as u64 } else { distinct.estimate().min(count) };
     let mut top: Vec<(Vec<u8>, u64)> = values.into_iter().collect();
-    top.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    top.sort_small(|&(_, count)| std::cmp::Reverse(count));
     let shown = |(value, count): (Vec<u8>, u64)| TopValue {
         value: String::from_utf8_lossy(&value).into(),
         count,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use futures::{StreamExt, TryStreamExt, future, stream};
 use kerf_catalog::{Entry, Store};
-use kerf_segment::{FilterRange, Mask, Pieces, Probe, Sieve};
+use kerf_segment::{FilterRange, Mask, Pieces, Probe, Sieve, SortSmall};
 
 use super::reader::Reader;
 use crate::view::Listed;
@@ -67,7 +67,7 @@ pub(super) async fn passing_blocks<S: Store>(
 
     // Within a pack, segments lie in order of time.
     let object = |index: usize| entry(index).pack.unwrap_or(entry(index).name);
-    stored.sort_by_key(|&index| (object(index), entry(index).meta.min_time));
+    stored.sort_small(|&index| (object(index), entry(index).meta.min_time));
     let objects: Vec<&[usize]> = stored.chunk_by(|&a, &b| object(a) == object(b)).collect();
     let room_bytes = memory_bytes / 4;
     let mut batches = Vec::new();

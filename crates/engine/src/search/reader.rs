@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use kerf_catalog::{Store, Totals};
-use kerf_segment::{Extent, Pieces};
+use kerf_segment::{Extent, Pieces, SortSmall};
 
 use super::Stats;
 use super::prune::Candidate;
@@ -93,7 +93,7 @@ impl<'a, S: Store> Reader<'a, S> {
         for (owner, &(candidate, extents)) in stored {
             wants.extend(extents.iter().map(|extent| Want { owner, candidate, extent }));
         }
-        wants.sort_unstable_by_key(|want| {
+        wants.sort_small(|want| {
             let (member, segment, _) = want.candidate.name();
             (member, segment, want.extent.range.start)
         });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kerf_catalog::Store;
 use kerf_query::{Plan, Projector, Row, RunError};
-use kerf_segment::{Block, BlockInfo, Event, Mask, Needs, Pieces, Strings};
+use kerf_segment::{Block, BlockInfo, Event, Mask, Needs, Pieces, SortSmall, Strings};
 
 use super::position::Order;
 use super::prune::Candidate;
@@ -163,7 +163,7 @@ pub(super) async fn rebuild<F: Form, S: Store>(
     trip: u32,
 ) -> Result<F::Page> {
     let mut stored_order: Vec<(usize, &Picked)> = picks.blocks.iter().enumerate().collect();
-    stored_order.sort_unstable_by_key(|(_, picked)| picked.candidate.name());
+    stored_order.sort_small(|(_, picked)| picked.candidate.name());
     let members = &scanner.members;
     let read = |projectors: &mut Vec<Projector>, job: &Job, block: &Block| {
         let (index, picked) = stored_order[stored_order
@@ -191,6 +191,6 @@ pub(super) async fn rebuild<F: Form, S: Store>(
         parts.extend(made);
         again.extend(unfinished);
     }
-    parts.sort_unstable_by_key(|(index, _)| *index);
+    parts.sort_small(|(index, _)| *index);
     Ok(F::merge(parts.into_iter().map(|(_, part)| part).collect(), &picks.order, direction))
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kerf_catalog::Store;
 use kerf_query::{Context, Plan, Projector, RunError, Source, Verdict};
-use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs, Pieces};
+use kerf_segment::{Block, BlockInfo, Extent, Mask, Needs, Pieces, SortSmall};
 
 use super::Resources;
 use super::crew::Sharing;
@@ -287,6 +287,6 @@ fn in_parallel<T: Send, R: Send>(
             results
         }),
     };
-    results.sort_unstable_by_key(|(index, _)| *index);
+    results.sort_small(|(index, _)| *index);
     wave.into_iter().zip(results.into_iter().map(|(_, result)| result))
 }

@@ -3,6 +3,7 @@
 use futures::future::LocalBoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use kerf_catalog::Store;
+use kerf_segment::SortSmall;
 
 use crate::{Crew, Error, Link, READS_IN_FLIGHT, Repository, Resources, Result, Watcher};
 
@@ -84,7 +85,7 @@ impl<'a, S> Scope<'a, S> {
     pub fn new(opened: &'a [Opened<S>], spans: bool, finder: Option<&'a dyn Finder<S>>) -> Self {
         let mut members: Vec<_> =
             opened.iter().map(|it| (it.name.as_str(), it.repository())).collect();
-        members.sort_by_key(|(name, _)| *name);
+        members.sort_small(|(name, _)| *name);
         Self { members, spans, finder, crew: None, watcher: None, credit_bytes: 0 }
     }
 

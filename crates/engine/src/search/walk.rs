@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use kerf_catalog::Store;
 use kerf_query::Projector;
-use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces};
+use kerf_segment::{Block, BlockInfo, Mask, Needs, Pieces, SortSmall};
 
 use self::sift::Sifting;
 use super::legs::Legs;
@@ -94,7 +94,7 @@ impl Walk {
 
     fn begin_leg(&mut self, mut candidates: Vec<Candidate>) {
         candidates.retain(|candidate| Some(self.order.places(candidate).1) > self.last);
-        candidates.sort_by_key(|candidate| Reverse(self.order.places(candidate).0));
+        candidates.sort_small(|candidate| Reverse(self.order.places(candidate).0));
         (self.sifting, self.unread) = (Sifting::new(candidates.len()), candidates);
     }
 
@@ -239,7 +239,7 @@ impl Walk {
             scanner.read_whole_from_now();
             let jobs = unfinished.into_iter().chain(self.unfiltered.drain(..));
             self.unread.extend(jobs.map(|job| job.candidate));
-            self.unread.sort_by_key(|candidate| Reverse(order.places(candidate).0));
+            self.unread.sort_small(|candidate| Reverse(order.places(candidate).0));
             self.trip = Some(scanner.reader.next_trip());
         }
         for (matched, mut run) in runs {

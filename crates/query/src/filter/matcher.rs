@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use kerf_segment::{Automaton, Case, Mask, Needle, Probe, Result, TextTest};
+use kerf_segment::{Automaton, Case, Mask, Needle, Probe, Result, SortSmall, TextTest};
 use memchr::memmem::Finder;
 use regex_automata::Input;
 use regex_automata::meta::Regex;
@@ -42,7 +42,7 @@ impl Required {
     /// The most telling of `parts`, all of which a text must hold.
     pub fn best_of(mut parts: Vec<Required>) -> Required {
         parts.retain(|part| part.sure_bytes() >= USEFUL_NEEDLE_BYTES);
-        parts.sort_by_cached_key(|part| Reverse(part.sure_bytes()));
+        parts.sort_small(|part| Reverse(part.sure_bytes()));
         parts.truncate(USEFUL_NEEDLES);
         Required::All(parts)
     }

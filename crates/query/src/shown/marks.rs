@@ -6,6 +6,8 @@ use std::ops::Range;
 use regex_automata::meta::Regex;
 use regex_syntax::hir::Hir;
 
+use kerf_segment::SortSmall;
+
 use crate::batch::RAWSTRING;
 use crate::filter::parse_regex;
 use crate::row::{Row, lossy};
@@ -82,7 +84,7 @@ impl Marker {
             let matches = regex.find_iter(&raw[start..end]).take(MAX_MARKS);
             found.extend(matches.map(|found| start + found.start()..start + found.end()));
         }
-        found.sort_unstable_by_key(|range| range.start);
+        found.sort_small(|range| range.start);
 
         let (mut marks, mut bytes, mut units) = (Vec::<[usize; 2]>::new(), 0, 0);
         let mut units_at = |at: usize| {

@@ -11,7 +11,7 @@ use crate::escape::{escapes, unescape_json};
 use crate::stream::cut::Cut;
 use crate::stream::distinct::Distinct;
 use crate::stream::encode::{Encoded, encode};
-use crate::{Number, Strings};
+use crate::{Number, SortSmall, Strings};
 
 /// A summary lists the values only if they are this few and this short together.
 const MAX_COUNTED_VALUES: usize = 64;
@@ -71,7 +71,7 @@ impl Values<'_> {
         }
         if self.escaped && counted.len() <= MAX_COUNTED_VALUES {
             // Two spellings may be of one value.
-            counted.sort_unstable();
+            counted.sort_small(|&entry| entry);
             counted = counted
                 .chunk_by(|a, b| a.0 == b.0)
                 .map(|same| (same[0].0, same.iter().map(|one| one.1).sum()))

@@ -1,6 +1,7 @@
 //! Decides which fields of a block get columns, and sorts their values into them.
 
 use super::builder::{BlockBuilder, Held, Origin};
+use crate::SortSmall;
 use crate::directory::Role;
 use crate::stream::distinct::{BATCH_TEXTS, Collector, Distinct};
 
@@ -55,7 +56,7 @@ impl<'a> Layout<'a> {
         let min_values = if names.len() <= FEW_NAMES { 1 } else { MIN_VALUES };
         let mut common: Vec<&mut Name> =
             names.iter_mut().filter(|name| name.count >= min_values).collect();
-        common.sort_by_key(|name| std::cmp::Reverse(name.count));
+        common.sort_small(|name| std::cmp::Reverse(name.count));
         common.into_iter().take(MAX_NAMES).for_each(|name| name.is_common = true);
         Self { builder, names, columns: Vec::new() }
     }

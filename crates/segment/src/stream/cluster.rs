@@ -6,6 +6,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::cut::{Cut, Drafts, Filler, SLOT};
+use crate::SortSmall;
 use crate::interner::quick_hash;
 use crate::word::Bits;
 
@@ -57,7 +58,7 @@ pub(crate) fn clusters(drafts: &Drafts) -> Vec<Cluster> {
             }
         }
     }
-    clusters.sort_by_key(|cluster| std::cmp::Reverse(cluster.count));
+    clusters.sort_small(|cluster| std::cmp::Reverse(cluster.count));
     clusters
 }
 

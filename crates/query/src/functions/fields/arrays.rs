@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kerf_segment::{Mask, Strings};
+use kerf_segment::{Mask, SortSmall, Strings};
 
 use super::{Arguments, Build, Function};
 use crate::batch::{Batch, Coded, Column, FIELD_BYTES, Kind, MISSING, Vector, both, is_intrinsic};
@@ -73,7 +73,7 @@ fn split(arguments: &Arguments, scope: &mut Scope) -> Checked<Transform> {
         let names = if is_made { batch.set_names() } else { batch.names(&rows)? };
         let mut members: Vec<_> =
             names.into_iter().filter_map(|name| member(name, &array, strips)).collect();
-        members.sort_by_key(|member| member.index);
+        members.sort_small(|member| member.index);
         split_rows(batch, &rows, &members, &index)
     }))
 }
