@@ -2,6 +2,7 @@
 
 use kerf_segment::{BlockBuilder, FieldSpan, NameId, NewEvent, Strings, TIME_TEXT};
 
+use crate::names;
 use crate::span::Span;
 use crate::time::Stamp;
 
@@ -17,14 +18,23 @@ pub struct Draft {
     added_values: Strings,
     /// Always empty between events. It only keeps its memory.
     added: Vec<(NameId, &'static [u8])>,
+    joined: Vec<u8>,
     /// The ids of names that are written in this crate, by their address.
     fixed: [Option<(&'static str, NameId)>; FIXED_SLOTS],
 }
 
 impl Default for Draft {
     fn default() -> Self {
-        let (builder, spans, added_names, added_values, added) = Default::default();
-        Self { builder, spans, added_names, added_values, added, fixed: [None; FIXED_SLOTS] }
+        let (builder, spans, added_names, added_values, added, joined) = Default::default();
+        Self {
+            builder,
+            spans,
+            added_names,
+            added_values,
+            added,
+            joined,
+            fixed: [None; FIXED_SLOTS],
+        }
     }
 }
 
@@ -33,7 +43,26 @@ impl Draft {
         self.builder.name(name)
     }
 
-    /// The same, without hashing the name.
+    /// The id for a name that a line spells in UTF-8.
+    #[inline]
+    pub fn name_as_spelled(&mut self, name: &[u8]) -> NameId {
+        let is_plain = !matches!(name, [b'#' | b'@', ..]);
+        let known = self.builder.known_name(name).filter(|_| is_plain);
+        known.unwrap_or_else(|| self.name(&names::unreserved(&String::from_utf8_lossy(name))))
+    }
+
+    /// The same for `outer.inner`.
+    pub fn joined_name(&mut self, outer: &[u8], inner: &[u8]) -> NameId {
+        let mut name = std::mem::take(&mut self.joined);
+        name.clear();
+        [outer, b".", inner].into_iter().for_each(|part| name.extend_from_slice(part));
+        let id = self.name_as_spelled(&name);
+        self.joined = name;
+        id
+    }
+
+    /// The id for a name that is written in this crate, without hashing it.
+    #[inline]
     pub fn fixed_name(&mut self, name: &'static str) -> NameId {
         match &mut self.fixed[name.as_ptr() as usize % FIXED_SLOTS] {
             Some((own, id)) if std::ptr::eq(*own, name) => *id,
@@ -58,11 +87,13 @@ impl Draft {
     }
 
     /// Adds a field whose value is stored by itself. It wins over a span of the same name.
+    #[inline(always)]
     pub fn value(&mut self, name: NameId, value: &[u8]) {
         self.added_names.push(name);
         self.added_values.push(value);
     }
 
+    #[inline(always)]
     pub fn fixed_value(&mut self, name: &'static str, value: &[u8]) {
         let name = self.fixed_name(name);
         self.value(name, value);

@@ -63,21 +63,25 @@ impl Extractor {
                 time: table.add_fields(raw, ids, &mut self.draft, &mut self.tally),
             };
         }
+        if let (Class::Json, 0) = (class, framing.part)
+            && let Some(found) = self.object(raw)
+        {
+            return found;
+        }
+        let line = first_line(raw);
         let syslog = match class {
-            Class::Json if framing.part == 1 => return self.plain(raw, &Class::Other, only),
-            Class::Wrapped(wrapped, stamp) => return self.wrapped(first_line(raw), wrapped, stamp),
-            Class::Priority => syslog::sent(first_line(raw)),
+            Class::Wrapped(wrapped, stamp) => return self.wrapped(line, wrapped, stamp),
+            Class::Priority => syslog::sent(line),
             Class::Timed(stamp) if only.is_none_or(|only| only == Format::Syslog) => {
-                syslog::filed(first_line(raw), stamp, only.is_some())
+                syslog::filed(line, stamp, only.is_some())
             }
             _ => None,
         };
         let Some(header) = syslog else {
             return self
-                .stamped_json(first_line(raw), class, only)
-                .unwrap_or_else(|| self.plain(raw, class, only));
+                .stamped_json(line, class, only)
+                .unwrap_or_else(|| self.timed(line, class, only));
         };
-        let line = first_line(raw);
         let start = header.add_fields(line, &mut self.draft);
         self.inner(line, Span::plain(start, line.len()), "message");
         header.add_priority(&mut self.draft);
@@ -96,24 +100,31 @@ impl Extractor {
         Some(Found::at(Format::Json, Some(stamp.clone())))
     }
 
-    /// The formats that wrap no other.
-    fn plain(&mut self, raw: &[u8], class: &Class, only: Option<Format>) -> Found {
-        if let Class::Json = class {
-            match self.json.scan(raw) {
-                Ok(()) => {
-                    return Found {
-                        format: Format::Json,
-                        time: self.json.add_fields(raw, &mut self.draft),
-                    };
-                }
-                Err(Refusal::PastLimit) => self.tally.oversized_json += 1,
-                Err(Refusal::Malformed) => {
-                    self.tally.malformed_json +=
-                        u64::from(raw[1..].trim_ascii_start().starts_with(b"\""))
-                }
+    fn object(&mut self, raw: &[u8]) -> Option<Found> {
+        match self.json.scan(raw) {
+            Ok(()) => {
+                return Some(Found {
+                    format: Format::Json,
+                    time: self.json.add_fields(raw, &mut self.draft),
+                });
+            }
+            Err(Refusal::PastLimit) => self.tally.oversized_json += 1,
+            Err(Refusal::Malformed) => {
+                self.tally.malformed_json +=
+                    u64::from(raw[1..].trim_ascii_start().starts_with(b"\""))
             }
         }
-        let line = first_line(raw);
+        None
+    }
+
+    /// As [`plain`](Self::plain), and if the line starts with no time, looks for one in its pairs.
+    fn timed(&mut self, line: &[u8], class: &Class, only: Option<Format>) -> Found {
+        let Found { format, time } = self.plain(line, class, only);
+        Found { format, time: time.or_else(|| text::time_in_pairs(line)) }
+    }
+
+    /// A line that is no JSON, and wraps no other.
+    fn plain(&mut self, line: &[u8], class: &Class, only: Option<Format>) -> Found {
         if let Class::Access = class
             && let Some(access) = access::parse(line)
         {
@@ -124,10 +135,7 @@ impl Extractor {
         let is_logfmt =
             only.map_or_else(|| text::starts_with_pair(line), |only| only == Format::Logfmt);
         let format = if is_logfmt { Format::Logfmt } else { Format::Text };
-        match class.stamp() {
-            Some(stamp) => Found::at(format, Some(stamp.clone())),
-            None => Found { format, time: text::time_in_pairs(line) },
-        }
+        Found::at(format, class.stamp().cloned())
     }
 
     fn wrapped(&mut self, line: &[u8], wrapped: &Wrapped, stamp: &Option<Stamp>) -> Found {
@@ -137,10 +145,7 @@ impl Extractor {
             self.inner(line, wrapped.text, "log");
             return Found::at(Format::Cri, Some(stamp.clone()));
         }
-        let found = self.plain(line, &Class::Json, None);
-        if found.format != Format::Json {
-            return found;
-        }
+        let Some(found) = self.object(line) else { return self.timed(line, &Class::Json, None) };
         // The first member is the text, whose own fields must come before the other members.
         self.draft.spans.remove(0);
         let others = self.draft.spans.len();
@@ -163,11 +168,14 @@ impl Extractor {
             spelled
         };
         let outer_count = self.draft.spans.len();
-        let class = match Class::of(first_line(line), None) {
-            Class::Wrapped(_, stamp) => stamp.map_or(Class::Json, Class::Timed),
-            class => class,
-        };
-        let is_text = self.plain(line, &class, None).format == Format::Text;
+        let first = first_line(line);
+        let mut class = Class::of(first, None);
+        if let Class::Wrapped(_, stamp) = &mut class {
+            class = stamp.take().map_or(Class::Json, Class::Timed);
+        }
+        let object = matches!(class, Class::Json).then(|| self.object(line)).flatten();
+        let is_text =
+            object.unwrap_or_else(|| self.plain(first, &class, None)).format == Format::Text;
         spans.extend(self.draft.spans.drain(outer_count..));
         if is_text {
             self.draft.fixed_span(name, place);

@@ -27,6 +27,7 @@ mod survey;
 mod tally;
 mod time;
 mod transcode;
+mod words;
 
 pub use formats::Format;
 pub use formats::table::{Cell, Cells, Expectation, Header};

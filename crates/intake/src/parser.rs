@@ -135,7 +135,7 @@ impl Parser {
         let Extractor { draft, tally, .. } = &mut self.extractor;
         tally.events += 1;
         tally.raw_bytes += raw.len() as u64;
-        tally.not_utf8 += u64::from(!raw.is_ascii() && str::from_utf8(raw).is_err());
+        tally.not_utf8 += u64::from(!kerf_segment::is_ascii(raw) && str::from_utf8(raw).is_err());
         match timing.source {
             Some((name, zoned)) => {
                 tally.times.add(name, 1);

@@ -1,7 +1,6 @@
 //! Where a value lies in an event.
 
 use kerf_segment::{FieldSpan, NameId, bits_where};
-use memchr::{memchr, memchr2};
 
 /// A value's place in the event's bytes, without any quotes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,8 +24,8 @@ impl Span {
     pub fn quoted(line: &[u8], start: usize) -> Option<Self> {
         let mut at = start;
         loop {
-            let found = at + quote_or_backslash(line.get(at..)?)?;
-            if line[found] == b'"' {
+            let found = find(line, at, |byte| (byte == b'"') | (byte == b'\\'));
+            if *line.get(found)? == b'"' {
                 return Some(Self { start, end: found, escaped: at != start });
             }
             at = found + 2;
@@ -41,13 +40,8 @@ impl Span {
     /// The bytes from `start` up to a space, if there are any.
     #[inline]
     pub fn word(line: &[u8], start: usize) -> Option<Self> {
-        let rest = line.get(start..)?;
-        let length =
-            match rest.first_chunk::<32>().map_or(0, |it| bits_where(it, |byte| byte == b' ')) {
-                0 => memchr(b' ', rest).unwrap_or(rest.len()),
-                spaces => spaces.trailing_zeros() as usize,
-            };
-        (length > 0).then_some(Self::plain(start, start + length))
+        let end = find(line, start, |byte| byte == b' ');
+        (end > start).then_some(Self::plain(start, end))
     }
 
     /// The value as it is spelled.
@@ -66,12 +60,23 @@ impl Span {
     }
 }
 
-/// Most strings are so short that a call would take longer than the search.
+/// Where the first byte from `at` on passes `test`, which should not branch; the length of `line` if none does.
+///
+/// What a parser looks for is so near that a call would take longer than the search.
 #[inline(always)]
-fn quote_or_backslash(text: &[u8]) -> Option<usize> {
-    let found = |start: &[u8; 32]| bits_where(start, |byte| (byte == b'"') | (byte == b'\\'));
-    match text.first_chunk().map_or(0, found) {
-        0 => memchr2(b'"', b'\\', text),
-        bits => Some(bits.trailing_zeros() as usize),
+pub fn find(line: &[u8], mut at: usize, test: impl Fn(u8) -> bool + Copy) -> usize {
+    const WINDOW: usize = 32;
+    while let Some(window) = line.get(at..at + WINDOW).and_then(<[u8]>::first_chunk::<WINDOW>) {
+        match bits_where(window, test) {
+            0 => at += WINDOW,
+            bits => return at + bits.trailing_zeros() as usize,
+        }
+    }
+    match line.last_chunk::<WINDOW>().filter(|_| at < line.len()) {
+        Some(last) => {
+            let bits = (bits_where(last, test) | 1 << WINDOW) >> (at + WINDOW - line.len());
+            at + bits.trailing_zeros() as usize
+        }
+        None => (at..line.len()).find(|&at| test(line[at])).unwrap_or(line.len()),
     }
 }

@@ -8,7 +8,7 @@
 use crate::span::Span;
 use crate::time::Stamp;
 
-const STREAMS: [&[u8]; 2] = [b"stdout", b"stderr"];
+const STREAMS: [&[u8; 6]; 2] = [b"stdout", b"stderr"];
 const DOCKER_START: &[u8] = br#"{"log":""#;
 const DOCKER_STREAM: &[u8] = br#"","stream":""#;
 /// What stands in every whole line that Docker has written.
@@ -34,10 +34,12 @@ impl Wrapped {
 }
 
 fn stream_at(line: &[u8], start: usize) -> Option<Span> {
-    STREAMS.contains(&line.get(start..start + 6)?).then_some(Span::plain(start, start + 6))
+    let name = line.get(start..)?.first_chunk()?;
+    STREAMS.contains(&name).then_some(Span::plain(start, start + name.len()))
 }
 
 /// Reads a line that starts with `stamp`, if it is CRI's.
+#[inline]
 pub fn cri(line: &[u8], stamp: &Stamp) -> Option<Wrapped> {
     let stream = stream_at(line, stamp.end as usize + 1).filter(|_| stamp.start == 0)?;
     let flags = Span::word(line, stream.end + 1).filter(|_| line[stream.end] == b' ')?;

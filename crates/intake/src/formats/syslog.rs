@@ -7,8 +7,7 @@
 
 use super::text::{self, LEVEL};
 use crate::draft::Draft;
-use crate::names;
-use crate::span::Span;
+use crate::span::{Span, find};
 use crate::time::{self, Day, Stamp};
 
 const NAMES: [&str; 4] = ["host", "app", "pid", "msgid"];
@@ -45,7 +44,8 @@ pub struct Header {
 pub fn priority(line: &[u8]) -> Option<(usize, usize)> {
     let rest = line.strip_prefix(b"<")?;
     let digits = &rest[..rest.iter().take(4).position(|&byte| byte == b'>')?];
-    let priority = str::from_utf8(digits).ok()?.parse().ok()?;
+    let digit = |all: usize, &digit: &u8| Some(all * 10 + char::from(digit).to_digit(10)? as usize);
+    let priority = digits.iter().try_fold(0, digit).filter(|_| !digits.is_empty())?;
     (priority < FACILITIES.len() * SEVERITIES.len()).then_some((priority, digits.len() + 2))
 }
 
@@ -117,7 +117,7 @@ fn sender(line: &[u8], time_end: usize) -> Option<([Option<Span>; 4], usize)> {
     if let Some((app, pid)) = tag(line, first) {
         return Some(([None, Some(app), pid, None], first.end));
     }
-    if !first.of(line).iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_:".contains(byte)) {
+    if find(line, first.start, |byte| !text::is_key_byte(&byte) & (byte != b':')) < first.end {
         return None;
     }
     let tagged =
@@ -132,7 +132,8 @@ fn sender(line: &[u8], time_end: usize) -> Option<([Option<Span>; 4], usize)> {
 fn tag(line: &[u8], word: Span) -> Option<(Span, Option<Span>)> {
     let text = word.of(line);
     let name = text.strip_suffix(b":").unwrap_or(text);
-    match name.iter().position(|&byte| byte == b'[') {
+    let open = find(line, word.start, |byte| (byte == b'[') | (byte == b' ')) - word.start;
+    match Some(open).filter(|&open| open < name.len()) {
         Some(open @ 1..) if name.ends_with(b"]") => {
             let pid = Span::plain(open + 1, name.len() - 1).shifted(word.start);
             Some((Span::plain(word.start, word.start + open), Some(pid)))
@@ -178,9 +179,11 @@ impl Header {
 /// Adds the `[id key="value"]` at `start` as `id.key`, and returns where it ends.
 fn add_element(line: &[u8], start: usize, draft: &mut Draft) -> Option<usize> {
     let name_at = |at: usize| {
-        let length =
-            line[at..].iter().take(MAX_ID_BYTES).position(|byte| b" =]\"".contains(byte))?;
-        Some((str::from_utf8(&line[at..at + length]).ok()?, at + length))
+        let is_end = |byte| (byte == b' ') | (byte == b'=') | (byte == b']') | (byte == b'"');
+        let end =
+            Some(find(line, at, is_end)).filter(|&end| end < line.len().min(at + MAX_ID_BYTES))?;
+        let name = &line[at..end];
+        (name.is_ascii() || str::from_utf8(name).is_ok()).then_some((name, end))
     };
     let first_span = draft.spans.len();
     let mut read = || {
@@ -188,7 +191,7 @@ fn add_element(line: &[u8], start: usize, draft: &mut Draft) -> Option<usize> {
         while *line.get(at)? == b' ' && draft.spans.len() < text::MAX_PAIRS {
             let (key, end) = name_at(at + 1).filter(|&(_, end)| line[end..].starts_with(b"=\""))?;
             let value = Span::quoted(line, end + 2)?;
-            let name = draft.name(&names::unreserved(&format!("{id}.{key}")));
+            let name = draft.joined_name(id, key);
             let spelled = value.of(line);
             // Only here is `]` escaped, and nothing but it, `"` and `\`.
             if value.escaped {

@@ -5,8 +5,9 @@ use std::ops::Range;
 use memchr::{memchr, memrchr};
 
 use crate::draft::Draft;
-use crate::span::Span;
+use crate::span::{Span, find};
 use crate::time::{Finder, Rank, Stamp};
+use crate::words::{number_of, numbered};
 
 /// The name of the field that holds a line's severity.
 pub const LEVEL: &str = "level";
@@ -30,7 +31,7 @@ pub fn pairs(line: &[u8], start: usize) -> impl Iterator<Item = Pair> {
     let next_pair = move || {
         loop {
             let floor = at;
-            let equals = at + memchr(b'=', line.get(at..)?)?;
+            let equals = Some(find(line, at, |byte| byte == b'=')).filter(|&at| at < line.len())?;
             at = equals + 1;
             let length = line[floor..equals].iter().rev().take_while(|b| is_key_byte(b)).count();
             let key = equals - length..equals;
@@ -72,7 +73,7 @@ pub fn starts_with_pair(line: &[u8]) -> bool {
     if line.first().is_some_and(u8::is_ascii_digit) {
         return false;
     }
-    let (key, rest) = line.split_at(line.iter().take_while(|byte| is_key_byte(byte)).count());
+    let (key, rest) = line.split_at(find(line, 0, |byte| !is_key_byte(&byte)));
     is_key(key) && rest.starts_with(b"=") && !rest.starts_with(b"==")
 }
 
@@ -115,13 +116,19 @@ pub fn add_fields(line: &[u8], stamp: Option<&Stamp>, draft: &mut Draft) {
 
 impl Pair {
     pub fn add_to(self, draft: &mut Draft, line: &[u8]) {
-        let name = draft.name(str::from_utf8(&line[self.key]).expect("keys are ASCII"));
+        let name = draft.name_as_spelled(&line[self.key]);
         draft.span(name, self.value);
     }
 }
 
-fn is_key_byte(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-')
+#[inline(always)]
+pub fn is_key_byte(&byte: &u8) -> bool {
+    is_word_byte(byte) | (byte == b'-')
+}
+
+#[inline(always)]
+fn is_word_byte(byte: u8) -> bool {
+    (byte | 0x20).is_ascii_lowercase() | byte.is_ascii_digit() | (byte == b'_') | (byte == b'.')
 }
 
 fn is_key(text: &[u8]) -> bool {
@@ -135,23 +142,24 @@ fn value(line: &[u8], start: usize) -> Span {
             .map(|length| Span::plain(start + 1, start + 1 + length)),
         _ => None,
     };
-    quoted.unwrap_or_else(|| Span::plain(start, start + bare_value_length(&line[start..])))
+    quoted.unwrap_or_else(|| Span::plain(start, bare_value_end(line, start)))
 }
 
 /// A bare value ends at a space, at a bracket that it did not open, or where a list goes on.
-fn bare_value_length(text: &[u8]) -> usize {
+fn bare_value_end(line: &[u8], mut at: usize) -> usize {
     let mut depth = 0usize;
-    for (at, byte) in text.iter().enumerate() {
-        match byte {
-            b' ' | b'\t' | 0x1b => return at,
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' if depth == 0 => return at,
-            b')' | b']' | b'}' => depth -= 1,
-            b',' | b';' | b'|' if depth == 0 && ends_item(&text[at + 1..]) => return at,
+    loop {
+        at = find(line, at, |byte| !is_key_byte(&byte) & (byte != b'/') & (byte != b':'));
+        match line.get(at) {
+            None | Some(b' ' | b'\t' | 0x1b) => return at,
+            Some(b'(' | b'[' | b'{') => depth += 1,
+            Some(b')' | b']' | b'}') if depth == 0 => return at,
+            Some(b')' | b']' | b'}') => depth -= 1,
+            Some(b',' | b';' | b'|') if depth == 0 && ends_item(&line[at + 1..]) => return at,
             _ => {}
         }
+        at += 1;
     }
-    text.len()
 }
 
 /// Whether what follows a separator is a new pair or nothing, rather than more of the value.
@@ -163,7 +171,6 @@ fn ends_item(rest: &[u8]) -> bool {
 /// The first level that starts in `line[range]`: a level's name in capitals, or in any case when it
 /// is in brackets or is the first word after a time that ends at `time_end`.
 fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Option<Span> {
-    let is_word_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.');
     let mut is_first_after_time = time_end == Some(range.start);
     let mut at = range.start;
     loop {
@@ -171,7 +178,7 @@ fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Option<Sp
         if at >= range.end {
             return None;
         }
-        let word = Span::plain(at, at + line[at..].iter().take_while(is_word_byte).count());
+        let word = Span::plain(at, find(line, at, |byte| !is_word_byte(byte)));
         let text = word.of(line);
         // Laravel's `production.ERROR:`.
         if line.get(word.end) == Some(&b':')
@@ -195,14 +202,14 @@ fn level(line: &[u8], range: Range<usize>, time_end: Option<usize>) -> Option<Sp
 
 /// Whether `word` names a severity, in any letter case.
 pub fn is_level(word: &[u8]) -> bool {
-    let names: &[&str] = match word.len() {
-        3 => &["LOG", "ERR", "WRN", "INF", "DBG"],
-        4 => &["INFO", "WARN", "CRIT"],
-        5 => &["ERROR", "DEBUG", "TRACE", "FATAL", "PANIC", "ALERT", "EMERG"],
-        6..=8 => &["WARNING", "NOTICE", "SEVERE", "CRITICAL"],
-        _ => &[],
-    };
-    names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word))
+    const LEVELS: [u64; 19] = numbered(
+        [
+            "LOG", "ERR", "WRN", "INF", "DBG", "INFO", "WARN", "CRIT", "ERROR", "DEBUG", "TRACE",
+            "FATAL", "PANIC", "ALERT", "EMERG", "WARNING", "NOTICE", "SEVERE", "CRITICAL",
+        ],
+        8,
+    );
+    (3..=8).contains(&word.len()) && LEVELS.contains(&number_of(word))
 }
 
 /// The position after any terminal colour codes at `at`.

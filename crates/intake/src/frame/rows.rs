@@ -33,7 +33,7 @@ impl Framer {
             self.tally.title_lines += 1;
         } else if position >= header.end && !is_blank(raw) && raw.trim_ascii_end() != table.header {
             let mut cells = Cells::new(raw, table.separator);
-            let mut width = cells.by_ref().count();
+            let mut width = cells.width();
             if cells.has_open_quote
                 && let Some(length) = self.quoted_row(table, at_end)?
             {

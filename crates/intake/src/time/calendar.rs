@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::cursor::Cursor;
 use super::day::{self, Day};
 use super::zone::{self, Zone};
-use super::{SECOND, Stamp, padded_number};
+use super::{SECOND, Stamp};
 
 /// A date and a clock reading at the start of `text`.
 pub fn moment(text: &[u8]) -> Option<Stamp> {
@@ -58,6 +58,7 @@ pub fn glog(text: &[u8]) -> Option<Stamp> {
 }
 
 /// Reads the clock, the zone, and the year that `ctime` puts after them.
+#[inline(always)]
 fn on_day(mut cursor: Cursor, mut day: Day, is_compact: bool) -> Option<Stamp> {
     let nanos = time_of_day(&mut cursor, is_compact)?;
     let (zone, zone_bytes) = zone::parse(cursor.rest());
@@ -99,7 +100,11 @@ fn time_of_day(cursor: &mut Cursor, is_compact: bool) -> Option<i64> {
         } else {
             !digits.is_empty()
         } {
-            fraction = padded_number(digits, 9)?;
+            const UNITS: [u32; 9] =
+                [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1_000, 100, 10, 1];
+            let nanos =
+                digits.iter().zip(UNITS).map(|(digit, unit)| u32::from(digit - b'0') * unit);
+            fraction = nanos.sum::<u32>().into();
             cursor.at += 1 + digits.len();
         }
     }
@@ -114,6 +119,7 @@ fn time_of_day(cursor: &mut Cursor, is_compact: bool) -> Option<i64> {
 }
 
 /// Takes `AM` or `PM`, and says whether it was the second. Java puts a narrow space before it.
+#[inline]
 fn half_of_day(cursor: &mut Cursor) -> Option<bool> {
     let mut ahead = *cursor;
     let _ = ahead.mark(b" ").is_some() || ahead.literal("\u{202f}");

@@ -3,6 +3,19 @@
 use std::ops::RangeInclusive;
 
 use super::split_digits;
+use crate::words::{number_of, numbered};
+
+/// Names that are told apart by their first three letters.
+pub struct Names<const COUNT: usize> {
+    whole: [&'static str; COUNT],
+    starts: [u64; COUNT],
+}
+
+impl<const COUNT: usize> Names<COUNT> {
+    pub const fn new(whole: [&'static str; COUNT]) -> Self {
+        Self { whole, starts: numbered(whole, 3) }
+    }
+}
 
 /// A place in a text. A step that finds nothing leaves it where it was.
 #[derive(Clone, Copy)]
@@ -81,19 +94,20 @@ impl<'a> Cursor<'a> {
         fits.then_some(numbers)
     }
 
-    /// Takes one of `names`, which are in lower case, whole or cut to three letters or more. Gives its number, from 1.
-    #[inline]
-    pub fn name(&mut self, names: &[&str]) -> Option<i16> {
-        let start = self.rest().first_chunk::<3>()?.map(|byte| byte | 0x20);
-        start[0].is_ascii_lowercase().then_some(())?;
-        let index = names.iter().position(|name| name.as_bytes().first_chunk() == Some(&start))?;
-        let length =
-            self.rest().iter().take(10).take_while(|byte| byte.is_ascii_alphabetic()).count();
-        if length < 3
-            || !names[index].as_bytes().get(..length)?.eq_ignore_ascii_case(&self.rest()[..length])
-        {
+    /// Takes one of `names`, whole or cut to three letters or more. Gives its number, from 1.
+    #[inline(always)]
+    pub fn name<const COUNT: usize>(&mut self, names: &Names<COUNT>) -> Option<i16> {
+        let start = self.rest().first_chunk::<3>().filter(|start| start[0].is_ascii_alphabetic());
+        let start = number_of(start?);
+        if !names.starts.contains(&start) {
             return None;
         }
+        let (index, names) = (names.starts.iter().position(|&own| own == start)?, &names.whole);
+        let more = &self.rest()[3..];
+        let more =
+            &more[..more.iter().take(7).take_while(|byte| byte.is_ascii_alphabetic()).count()];
+        let length = 3 + more.len();
+        names[index].as_bytes().get(3..length).filter(|own| own.eq_ignore_ascii_case(more))?;
         self.at += length;
         Some(index as i16 + 1)
     }

@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use jiff::civil::Date;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Names};
 
-const MONTHS: [&str; 12] = [
+const MONTHS: Names<12> = Names::new([
     "january",
     "february",
     "march",
@@ -19,9 +19,9 @@ const MONTHS: [&str; 12] = [
     "october",
     "november",
     "december",
-];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+]);
+const WEEKDAYS: Names<7> =
+    Names::new(["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]);
 
 /// What a text says of the date.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,15 +102,29 @@ impl Numeric {
 }
 
 /// The date at the cursor, after any weekday.
+#[inline(always)]
 pub fn parse(cursor: &mut Cursor) -> Option<Day> {
-    if let Some([year, month, day]) = cursor.three(b"0000-00-00") {
-        return date(year, month, day).map(Day::Known);
+    match cursor.three(b"0000-00-00") {
+        Some([year, month, day]) => date(year, month, day).map(Day::Known),
+        None => in_other_spelling(cursor),
     }
-    if cursor.name(&WEEKDAYS).is_some() {
+}
+
+fn in_other_spelling(cursor: &mut Cursor) -> Option<Day> {
+    let mut month = cursor.name(&MONTHS);
+    if month.is_none() && cursor.name(&WEEKDAYS).is_some() {
         cursor.mark(b",.");
         cursor.spaces();
+        month = cursor.name(&MONTHS);
     }
-    if let Some(month) = cursor.name(&MONTHS) {
+    if let Some(month) = month {
+        // Syslog's, which the steps below would read more slowly.
+        if let [b' ', tens @ (b' ' | b'0'..=b'3'), ones @ b'0'..=b'9', b' ', _, _, b':', ..] =
+            *cursor.rest()
+        {
+            cursor.at += 3;
+            return yearless(month, i16::from(tens & 0xf) * 10 + i16::from(ones & 0xf));
+        }
         cursor.mark(b"-/.");
         cursor.spaces();
         let day = cursor.number(1..=2)?;
@@ -196,6 +210,7 @@ fn full_year(year: i16) -> i16 {
     }
 }
 
+#[inline]
 fn date(year: i16, month: i16, day: i16) -> Option<Date> {
     Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
 }

@@ -12,11 +12,13 @@ pub use calendar::{date_alone, moment};
 pub use clock::{Clock, Unusable, Zoned};
 pub use day::{DateOrder, Day, Numeric, Orders};
 use jiff::tz::TimeZone;
+use kerf_segment::bits_where;
 pub use keys::{Finder, Rank};
 use zone::Zone;
 pub use zone::parse_zone;
 
 use crate::formats::text::{is_level, skip_colours};
+use crate::span::find;
 
 const SECOND: i64 = 1_000_000_000;
 /// How many words, and how many bytes of them, may come before a line's time.
@@ -59,7 +61,7 @@ pub fn leading(line: &[u8]) -> Option<Stamp> {
     } else {
         after_opening(line, 0)
     };
-    let text = &line[start..];
+    let text = Some(&line[start..]).filter(|text| has_early_digit(text))?;
     Some(
         moment(text)
             .or_else(|| epoch::leading(text))
@@ -68,29 +70,36 @@ pub fn leading(line: &[u8]) -> Option<Stamp> {
     )
 }
 
+/// Every time has, even after `Wednesday, September`, and most prose has not.
+#[inline(always)]
+fn has_early_digit(text: &[u8]) -> bool {
+    text.first_chunk::<32>()
+        .is_none_or(|start| bits_where(start, |byte| byte.is_ascii_digit()) != 0)
+}
+
 /// A time that follows a level, a thread or a source. One that follows plain words is part of the message.
 pub fn after_prefix(line: &[u8]) -> Option<Stamp> {
     let prefix = &line[..line.len().min(MAX_PREFIX_BYTES)];
     let mut at = usize::from(line.starts_with(b" "));
     for _ in 0..MAX_PREFIX_WORDS {
         let start = skip_colours(prefix, at);
-        let length =
-            prefix[start..].iter().position(|byte| matches!(byte, b' ' | b'\t' | b'|' | b']'))?;
-        let word = &prefix[start..=start + length];
-        at = start
-            + length
-            + prefix[start + length..].iter().take_while(|byte| b" \t|]".contains(byte)).count();
-        let letters = word.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
+        let is_gap = |byte| (byte == b' ') | (byte == b'\t') | (byte == b'|') | (byte == b']');
+        let end = Some(find(prefix, start, is_gap)).filter(|&end| end < prefix.len())?;
+        at = find(prefix, end, |byte| !is_gap(byte));
+        let letters =
+            &prefix[start..find(prefix, start, |byte| !(byte | 0x20).is_ascii_lowercase())];
         let is_label = letters.len() <= 1
             || is_level(letters)
             || SCHEMES.contains(&letters)
-            || word.iter().any(u8::is_ascii_digit)
-            || prefix[start..at].contains(&b'|');
-        if length == 0 || !is_label || word.contains(&b'=') {
+            || find(prefix, start, |byte| byte.is_ascii_digit()) < end
+            || prefix[end..at].contains(&b'|');
+        if end == start || !is_label || prefix[start + letters.len()..end].contains(&b'=') {
             return None;
         }
         let start = after_opening(line, at);
-        if let Some(stamp) = moment(&line[start..]) {
+        if has_early_digit(&line[start..])
+            && let Some(stamp) = moment(&line[start..])
+        {
             return Some(stamp.shifted(start));
         }
     }

@@ -28,13 +28,20 @@ pub fn parse_zone(text: &str) -> Option<TimeZone> {
 }
 
 /// The zone at the start of `text`, which follows the seconds or their fraction, and its length.
+#[inline(always)]
 pub fn parse(text: &[u8]) -> (Zone, usize) {
+    match text {
+        [b'Z' | b'z', ..] => (Zone::Offset(0), 1),
+        [] | [b' ', b'a'..=b'z' | b'[', ..] => (Zone::Unsaid, 0),
+        _ => parse_other(text),
+    }
+}
+
+fn parse_other(text: &[u8]) -> (Zone, usize) {
     let in_minutes = |(minutes, length)| (Zone::Offset(minutes), length);
     let after_space = |(zone, length)| (zone, length + 1);
     match text {
-        [b'Z' | b'z', ..] | [b' ', b'Z'] | [b' ', b'Z', b' ' | b']', ..] => {
-            Some((Zone::Offset(0), 1 + usize::from(text[0] == b' ')))
-        }
+        [b' ', b'Z'] | [b' ', b'Z', b' ' | b']', ..] => Some((Zone::Offset(0), 2)),
         [b'+' | b'-', ..] => offset(text).map(in_minutes),
         [b' ', b'+' | b'-', ..] => offset(&text[1..]).map(in_minutes).map(after_space),
         [b' ', name @ ..] => abbreviation(name).or_else(|| place(name)).map(after_space),

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr_iter};
 
-use crate::span::Span;
+use crate::span::{Span, find};
 
 /// One cell, without its quotes or the spaces around it.
 #[derive(Clone, Copy)]
@@ -66,11 +66,21 @@ impl<'a> Cells<'a> {
         self.at
     }
 
+    /// Takes all the cells of a text that is one line, and counts them.
+    pub fn width(&mut self) -> usize {
+        match memchr(b'"', self.text) {
+            Some(_) => self.count(),
+            None => memchr_iter(self.separator, self.text).count() + 1,
+        }
+    }
+
+    #[inline(always)]
     fn skip_spaces(&self, at: usize) -> usize {
         at + self.text[at..].iter().take_while(|byte| matches!(byte, b' ' | b'\r')).count()
     }
 
     /// The cell whose opening quote is before `start`, and where it ends.
+    #[inline(always)]
     fn quoted(&mut self, start: usize) -> Option<(Cell, usize)> {
         let mut at = start;
         let close = loop {
@@ -96,19 +106,22 @@ impl<'a> Cells<'a> {
 impl Iterator for Cells<'_> {
     type Item = Cell;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Cell> {
         if self.has_ended {
             return None;
         }
         let start = self.skip_spaces(self.at);
-        let is_quoted = self.text.get(start) == Some(&b'"');
-        let (cell, end) =
-            is_quoted.then(|| self.quoted(start + 1)).flatten().unwrap_or_else(|| {
-                let rest = &self.text[start..];
-                let length = memchr2(self.separator, b'\n', rest).unwrap_or(rest.len());
-                let span = Span::plain(start, start + rest[..length].trim_ascii_end().len());
-                (Cell { span, has_doubled_quotes: false }, start + length)
-            });
+        let (cell, end) = if self.text.get(start) == Some(&b'"')
+            && let Some(quoted) = self.quoted(start + 1)
+        {
+            quoted
+        } else {
+            let separator = self.separator;
+            let end = find(self.text, start, |byte| (byte == separator) | (byte == b'\n'));
+            let span = Span::plain(start, start + self.text[start..end].trim_ascii_end().len());
+            (Cell { span, has_doubled_quotes: false }, end)
+        };
         self.has_ended = self.text.get(end) != Some(&self.separator);
         self.at = end + usize::from(!self.has_ended);
         Some(cell)

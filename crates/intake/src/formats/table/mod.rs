@@ -62,9 +62,16 @@ impl Table {
     ) -> Option<(&'static str, Stamp)> {
         ids.extend(self.columns[ids.len()..].iter().map(|(name, _)| draft.name(name)));
         let (mut finder, mut cells) = (Finder::default(), Cells::new(row, self.separator));
-        let (mut count, mut is_ragged, mut has_comma_number) = (0, false, false);
-        for (at, cell) in cells.by_ref().take(MAX_COLUMNS).enumerate() {
+        let (mut count, mut first, mut is_ragged, mut has_comma_number) = (0, None, false, false);
+        // Where commas part the cells, only a quoted one can hold any.
+        let comma = if self.separator == b',' { b'"' } else { b',' };
+        let may_have_marks = memchr::memchr2(comma, 0xa0, row).is_some();
+        while count < MAX_COLUMNS
+            && let Some(cell) = cells.next()
+        {
+            let at = count;
             count += 1;
+            first.get_or_insert(cell.span.of(row));
             let name = match ids.get(at) {
                 Some(&name) => name,
                 None if cell.is_empty() => continue,
@@ -80,15 +87,14 @@ impl Table {
             }
             match self.columns.get(at) {
                 Some(&(_, Some(rank))) => finder.offer(rank, cell.span.of(row)),
-                _ => has_comma_number |= is_comma_number(cell.span.of(row)),
+                _ => has_comma_number |= may_have_marks && is_comma_number(cell.span.of(row)),
             }
         }
         tally.ragged += u64::from(is_ragged || count < self.width() || cells.has_open_quote);
-        let first = Cells::new(row, self.separator).next().map_or(row, |cell| cell.span.of(row));
         tally.totals += u64::from(
             ["total", "totals", "grand total"]
                 .iter()
-                .any(|it| it.as_bytes().eq_ignore_ascii_case(first)),
+                .any(|it| it.as_bytes().eq_ignore_ascii_case(first.unwrap_or(row))),
         );
         tally.comma_numbers += u64::from(has_comma_number);
         finder.finish()
