@@ -1,7 +1,10 @@
 //! Looks at short texts many bytes at a time, with no branch on their lengths, which vary.
 
+use wide::u8x32;
+
 use crate::SHORT_BYTES;
-use crate::word::pack_flags;
+use crate::strings::append_within;
+use crate::word::pack;
 
 pub(crate) type Words = [u64; SHORT_BYTES / 8];
 
@@ -9,20 +12,86 @@ pub(crate) type Words = [u64; SHORT_BYTES / 8];
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Arena<'a>(pub &'a [u8]);
 
-impl Arena<'_> {
+/// Where a text lies in an [`Arena`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Place {
+    #[inline(always)]
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[inline(always)]
+pub(crate) fn differ(a: Words, b: Words) -> bool {
+    a.into_iter().zip(b).fold(0, |all, (a, b)| all | a ^ b) != 0
+}
+
+/// Sums the product of each word's halves, as XXH3 does for long texts. Those multiplications are narrow, and none waits
+/// for another.
+#[inline(always)]
+pub(crate) fn condensed(words: Words) -> u64 {
+    const KEYS: Words = [
+        0x9e37_79b9_ff4a_fc15,
+        0xc2b2_ae3d_a7d4_eb4f,
+        0x9656_e7b1_9e37_f9f9,
+        0x85eb_caf7_c2b2_aee3,
+    ];
+    let product = |(word, key): (u64, u64)| ((word ^ key) >> 32) * ((word ^ key) & 0xffff_ffff);
+    words.into_iter().zip(KEYS).map(product).fold(0, u64::wrapping_add)
+}
+
+/// Spreads every bit over the upper half.
+#[inline(always)]
+pub(crate) fn stirred(hash: u64) -> u64 {
+    (hash ^ hash >> 32).wrapping_mul(0xff51_afd7_ed55_8ccd)
+}
+
+/// A hash of a short text, for a table that also compares the texts.
+#[inline(always)]
+pub(crate) fn short_hash(words: Words) -> u32 {
+    (stirred(condensed(words)) >> 32) as u32
+}
+
+impl<'a> Arena<'a> {
+    #[inline(always)]
+    pub fn get(self, place: Place) -> &'a [u8] {
+        &self.0[place.range()]
+    }
+
     /// Where `text` starts, if it is in the buffer; otherwise something past its end.
     #[inline(always)]
     pub fn offset(self, text: &[u8]) -> usize {
         text.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr())
     }
 
-    /// The start of `text`. If it is shorter, any bytes may follow it.
+    /// Shows `look` the start of `text`. If that is shorter, any bytes may follow it.
+    ///
+    /// A window that was returned would go through the stack, and reading it back would stall.
     #[inline(always)]
-    pub fn window<const BYTES: usize>(self, text: &[u8]) -> [u8; BYTES] {
-        match self.0.get(self.offset(text)..).and_then(<[u8]>::first_chunk) {
-            Some(window) => *window,
-            None => padded(text),
-        }
+    pub fn with_window<const BYTES: usize, T>(
+        self,
+        text: &[u8],
+        look: impl FnOnce(&[u8; BYTES]) -> T,
+    ) -> T {
+        let spare;
+        look(match self.0.get(self.offset(text)..).and_then(<[u8]>::first_chunk) {
+            Some(window) => window,
+            None => {
+                spare = padded(text);
+                &spare
+            }
+        })
+    }
+
+    /// A bit for each of the first `BYTES` bytes of `text` that passes `test`. Those past its end mean nothing.
+    #[inline(always)]
+    pub fn bits<const BYTES: usize>(self, text: &[u8], test: impl Fn(u8) -> bool) -> u64 {
+        self.with_window::<BYTES, _>(text, |window| bits_where(window, test))
     }
 
     /// The start of `text` as words, padded with zeros.
@@ -30,25 +99,32 @@ impl Arena<'_> {
     pub fn words(self, text: &[u8]) -> Words {
         const KEPT: [[u8; SHORT_BYTES]; 2] = [[0xff; SHORT_BYTES], [0; SHORT_BYTES]];
         let kept = &KEPT.as_flattened()[SHORT_BYTES - text.len().min(SHORT_BYTES)..][..SHORT_BYTES];
-        let window = self.window::<SHORT_BYTES>(text);
         let word = |bytes: &[u8], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
-        std::array::from_fn(|at| word(&window, at) & word(kept, at))
+        self.with_window::<SHORT_BYTES, _>(text, |window| {
+            std::array::from_fn(|at| word(window, at) & word(kept, at))
+        })
     }
 
-    /// `text == known`, given the [`words`](Self::words) of that.
+    /// `a == b`.
     #[inline(always)]
-    pub fn is_same(self, text: &[u8], known: &[u8], words: Words) -> bool {
-        let differences = self.words(text).into_iter().zip(words).map(|(a, b)| a ^ b);
-        differences.fold((text.len() ^ known.len()) as u64, |all, one| all | one) == 0
-            && (text.len() <= SHORT_BYTES || same(&text[SHORT_BYTES..], &known[SHORT_BYTES..]))
+    pub fn is_same(self, a: &[u8], b: &[u8]) -> bool {
+        (a.len() == b.len()) & !differ(self.words(a), self.words(b))
+            && (a.len() <= SHORT_BYTES || same(&a[SHORT_BYTES..], &b[SHORT_BYTES..]))
     }
 
-    /// Appends `text` to `out`.
+    /// Where `text`, which is in the buffer, lies.
     #[inline(always)]
-    pub fn append(self, text: &[u8], out: &mut Vec<u8>) {
+    pub fn place(self, text: &[u8]) -> Place {
+        let start = self.offset(text);
+        Place { start: start as u32, end: (start + text.len()) as u32 }
+    }
+
+    /// Appends `text` to `out`, which is quickest if it has at most `SHORT` bytes.
+    #[inline(always)]
+    pub fn append<const SHORT: usize>(self, text: &[u8], out: &mut Vec<u8>) {
         match self.offset(text) {
             start if start < self.0.len() => {
-                crate::strings::append(out, self.0, start..start + text.len())
+                append_within::<SHORT>(out, self.0, start..start + text.len())
             }
             _ => out.extend_from_slice(text),
         }
@@ -65,9 +141,7 @@ fn padded<const BYTES: usize>(text: &[u8]) -> [u8; BYTES] {
 /// A bit for each byte that passes `test`, of at most 64. A test without branches compiles to SIMD.
 #[inline(always)]
 pub fn bits_where<const BYTES: usize>(bytes: &[u8; BYTES], test: impl Fn(u8) -> bool) -> u64 {
-    let mut flags = [0; 64];
-    flags.iter_mut().zip(bytes).for_each(|(flag, &byte)| *flag = u8::from(test(byte)));
-    pack_flags(&flags)
+    pack(bytes.iter().map(|&byte| test(byte)))
 }
 
 /// `a == b`, without a call for short texts.
@@ -85,4 +159,16 @@ pub fn same(a: &[u8], b: &[u8]) -> bool {
             16..=32 => same_ends::<16>(a, b),
             _ => a == b,
         }
+}
+
+/// As the standard library's, which has no SIMD in WASM.
+#[inline]
+pub fn is_ascii(text: &[u8]) -> bool {
+    let last = text.last_chunk().copied().unwrap_or_else(|| padded::<32>(text));
+    let high = text
+        .as_chunks::<32>()
+        .0
+        .iter()
+        .fold(u8x32::from_array(last), |all, &more| all | u8x32::from_array(more));
+    high.to_bitmask() == 0
 }

@@ -5,6 +5,7 @@
 
 use std::sync::OnceLock;
 
+use crate::Strings;
 use crate::alphabet::Alphabet;
 use crate::escape::escapes;
 use crate::word::Bits;
@@ -125,8 +126,6 @@ impl Automaton {
         next: &[u8],
         most_states: usize,
     ) -> bool {
-        /// States that have not met by now seldom do.
-        const MEETING_BYTES: usize = 16;
         let (mut reached, mut done) = (States::default(), States::default());
         reached.add(state);
         while let Some(state) = reached.without(done).iter().next() {
@@ -137,6 +136,19 @@ impl Automaton {
             let by_class = &self.by_class[usize::from(state)];
             Bits(alphabet.0.into()).for_each(|class| reached.add_all(by_class[class]));
         }
+        self.all_meet(reached, next)
+    }
+
+    /// Whether it is sure that after `next`, it makes no difference to `state` which of `texts` came before.
+    pub(crate) fn meet(&self, state: State, texts: &Strings, next: &[u8]) -> bool {
+        let mut reached = States::default();
+        texts.iter().for_each(|text| reached.add(self.run(state, text)));
+        self.all_meet(reached, next)
+    }
+
+    fn all_meet(&self, mut reached: States, next: &[u8]) -> bool {
+        /// States that have not met by now seldom do.
+        const MEETING_BYTES: usize = 16;
         for byte in next.chunks(1).take(MEETING_BYTES) {
             if reached.count() == 1 {
                 break;

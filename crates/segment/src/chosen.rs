@@ -3,7 +3,7 @@
 use wide::{u8x16, u32x8};
 
 use crate::Mask;
-use crate::word::pack_flags;
+use crate::word::pack;
 
 /// A set of codes, in the form that is quickest to test.
 pub(crate) enum Chosen {
@@ -58,12 +58,7 @@ impl Chosen {
             }
             Self::Table(table) => {
                 let Some(last) = table.len().checked_sub(1) else { return 0 };
-                let mut flags = [0; 64];
-                flags
-                    .iter_mut()
-                    .zip(codes)
-                    .for_each(|(flag, &code)| *flag = table[code as usize & last]);
-                pack_flags(&flags)
+                pack(codes.iter().map(|&code| table[code as usize & last] != 0))
             }
         }
     }

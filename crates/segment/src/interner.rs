@@ -107,6 +107,16 @@ impl Interner {
         }
     }
 
+    /// Lets `change` rewrite each string in place, after which none can be found by its text.
+    pub(crate) fn rewrite<T>(&mut self, mut change: impl FnMut(&mut [u8]) -> T) -> Vec<T> {
+        self.ids = HashTable::new();
+        let Texts { pages, places, .. } = &mut self.texts;
+        let rewrite = |&[page, start, end]: &[u32; 3]| {
+            change(&mut pages[page as usize][start as usize..end as usize])
+        };
+        places.iter().map(rewrite).collect()
+    }
+
     /// The id of `text`, if it has one.
     #[inline]
     pub fn find(&self, text: &[u8]) -> Option<u32> {

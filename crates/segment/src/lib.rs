@@ -33,6 +33,7 @@ mod event;
 mod field;
 mod footer;
 mod interner;
+mod kept;
 mod mask;
 mod merge;
 mod needle;
@@ -47,7 +48,7 @@ mod word;
 mod writer;
 mod zstd;
 
-pub use arena::{bits_where, same};
+pub use arena::{bits_where, is_ascii, same};
 pub use automaton::{Automaton, State, TextTest};
 pub use block::builder::{BlockBuilder, FieldSpan, NameId, NewEvent};
 pub use block::info::{BlockInfo, Extent, FieldNames, Needs};

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use crate::chosen::Chosen;
-use crate::word::{Bits, deposit, extract, low_bits, pack_flags, write_each};
+use crate::word::{Bits, deposit, extract, low_bits, pack, write_each};
 
 /// A set of rows, one bit each. Bits past the length are always clear.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
@@ -23,24 +23,14 @@ impl Mask {
 
     /// The rows in `rows`, out of `len`.
     pub fn range(len: usize, rows: Range<usize>) -> Self {
-        let mut mask = Self::none(len);
-        mask.set_range(rows.start..rows.end.min(len));
+        let (mut mask, rows) = (Self::none(len), rows.start..rows.end.min(len));
+        if !rows.is_empty() {
+            let words = &mut mask.words[rows.start / 64..rows.end.div_ceil(64)];
+            words.fill(u64::MAX);
+            words[0] &= !low_bits(rows.start % 64);
+            words[words.len() - 1] &= low_bits((rows.end - 1) % 64 + 1);
+        }
         mask
-    }
-
-    #[inline]
-    pub(crate) fn set_range(&mut self, rows: Range<usize>) {
-        if rows.is_empty() {
-            return;
-        }
-        let (from, until) = (u64::MAX << (rows.start % 64), u64::MAX >> (63 - (rows.end - 1) % 64));
-        match &mut self.words[rows.start / 64..rows.end.div_ceil(64)] {
-            [first, between @ .., last] => {
-                (*first, *last) = (*first | from, *last | until);
-                between.iter_mut().for_each(|word| *word = u64::MAX);
-            }
-            only => only[0] |= from & until,
-        }
     }
 
     /// The rows for which `test` holds, asked in order.
@@ -55,13 +45,7 @@ impl Mask {
     /// The positions of the values that pass `test`. A simple test compiles to SIMD.
     #[inline]
     pub fn from_values<T>(values: &[T], mut test: impl FnMut(&T) -> bool) -> Self {
-        let mut word = |values: &[T]| {
-            let mut flags = [0u8; 64];
-            for (flag, value) in flags.iter_mut().zip(values) {
-                *flag = u8::from(test(value));
-            }
-            pack_flags(&flags)
-        };
+        let mut word = |values: &[T]| pack(values.iter().map(&mut test));
         let (whole, rest) = values.as_chunks::<64>();
         let mut words = Vec::with_capacity(whole.len() + 1);
         words.extend(whole.iter().map(|values| word(values)));
@@ -69,21 +53,16 @@ impl Mask {
         Self { words, len: values.len() }
     }
 
-    /// For each value but the last, whether the next differs.
+    /// The values that differ from the one before them, as the first does.
     #[inline]
-    pub fn of_changes<T: Eq>(values: &[T]) -> Self {
-        let later = values.get(1..).unwrap_or_default();
-        let word = |(own, next): (&[T], &[T])| {
-            let mut flags = [0u8; 64];
-            for (flag, (own, next)) in flags.iter_mut().zip(own.iter().zip(next)) {
-                *flag = u8::from(own != next);
-            }
-            pack_flags(&flags)
+    pub fn run_starts<T: Eq>(values: &[T]) -> Self {
+        let mut carry = 1;
+        let word = |start: usize| {
+            let own = &values[start..values.len().min(start + 65)];
+            let ends = pack(own.iter().zip(&own[1..]).map(|(own, next)| own != next));
+            ends << 1 | std::mem::replace(&mut carry, ends >> 63)
         };
-        Self {
-            words: values.chunks(64).zip(later.chunks(64)).map(word).collect(),
-            len: later.len(),
-        }
+        Self { words: (0..values.len()).step_by(64).map(word).collect(), len: values.len() }
     }
 
     /// The first `len` bits of `words`, which must have that many.
@@ -306,20 +285,6 @@ impl Mask {
         };
         Ranks(self.words.iter().map(before).collect())
     }
-
-    /// The stretches of set rows, ascending.
-    pub(crate) fn each_stretch(&self, mut visit: impl FnMut(Range<usize>)) {
-        let (mut start, mut last) = (None, 0);
-        for (index, &word) in self.words.iter().chain(&[0]).enumerate() {
-            for edge in Bits(word ^ (word << 1 | last >> 63)).map(|bit| index * 64 + bit) {
-                match start.take() {
-                    Some(start) => visit(start..edge),
-                    None => start = Some(edge),
-                }
-            }
-            last = word;
-        }
-    }
 }
 
 /// For each word of a mask, how many set rows come before it.
@@ -365,9 +330,6 @@ mod tests {
             assert_eq!(mask.is_all(), rows.len() == len);
             let ranks = mask.ranks();
             assert!((0..).zip(mask.rows()).all(|(rank, row)| ranks.before(&mask, row) == rank));
-            let mut stretched = Vec::new();
-            mask.each_stretch(|stretch| stretched.extend(stretch));
-            assert_eq!(stretched, rows);
 
             let dense = mask.compress(&sub);
             assert_eq!(dense, Mask::from_values(&rows, |&row| inner[row]));

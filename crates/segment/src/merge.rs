@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use crate::block::builder::FIELD_BYTES;
 use crate::{
     BLOCK_ROWS, Block, BlockBuilder, Compression, EncodedBlock, Error, EventId, Footer, Mask,
     Needs, Novelty, Pieces, SegmentMeta,
@@ -19,8 +20,6 @@ use crate::{
 const SLICE_BYTES: u64 = 1 << 20;
 /// Events are picked by an estimate of their size, and so for a little less than the room.
 const FILL_PERCENT: usize = 97;
-/// What a builder holds for each field, beyond its text.
-const FIELD_BYTES: u64 = 12;
 
 /// One of a merge's inputs cannot be read.
 #[derive(Debug)]
@@ -232,7 +231,7 @@ impl Pass<'_> {
             self.merge.with_block(source, |block| {
                 let (info, next_row) = (block.info(), source.next_row as usize);
                 let event_bytes = info.raw_bytes_of(info.rows()) / info.rows() as u64
-                    + info.mean_fields() * FIELD_BYTES
+                    + info.mean_fields() * FIELD_BYTES as u64
                     + 1;
                 let rows = self.selection.rows(block, next_row, last_time)?;
                 let is_all_seen = info.max_time().min(*self.selection.times.end()) <= last_time;

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use memchr::memmem::Finder;
 
 use crate::alphabet::Alphabet;
+use crate::arena::is_ascii;
 use crate::{Automaton, Mask, State, Strings};
 
 /// The only characters outside ASCII that Unicode folds to an ASCII letter: long s and the Kelvin sign.
@@ -153,5 +154,5 @@ pub(crate) fn fold(text: &[u8]) -> Vec<u8> {
 
 pub(crate) fn has_odd_letter(text: &[u8]) -> bool {
     let holds = |(odd, _): &(&str, u8)| memchr::memmem::find(text, odd.as_bytes()).is_some();
-    !text.is_ascii() && ODD_LETTERS.iter().any(holds)
+    !is_ascii(text) && ODD_LETTERS.iter().any(holds)
 }

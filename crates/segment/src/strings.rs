@@ -3,6 +3,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::Mask;
+use crate::arena::{Arena, condensed, stirred};
 
 /// A list of byte strings in one buffer.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +103,22 @@ impl Strings {
     /// The strings, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator + Clone {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// A hash of each string, which is the same on every target.
+    pub fn hashes(&self) -> Vec<u64> {
+        let (arena, mut start) = (Arena(&self.bytes), 0);
+        let hash = |&end: &usize| match &self.bytes[std::mem::replace(&mut start, end)..end] {
+            long if long.len() > SHORT_BYTES => xxhash_rust::xxh3::xxh3_64(long),
+            // XXH3's wide multiplications are calls in WASM.
+            short => condensed(arena.words(short)).wrapping_add(short.len() as u64),
+        };
+        let mut hashes: Vec<u64> = self.ends.iter().map(hash).collect();
+        for hash in &mut hashes {
+            let stirred = stirred(stirred(*hash));
+            *hash = stirred ^ stirred >> 32;
+        }
+        hashes
     }
 
     /// Keeps the first `count` strings.

@@ -41,6 +41,14 @@ pub(crate) fn write_each<T>(mut word: u64, out: &mut [T], make: impl Fn(usize) -
     }
 }
 
+/// A bit for each of up to 64 answers. Tests that do not branch compile to SIMD.
+#[inline(always)]
+pub(crate) fn pack(answers: impl Iterator<Item = bool>) -> u64 {
+    let mut flags = [0; 64];
+    flags.iter_mut().zip(answers).for_each(|(flag, answer)| *flag = u8::from(answer));
+    pack_flags(&flags)
+}
+
 /// A bit for each of 64 bytes that is not zero.
 #[inline(always)]
 pub(crate) fn pack_flags(flags: &[u8; 64]) -> u64 {

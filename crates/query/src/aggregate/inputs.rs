@@ -4,7 +4,7 @@ use kerf_segment::{BlockInfo, EventId, Keys, Mask, Number, Numbers, Strings};
 
 use super::buckets::{Bucketing, Runs};
 use super::{LEFT_OUT, tally};
-use crate::batch::{Batch, Coded, Column, each_number};
+use crate::batch::{Batch, Coded, Column, Vector, each_number};
 use crate::run::{Context, RunError};
 use crate::time::to_millis;
 use crate::transform::Transform;
@@ -133,6 +133,16 @@ impl Reads {
         let is_grouped = self.wants_every_key || self.is_inner || self.bucketing.is_some();
         for column in &self.keys {
             let field = batch.vector(column, rows)?;
+            if self.wants_every_key
+                && self.counts_suffice()
+                && self.bucketing.is_none()
+                && let (Vector::Stored(field), true) = (&field, rows.is_all())
+                && let Some((starts, keys)) = field.runs()?
+            {
+                let (holders, weights) = tally::run_lengths(&starts, count);
+                let (rows, keys) = (weights.len(), vec![(holders, keys)]);
+                return Ok(Inputs { rows, keys, weights: Some(weights), ..inputs });
+            }
             inputs.keys.push(if is_grouped {
                 (renumbered(field.present()), field.keys(rows)?)
             } else {

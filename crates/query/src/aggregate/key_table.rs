@@ -121,7 +121,13 @@ impl KeyTable {
                 }
             }
         }
-        Ok(gather(&by_code, codes))
+        if by_code.len() > 256 {
+            return Ok(gather(&by_code, codes));
+        }
+        // No byte is out of these bounds, so the loop checks none.
+        let mut by_byte = [LEFT_OUT; 256];
+        by_byte[..by_code.len()].copy_from_slice(&by_code);
+        Ok(codes.iter().map(|&code| by_byte[usize::from(code as u8)]).collect())
     }
 
     fn spelled_ids(
@@ -139,15 +145,19 @@ impl KeyTable {
             };
             return values.iter().map(spelled_id).collect();
         }
-        let (mut ids, mut fresh) = (vec![LEFT_OUT; values.len()], vec![0; values.len()]);
+        let (mut ids, mut fresh) = (vec![LEFT_OUT; values.len()], Vec::new());
         let mut done = 0;
         while done < values.len() {
             let (next, known) = (self.count() as u32, self.payloads.len());
-            let (numbered, added) =
-                self.integers.number(&values[done..], next, &mut ids[done..], &mut fresh);
+            let (numbered, added) = self.integers.number(&values[done..], next, &mut ids[done..]);
+            // Place 0 takes the values that are known.
+            fresh.resize(added + 1, 0);
+            for (&id, &value) in ids[done..done + numbered].iter().zip(&values[done..]) {
+                fresh[(id + 1).saturating_sub(next) as usize] = value;
+            }
             budget.grow(&mut self.payloads, known + added)?;
             budget.grow(&mut self.is_integer, known + added)?;
-            self.payloads[known..].copy_from_slice(&fresh[..added]);
+            self.payloads[known..].copy_from_slice(&fresh[1..]);
             self.is_integer[known..].fill(true);
             done += numbered;
             if let Some(&value) = values.get(done) {
@@ -222,15 +232,9 @@ fn offset(value: i64, base: i64) -> usize {
 }
 
 impl IntegerIds {
-    /// Gives `values` their `ids`, until one needs more room. New ones get ids from `next`, and go into
-    /// `fresh`. Returns how many it numbered, and how many were new.
-    fn number(
-        &mut self,
-        values: &[i64],
-        next: u32,
-        ids: &mut [u32],
-        fresh: &mut [i64],
-    ) -> (usize, usize) {
+    /// Gives `values` their `ids`, until one needs more room. New ones get ids from `next`.
+    /// Returns how many it numbered, and how many were new.
+    fn number(&mut self, values: &[i64], next: u32, ids: &mut [u32]) -> (usize, usize) {
         let mut added = 0;
         match self {
             // Whether a value is new cannot be predicted. Without that branch, the cache misses overlap.
@@ -240,7 +244,7 @@ impl IntegerIds {
                     let Some(slot) = known.get_mut(offset(value, base)) else { return (at, added) };
                     let is_new = *slot == LEFT_OUT;
                     *slot = select_unpredictable(is_new, next + added as u32, *slot);
-                    (*id, fresh[added]) = (*slot, value);
+                    *id = *slot;
                     added += usize::from(is_new);
                 }
             }

@@ -1,6 +1,6 @@
 //! Collapsing equal rows into one with a weight, so that counting by a small field is one pass over its codes.
 
-use kerf_segment::{Keys, Mask, gather};
+use kerf_segment::{Keys, Mask, bits_where};
 
 use super::{Inputs, LEFT_OUT};
 
@@ -53,22 +53,26 @@ fn bursts<T: Copy + Eq>(
     holders: &mut Mask,
     runs: &mut [(u32, usize)],
 ) -> Option<Vec<u32>> {
-    let ([(_, rows)], Some(&last)) = (runs, values.last()) else { return None };
-    let ends = Mask::of_changes(values);
-    if ends.count() * 3 > values.len() * 2 {
+    let [(_, rows)] = runs else { return None };
+    let starts = Mask::run_starts(values);
+    if starts.count() * 3 >= values.len() * 2 {
         return None;
     }
-    let (mut weights, mut start) = (ends.rows(), 0);
-    let mut kept = gather(values, &weights);
-    kept.push(last);
-    weights.push(values.len() as u32 - 1);
-    for weight in &mut weights {
-        (*weight, start) = (*weight + 1 - start, *weight + 1);
-    }
-    weights.extend((values.len() < *rows).then(|| (*rows - values.len()) as u32));
-    (*holders, *rows) = (Mask::range(weights.len(), 0..kept.len()), weights.len());
-    *values = kept;
+    *values = starts.pick(values);
+    let weights;
+    (*holders, weights) = run_lengths(&starts, *rows);
+    *rows = weights.len();
     Some(weights)
+}
+
+/// The weight of each run, and last of those of the `rows` that are in none; and which of these are runs.
+pub(super) fn run_lengths(starts: &Mask, rows: usize) -> (Mask, Vec<u32>) {
+    let mut edges = starts.rows();
+    let runs = edges.len();
+    edges.push(starts.len() as u32);
+    edges.extend((starts.len() < rows).then_some(rows as u32));
+    let weights: Vec<u32> = edges.iter().zip(&edges[1..]).map(|(start, end)| end - start).collect();
+    (Mask::range(weights.len(), 0..runs), weights)
 }
 
 /// The least of `values` and how many integers they span, if that is at most `most`.
@@ -97,9 +101,18 @@ fn tally<T: Copy>(
     for (_, rows) in runs {
         let (run, later) = values.split_at(holders.count_in(start..start + *rows));
         if code_count <= FEW_CODES {
-            for piece in run.chunks(2048) {
+            // As bytes, of which a vector compares and counts the most.
+            const PIECE: usize = 2048;
+            let mut bytes = [0; PIECE];
+            for piece in run.chunks(PIECE) {
+                bytes.iter_mut().zip(piece).for_each(|(byte, &value)| *byte = code(value) as u8);
+                bytes[piece.len()..].fill(u8::MAX);
                 for (wanted, lanes) in (0..).zip(&mut counts) {
-                    lanes[0] += piece.iter().map(|&it| u32::from(code(it) == wanted)).sum::<u32>();
+                    let count = |some| bits_where::<64>(some, |byte| byte == wanted).count_ones();
+                    lanes[0] += bytes.as_chunks().0[..piece.len().div_ceil(64)]
+                        .iter()
+                        .map(count)
+                        .sum::<u32>();
                 }
             }
         } else {

@@ -2,10 +2,18 @@
 
 use super::encode::{EncodedBlock, encode};
 use super::layout::{FEW_NAMES, MAX_NAMES, MIN_VALUES};
-use crate::arena::{Arena, same};
+use super::split::{Held, Origin, Split, Waiting};
+use crate::arena::{Place, same};
 use crate::bloom::build::TEXT_BREAK;
 use crate::zstd::{Encode, Encoder};
-use crate::{Compression, Interner, SHORT_BYTES};
+use crate::{Compression, Interner};
+
+/// Events are split this much at a time, while they are in the processor's cache.
+const BATCH_BYTES: usize = 48 << 10;
+/// The first wait longer, to show whether the block has many names.
+const FIRST_BATCH_BYTES: usize = 256 << 10;
+/// What a field takes beside its text, once it is split.
+pub(crate) const FIELD_BYTES: usize = 4;
 
 /// A field's name. It holds until the builder's next [`finish`](BlockBuilder::finish).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,72 +45,36 @@ pub struct NewEvent<'a> {
     pub added: &'a [(NameId, &'a [u8])],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
-    Verbatim,
-    Escaped,
-    Added,
-}
-
-/// A field that the builder holds: a span of its text, or of its added values.
-#[derive(Clone, Copy)]
-pub(super) struct Held {
-    /// The name's id × 4, plus the origin.
-    name_and_origin: u32,
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Held {
-    pub fn name(self) -> usize {
-        self.name_and_origin as usize / 4
-    }
-
-    pub fn origin(self) -> Origin {
-        match self.name_and_origin % 4 {
-            0 => Origin::Verbatim,
-            1 => Origin::Escaped,
-            _ => Origin::Added,
-        }
-    }
-}
-
-/// An event that the builder holds. It starts where the one before it ends.
-#[derive(Clone, Copy, Default)]
-struct Ends {
-    text: u32,
-    fields: u32,
-}
-
 /// How a name has been used in this block.
 #[derive(Clone, Copy, Default)]
 struct LastUse {
     /// One more than the index of the last event to have it.
     event: u32,
+    /// How many waiting events have it, once the block has many names.
     count: u32,
     /// Where its last added value is. Most events add the same few values.
-    added: (u32, u32),
+    added: Place,
 }
 
 /// Makes blocks from events. It can be used again after each block.
 #[derive(Default)]
 pub struct BlockBuilder {
-    /// The events' bytes, each followed by a [`TEXT_BREAK`].
+    /// What has been kept of the events that are split, and then the events that wait and their added
+    /// values, each followed by a [`TEXT_BREAK`].
     pub(super) text: Vec<u8>,
-    /// The added values, each followed by one too.
-    pub(super) added: Vec<u8>,
-    pub(super) fields: Vec<Held>,
+    waiting: Waiting,
+    split: Split,
     pub(super) times: Vec<i64>,
+    pub(super) lengths: Vec<u32>,
     /// The events' sequence numbers, if they have any yet.
     pub(super) sequences: Vec<u64>,
     /// `None` for fresh events, which are stored as quickly as can be.
     pub(super) compression: Option<Compression>,
     pub(super) new_encoder: Option<fn() -> Box<dyn Encode>>,
     pub(super) names: Interner,
-    ends: Vec<Ends>,
     last_uses: Vec<LastUse>,
-    /// The names and values of the fields that may turn out to be rare.
-    rare_bytes: usize,
+    /// What [`held_bytes`](Self::held_bytes) counts for the events themselves.
+    event_bytes: usize,
 }
 
 impl BlockBuilder {
@@ -130,58 +102,75 @@ impl BlockBuilder {
         NameId(id)
     }
 
+    /// The id that [`name`](Self::name) has given to these bytes, if it has.
+    #[inline]
+    pub fn known_name(&self, name: &[u8]) -> Option<NameId> {
+        self.names.find(name).map(NameId)
+    }
+
     /// Adds an event, after all those added so far in the order of arrival.
     pub fn push(&mut self, event: NewEvent) {
-        let (base, first_field) = (self.text.len() as u32, self.fields.len());
-        self.text.extend_from_slice(event.raw);
-        self.text.push(TEXT_BREAK);
+        assert!(self.rows() < super::BLOCK_ROWS, "the block is full");
+        if self.times.is_empty() {
+            self.waiting.start_after(&mut self.text);
+        }
+        let Self { text, waiting: Waiting { fields, events, .. }, last_uses, .. } = self;
+        let (base, first_field) = (text.len() as u32, fields.len());
+        text.extend_from_slice(event.raw);
+        let place = Place { start: base, end: text.len() as u32 };
+        text.push(TEXT_BREAK);
         self.times.push(event.time);
+        self.lengths.push(event.raw.len() as u32);
 
-        let stamp = self.times.len() as u32;
-        let mut has_duplicate = false;
-        self.fields.extend(event.spans.iter().map(|span| {
+        let (stamp, mut has_duplicate) = (self.times.len() as u32, false);
+        fields.extend(event.spans.iter().map(|span| {
             has_duplicate |=
-                std::mem::replace(&mut self.last_uses[span.name.0 as usize].event, stamp) == stamp;
-            let name_and_origin = span.name.0 * 4 + u32::from(span.escaped);
-            Held { name_and_origin, start: base + span.start, end: base + span.end }
+                std::mem::replace(&mut last_uses[span.name.0 as usize].event, stamp) == stamp;
+            let origin = if span.escaped { Origin::Escaped } else { Origin::Verbatim };
+            Held::new(span.name.0, origin, Place { start: base + span.start, end: base + span.end })
         }));
         for &(name, value) in event.added {
-            let last = &mut self.last_uses[name.0 as usize];
+            let last = &mut last_uses[name.0 as usize];
             has_duplicate |= std::mem::replace(&mut last.event, stamp) == stamp;
-            if !same(&self.added[last.added.0 as usize..last.added.1 as usize], value) {
-                last.added = (self.added.len() as u32, (self.added.len() + value.len()) as u32);
-                self.added.extend_from_slice(value);
-                self.added.push(TEXT_BREAK);
+            if !same(&text[last.added.range()], value) {
+                last.added.start = text.len() as u32;
+                text.extend_from_slice(value);
+                last.added.end = text.len() as u32;
+                text.push(TEXT_BREAK);
             }
-            let (start, end) = last.added;
-            self.fields.push(Held {
-                name_and_origin: name.0 * 4 + Origin::Added as u32,
-                start,
-                end,
-            });
+            fields.push(Held::new(name.0, Origin::Added, last.added));
         }
         if has_duplicate {
-            let mut seen = hashbrown::HashSet::new();
-            let mut last_of_each: Vec<Held> = self
-                .fields
-                .drain(first_field..)
-                .rev()
-                .filter(|field| seen.insert(field.name()))
-                .collect();
-            last_of_each.reverse();
-            self.fields.append(&mut last_of_each);
+            keep_last_of_each_name(fields, first_field);
         }
+        events.push((place, fields.len() as u32));
+        self.event_bytes += text.len() - base as usize + (fields.len() - first_field) * FIELD_BYTES;
+
         if self.names.len() > FEW_NAMES {
-            for field in &self.fields[first_field..] {
-                let count = &mut self.last_uses[field.name()].count;
-                *count += 1;
-                if *count < MIN_VALUES || field.name() >= MAX_NAMES {
-                    self.rare_bytes += self.names.get(field.name() as u32).len()
-                        + (field.end - field.start) as usize;
-                }
+            self.count_rare_fields(first_field);
+        } else if self.text.len() - self.waiting.start
+            >= if self.split.rows() == 0 { FIRST_BATCH_BYTES } else { BATCH_BYTES }
+        {
+            self.split_waiting();
+        }
+    }
+
+    /// Which of many names get columns is known only at the end, so their events wait until then.
+    fn count_rare_fields(&mut self, first_field: usize) {
+        for field in &self.waiting.fields[first_field..] {
+            let count = &mut self.last_uses[field.name()].count;
+            *count += 1;
+            self.event_bytes += size_of::<Held>();
+            if *count < MIN_VALUES || field.name() >= MAX_NAMES {
+                let name = self.names.get(field.name() as u32);
+                self.event_bytes += (name.len() + field.place.range().len()) * 2;
             }
         }
-        self.ends.push(Ends { text: self.text.len() as u32, fields: self.fields.len() as u32 });
+    }
+
+    fn split_waiting(&mut self) {
+        self.split.take(&mut self.text, &mut self.waiting, &self.names);
+        self.last_uses.iter_mut().for_each(|last| last.added = Place::default());
     }
 
     /// Adds an event that has its sequence number. Then all of the block's events must.
@@ -205,52 +194,32 @@ impl BlockBuilder {
         let name_bytes = self.names.byte_len() + self.names.len() * 128;
         // A reader keeps two bits for each row of each column, however few rows have it.
         let mask_bytes = self.names.len().min(MAX_NAMES) * self.rows() / 4;
-        let field_bytes = self.fields.len() * size_of::<Held>() + self.rare_bytes * 2;
-        self.text.len() + self.added.len() + field_bytes + name_bytes + mask_bytes
+        self.event_bytes.max(self.text.len()) + name_bytes + mask_bytes
     }
 
     /// Encodes the events held, of which there must be at least one, and empties the builder.
     pub fn finish(&mut self) -> EncodedBlock {
         assert!(self.rows() > 0, "a block needs an event");
-        // So that the last added values, which most rows may have, can be looked past.
-        self.added.extend([TEXT_BREAK; SHORT_BYTES]);
-        let block = encode(self);
+        self.split_waiting();
+        self.waiting = Waiting::default();
+        let split = std::mem::take(&mut self.split);
+        let block = encode(self, split);
         self.text.clear();
-        self.added.clear();
-        self.fields.clear();
         self.times.clear();
+        self.lengths.clear();
         self.sequences.clear();
-        self.ends.clear();
         self.last_uses.clear();
-        self.rare_bytes = 0;
+        self.event_bytes = 0;
         self.names = Interner::new();
         block
     }
+}
 
-    /// Where an event is in `text`, and its fields.
-    pub(super) fn event(&self, index: usize) -> (std::ops::Range<usize>, &[Held]) {
-        let (start, end) = (
-            index.checked_sub(1).map_or(Ends::default(), |before| self.ends[before]),
-            self.ends[index],
-        );
-        (
-            start.text as usize..end.text as usize - 1,
-            &self.fields[start.fields as usize..end.fields as usize],
-        )
-    }
-
-    /// A field's value, as spelled.
-    #[inline]
-    pub(super) fn value(&self, field: Held) -> &[u8] {
-        &self.arena(field.origin()).0[field.start as usize..field.end as usize]
-    }
-
-    #[inline]
-    pub(super) fn arena(&self, origin: Origin) -> Arena<'_> {
-        Arena(if origin == Origin::Added { &self.added } else { &self.text })
-    }
-
-    pub(super) fn name_text(&self, name: usize) -> &str {
-        str::from_utf8(self.names.get(name as u32)).expect("it was interned as a string")
-    }
+/// Of the fields from `first` on.
+#[cold]
+fn keep_last_of_each_name(fields: &mut Vec<Held>, first: usize) {
+    let mut seen = hashbrown::HashSet::new();
+    let last_of_each: Vec<Held> =
+        fields.drain(first..).rev().filter(|field| seen.insert(field.name())).collect();
+    fields.extend(last_of_each.into_iter().rev());
 }

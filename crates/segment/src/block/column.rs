@@ -65,7 +65,7 @@ impl Values<'_> {
         let (decoded, escapes) = decode(escaped.iter().map(|&index| distinct.entries[index]));
         filter.add_text(&decoded.bytes);
         let mut counted: Vec<(&[u8], u32)> =
-            distinct.entries.iter().copied().zip(distinct.counts.iter().copied()).collect();
+            distinct.entries.iter().copied().zip(distinct.counts()).collect();
         for (&index, text) in escaped.iter().zip(decoded.iter()) {
             counted[index].0 = without_break(text);
         }

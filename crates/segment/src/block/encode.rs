@@ -1,22 +1,22 @@
 //! Turns the events that a builder holds into a block's sections and filter.
 
-use super::builder::{BlockBuilder, Origin};
+use super::builder::BlockBuilder;
 use super::column::{Values, store};
-use super::layout::{Layout, Planned};
-use super::unseen::Unseen;
+use super::layout::Planned;
+use super::order::Order;
+use super::split::Split;
 use super::{rare, sequences, times};
-use crate::arena::Arena;
+use crate::arena::{Arena, Place};
 use crate::bloom::build::FilterBuilder;
 use crate::compressor::Compressor;
 use crate::directory::{Directory, Lengths, Role};
-use crate::escape::unescape_json;
 use crate::number::gather;
 use crate::stream::cluster::clusters;
-use crate::stream::cut::{Cut, Drafts};
+use crate::stream::cut::{Cutter, Drafts};
 use crate::stream::distinct::Distinct;
 use crate::stream::templates::Templates;
 use crate::tags::TagsBuilder;
-use crate::{Compression, Strings};
+use crate::{Compression, Mask};
 
 /// A finished block, ready for a [`SegmentWriter`](crate::SegmentWriter).
 #[derive(Debug, Clone)]
@@ -53,92 +53,48 @@ impl EncodedBlock {
     }
 }
 
-/// The events cut apart, in row order.
-struct Split<'a> {
-    layout: Layout<'a>,
-    drafts: Drafts<'a>,
-    unseen: Unseen<'a>,
-    /// The list of rare fields, and the row, of each event that has some.
-    rare_lists: Strings,
-    rare_rows: Vec<u32>,
-}
-
-impl<'a> Split<'a> {
-    fn new(builder: &'a BlockBuilder, order: &[u32], filter: &mut FilterBuilder) -> Self {
-        let arena = builder.arena(Origin::Verbatim);
-        let mut split = Self {
-            layout: Layout::new(builder),
-            drafts: Drafts::new(arena, Cut::Tokens),
-            unseen: Unseen::new(&builder.text),
-            rare_lists: Strings::new(),
-            rare_rows: Vec::new(),
-        };
-        let (mut pieces, mut rare_list, mut decoded, mut rare_column) =
-            (Vec::new(), Vec::new(), Vec::new(), None);
-        for (row, &event) in (0..).zip(order) {
-            let (text, fields) = builder.event(event as usize);
-            let mut cursor = text.start;
-            // What is not part of the event's bytes has an empty slot after them.
-            let mut piece_until = |start: usize, end: usize| {
-                &builder.text[std::mem::replace(&mut cursor, end)..start]
-            };
-            pieces.clear();
-            rare_list.clear();
-            for &field in fields {
-                let value = builder.value(field);
-                let column = split.layout.place(field, value, row);
-                match (column, field.origin()) {
-                    (Some(column), Origin::Added) => {
-                        pieces.push((piece_until(text.end, text.end), column))
-                    }
-                    (Some(column), _) => {
-                        let (start, end) = (field.start as usize, field.end as usize);
-                        split.unseen.add_edges(start..end);
-                        pieces.push((piece_until(start, end), column))
-                    }
-                    (None, origin) => {
-                        decoded.clear();
-                        if origin == Origin::Escaped {
-                            unescape_json(value, &mut decoded);
-                            filter.add_text(&decoded);
-                        }
-                        let value = if origin == Origin::Escaped { &decoded } else { value };
-                        filter.add_field(builder.name_text(field.name()), [value]);
-                        rare::put(builder.name_text(field.name()), value, &mut rare_list);
-                    }
-                }
-            }
-            if !rare_list.is_empty() {
-                let column = *rare_column.get_or_insert_with(|| split.layout.add_rare_column());
-                pieces.push((piece_until(text.end, text.end), column));
-                split.rare_lists.push(&rare_list);
-                split.rare_rows.push(row);
-            }
-            let (drafts, variables) = (split.drafts.len(), split.drafts.variables.len());
-            split.drafts.push_event(&pieces, piece_until(text.end, text.end));
-            if split.drafts.len() > drafts {
-                split.unseen.add_event(text);
-            }
-            for variable in &split.drafts.variables[variables..] {
-                split.unseen.add_variable(variable);
-            }
-        }
-        split
+/// The events' drafts, given where each one's variables start, and those.
+fn drafts_by_row<'a>(
+    arena: Arena<'a>,
+    mut cutter: Cutter,
+    (firsts, variables): (Vec<u32>, Vec<Place>),
+    order: &Order,
+) -> Drafts<'a> {
+    let mut texts = Vec::with_capacity(variables.len());
+    for event in
+        order.events.iter().map(|&event| event as usize).take_while(|_| !variables.is_empty())
+    {
+        let end = firsts.get(event + 1).map_or(variables.len(), |&next| next as usize);
+        variables[firsts[event] as usize..end]
+            .iter()
+            .for_each(|&place| texts.push(arena.get(place)));
     }
+    let ids = gather(cutter.ids(), &order.events);
+    Drafts::new(arena, cutter, ids, texts)
 }
 
-pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
-    let mut order: Vec<u32> = (0..builder.rows() as u32).collect();
+pub(super) fn encode(builder: &BlockBuilder, split: Split) -> EncodedBlock {
+    let Split {
+        layout,
+        cutter,
+        first_variables,
+        variables,
+        rare_lists,
+        rare_events,
+        unrepeated,
+        ..
+    } = split;
     let sequence = |event: u32| *builder.sequences.get(event as usize).unwrap_or(&event.into());
-    order.sort_by_key(|&event| (builder.times[event as usize], sequence(event)));
-    let times = gather(&builder.times, &order);
+    let order = Order::by(builder.rows(), |event| (builder.times[event as usize], sequence(event)));
+    let times = gather(&builder.times, &order.events);
+    let (arena, raw_bytes) = (Arena(&builder.text), builder.lengths.iter().sum::<u32>() as usize);
+    let text_bytes = raw_bytes + times.len();
 
-    let mut filter = FilterBuilder::new(builder.text.len());
-    let Split { layout, drafts, mut unseen, rare_lists, rare_rows } =
-        Split::new(builder, &order, &mut filter);
+    let mut filter = FilterBuilder::new(text_bytes);
     let encoder = builder.new_encoder.map(|new| new());
     let compressor =
-        Compressor::new(encoder.as_deref()).for_block(builder.text.len(), layout.columns.len());
+        Compressor::new(encoder.as_deref()).for_block(text_bytes, layout.columns.len());
+    let drafts = drafts_by_row(arena, cutter, (first_variables, variables), &order);
     let clusters = clusters(&drafts);
     let Templates { directory, variables } =
         Templates::encode(drafts, &clusters, Some(&times), compressor);
@@ -147,20 +103,26 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let mut parts = vec![stored_templates, stored_variables];
 
     let mut columns = Vec::new();
-    for mut planned in layout.columns {
-        let (list, Planned { name, role, escaped, rows, .. }) = (planned.take_values(), planned);
-        let mut gathered = Vec::new();
-        if role == Role::Spanned {
-            list.entries.iter().for_each(|value| unseen.add_value(value));
-        }
-        let (name, list, rows) = match role {
+    for Planned { name, role, escaped, values, events, .. } in layout.columns {
+        let (name, mut list, mut events) = match role {
             Role::Rare => {
                 let lists: Vec<_> = rare_lists.iter().collect();
-                ("", Distinct::of(Arena(&rare_lists.bytes), &lists), &rare_rows)
+                for (name, value) in lists.iter().copied().flat_map(rare::fields) {
+                    filter.add_text(value);
+                    filter.add_field(name, [value]);
+                }
+                ("", Distinct::of(Arena(&rare_lists.bytes), &lists), rare_events.clone())
             }
-            _ => (builder.name_text(name), list.gathered_in(&mut gathered), &rows),
+            _ => {
+                let name = builder.names.get(name as u32);
+                let entries = values.entries.into_iter().map(|place| arena.get(place)).collect();
+                let list = Distinct { arena, entries, codes: values.codes };
+                (str::from_utf8(name).expect("it was interned as a string"), list, events)
+            }
         };
-        let values = Values { name, role, escaped, list: &list, times: &gather(&times, rows) };
+        events.resize(times.len().div_ceil(64), 0);
+        let times = order.arrange(&mut list, &Mask::from_words(events, times.len()), &times);
+        let values = Values { name, role, escaped, list: &list, times: &times };
         let (column, stored) = values.encode(&mut filter, compressor);
         columns.push(column);
         parts.push(stored);
@@ -170,19 +132,24 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
     let time_pages = times::put_pages(&times, compressor, &mut stored_times);
     let numbered = builder.sequences.iter().min().zip(builder.sequences.iter().max());
     let first_sequence = numbered.map_or(0, |(&first, _)| first);
-    let offsets: Vec<u64> = order.iter().map(|&event| sequence(event) - first_sequence).collect();
+    let offsets: Vec<u64> =
+        order.events.iter().map(|&event| sequence(event) - first_sequence).collect();
     let is_merged = numbered.is_some();
     let sequence_bytes = sequences::put(&offsets, is_merged, compressor, &mut stored_times);
 
     // Last, so that the hashes are not in memory with the drafts or with zstd's tables.
     let is_lean = compressor.is_high();
     drop(encoder);
-    unseen.add_to(&mut filter);
-    filter.add_text(&builder.added);
-    let lengths = Lengths::of((0..times.len()).map(|event| builder.event(event).0.len() as u32));
+    let mut done = 0;
+    for stretch in unrepeated.into_iter().map(Place::range) {
+        filter.add_text(&builder.text[std::mem::replace(&mut done, stretch.end)..stretch.start]);
+        filter.add_unrepeated(&builder.text[stretch]);
+    }
+    filter.add_text(&builder.text[done..]);
+    let lengths = Lengths::of(builder.lengths.iter().copied());
     EncodedBlock {
         rows: times.len() as u32,
-        raw_bytes: (builder.text.len() - times.len()) as u64,
+        raw_bytes: raw_bytes as u64,
         min_time: times[0],
         max_time: times[times.len() - 1],
         sequences: numbered.map(|(&first, &last)| first..last + 1),
@@ -191,6 +158,6 @@ pub(super) fn encode(builder: &BlockBuilder) -> EncodedBlock {
         directory: Directory { time_pages, sequence_bytes, lengths, templates, variables, columns },
         times: stored_times,
         parts,
-        filter: filter.finish(builder.text.len(), is_lean),
+        filter: filter.finish(text_bytes, is_lean),
     }
 }

@@ -7,9 +7,11 @@ mod encode;
 pub(crate) mod info;
 mod layout;
 pub(crate) mod novelty;
+mod order;
 mod rare;
 pub(crate) mod read;
 mod sequences;
+mod split;
 mod text;
 pub(crate) mod times;
 mod unseen;
@@ -20,7 +22,7 @@ pub use self::encode::EncodedBlock;
 pub const BLOCK_ROWS: usize = 65_536;
 
 /// A block is full when its builder holds this many bytes.
-pub const BLOCK_BYTES: usize = 16 << 20;
+pub const BLOCK_BYTES: usize = 13 << 20;
 
 /// The name for the span in which a line of text spells its own time. It is no field, but as a column
 /// of its own it costs next to nothing.

@@ -7,7 +7,7 @@
 const WINDOW_GRAMS: usize = 64;
 const WINDOW_BYTES: usize = WINDOW_GRAMS + 7;
 /// Prime, so that lines of one length are not always sampled at the same place.
-const STRIDE_BYTES: usize = 1021;
+const STRIDE_BYTES: usize = 4093;
 const GRAM_BYTES: usize = 6;
 const SLOT_BITS: u32 = 12;
 /// A block ends once text that does not repeat reaches this share of its limit. Ordinary logs,

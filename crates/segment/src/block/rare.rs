@@ -5,8 +5,8 @@ use crate::codec::{Reader, put_text};
 use crate::error::Result;
 use crate::{Case, Field, Mask, Needle};
 
-pub(super) fn put(name: &str, value: &[u8], out: &mut Vec<u8>) {
-    put_text(name.as_bytes(), out);
+pub(super) fn put(name: &[u8], value: &[u8], out: &mut Vec<u8>) {
+    put_text(name, out);
     put_text(value, out);
 }
 

@@ -11,6 +11,7 @@ use crate::chunk::read_section;
 use crate::directory::{Column, Part, Role};
 use crate::error::{MALFORMED, Result, ensure, lazily};
 use crate::escape::unescape_json;
+use crate::kept::Kept;
 use crate::stream::patterns::{Columns, Patterns, Slot};
 use crate::stream::{Body, Source, Stream};
 use crate::{Automaton, Event, Field, Mask, Needs, Pieces, State, Strings, TIME_TEXT};
@@ -20,7 +21,7 @@ pub struct Block {
     info: Arc<BlockInfo>,
     pub(super) pieces: Pieces,
     pub(super) times: Arc<Times>,
-    pub(super) sequence_lags: OnceLock<Vec<i64>>,
+    pub(super) sequence_lags: Kept<i64>,
     templates: OnceLock<Patterns>,
     /// For each column, the templates that have it.
     users: OnceLock<Vec<Mask>>,

@@ -4,7 +4,6 @@
 //! - `BY_ARRIVAL`: the rows in the order of arrival, and then their offsets in that order. Where a
 //!   merge has interleaved sources, lags are wide and erratic, but both of these rise in small steps.
 
-use crate::SortSmall;
 use crate::chunk::put_section;
 use crate::codec::{Reader, codes, integers};
 use crate::compressor::Compressor;
@@ -38,7 +37,7 @@ pub(super) fn put(
 
 fn by_arrival(offsets: &[u64], compressor: Compressor) -> Vec<u8> {
     let mut rows: Vec<u32> = (0..offsets.len() as u32).collect();
-    rows.sort_small(|&row| offsets[row as usize]);
+    rows.sort_by_key(|&row| offsets[row as usize]);
     let rising = (0..).zip(&rows).map(|(at, &row)| (offsets[row as usize] as i64).wrapping_sub(at));
     let mut encoded = vec![BY_ARRIVAL];
     codes::put(&rows, compressor, &mut encoded);

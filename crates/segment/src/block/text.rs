@@ -45,7 +45,7 @@ impl Block {
                 left.and_not(&field.containing(needle, &left)?);
             }
         }
-        if unsure.texts.any() && left.any() {
+        if unsure.templates.any() && left.any() {
             left.and_not(&unsure.settle(
                 Some(&left),
                 self.templates_with_variables()?,

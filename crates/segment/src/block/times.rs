@@ -1,6 +1,6 @@
 //! The rows' times and sequence numbers.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::read::Block;
 use super::sequences;
@@ -9,8 +9,8 @@ use crate::codec::{Reader, integers};
 use crate::compressor::Compressor;
 use crate::directory::{TIME_PAGE_ROWS, TimePage};
 use crate::error::{Result, lazily};
+use crate::kept::{Kept, is_sparse};
 use crate::number::gather;
-use crate::stream::is_sparse;
 use crate::{BlockInfo, EventId, Mask, Pieces};
 
 pub(super) fn put_pages(times: &[i64], compressor: Compressor, out: &mut Vec<u8>) -> Vec<TimePage> {
@@ -28,21 +28,41 @@ pub(super) fn put_pages(times: &[i64], compressor: Compressor, out: &mut Vec<u8>
 pub(super) struct Times {
     info: Arc<BlockInfo>,
     pieces: Pieces,
-    pages: Vec<OnceLock<Vec<i64>>>,
+    pages: Vec<Kept<i64>>,
 }
 
 impl Times {
     pub fn new(info: Arc<BlockInfo>, pieces: Pieces) -> Self {
-        Self { pages: vec![OnceLock::new(); info.directory.time_pages.len()], info, pieces }
+        Self {
+            pages: info.directory.time_pages.iter().map(|_| Kept::default()).collect(),
+            info,
+            pieces,
+        }
+    }
+
+    /// Gives `read` a page as it is stored, and its number of rows.
+    fn packed<T>(
+        &self,
+        page: usize,
+        read: impl FnOnce(&mut Reader, usize) -> Result<T>,
+    ) -> Result<T> {
+        let section = read_section(&self.pieces.slice(self.info.time_page_range(page))?)?;
+        read(
+            &mut Reader::new(&section),
+            TIME_PAGE_ROWS.min(self.info.rows() - page * TIME_PAGE_ROWS),
+        )
     }
 
     fn page(&self, page: usize) -> Result<&[i64]> {
-        let unpack = || {
-            let section = read_section(&self.pieces.slice(self.info.time_page_range(page))?)?;
-            let rows = TIME_PAGE_ROWS.min(self.info.rows() - page * TIME_PAGE_ROWS);
-            integers::read(&mut Reader::new(&section), rows)
-        };
-        lazily(&self.pages[page], unpack).map(Vec::as_slice)
+        lazily(&self.pages[page].all, || self.packed(page, integers::read)).map(Vec::as_slice)
+    }
+
+    /// How many of a page's rows are earlier than `time`.
+    fn rows_before(&self, page: usize, time: i64) -> Result<usize> {
+        match self.pages[page].is_passing() {
+            true => self.packed(page, |reader, rows| integers::count_below(reader, rows, time)),
+            false => Ok(self.page(page)?.partition_point(|&own| own < time)),
+        }
     }
 
     fn within(&self, within: &Mask) -> Result<Vec<i64>> {
@@ -90,9 +110,7 @@ impl Block {
     /// The first row whose time is `time` or later; the number of rows, if there is none.
     pub fn first_row_at(&self, time: i64) -> Result<usize> {
         Ok(match self.info().page_around(time) {
-            Some(page) => {
-                page * TIME_PAGE_ROWS + self.times.page(page)?.partition_point(|&own| own < time)
-            }
+            Some(page) => page * TIME_PAGE_ROWS + self.times.rows_before(page, time)?,
             None if time <= self.info().min_time() => 0,
             None => self.rows(),
         })
@@ -103,9 +121,9 @@ impl Block {
         let section = || read_section(&self.pieces.slice(self.info().sequence_range())?);
         let read = |picks| sequences::read_lags(&section()?, self.rows(), picks);
         let rows = within.rows();
-        let lags = match self.sequence_lags.get().is_none() && is_sparse(rows.len(), self.rows()) {
+        let lags = match is_sparse(rows.len(), self.rows()) && self.sequence_lags.is_passing() {
             true => read(Some(&rows))?,
-            false => gather(lazily(&self.sequence_lags, || read(None))?, &rows),
+            false => gather(lazily(&self.sequence_lags.all, || read(None))?, &rows),
         };
         let first = self.info().sequences().start;
         let number =

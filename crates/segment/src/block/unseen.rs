@@ -1,68 +1,83 @@
-//! Which bytes of a block's events can have grams that the rest do not, so that its filter is made
-//! from those alone.
+//! The bytes of some events that can have grams which their values, their variables and the earlier events do not.
 //!
-//! An event whose draft has been seen has no new gram that does not touch a slot. Nor does a slot give
-//! one if its value has been seen, and no gram spans its edges: most of the values in JSON.
+//! A gram lies within a value or a variable, within a draft's text, or across a slot's edge. So this keeps each event
+//! whose draft is new, and the few bytes around each edge. The quotes of a JSON string end every gram, so most of
+//! its edges need nothing.
 
-use std::ops::Range;
+use crate::SHORT_BYTES;
+use crate::arena::{Arena, Place};
+use crate::bloom::build::{GRAM_REACH, TEXT_BREAK};
+use crate::strings::append_within;
 
-use crate::Mask;
-use crate::arena::Arena;
-use crate::bloom::build::{FilterBuilder, GRAM_REACH, TEXT_BREAK};
-use crate::needle::has_odd_letter;
-
-pub(super) struct Unseen<'a> {
-    text: &'a [u8],
-    bytes: Mask,
+#[derive(Default)]
+pub(super) struct Unseen {
+    /// Each stretch ends with a break.
+    pub kept: Vec<u8>,
+    is_on: bool,
+    /// The event in hand, and the stretch of it that the next edge may extend.
+    event: Place,
+    open: Place,
 }
 
-impl<'a> Unseen<'a> {
-    /// Every event in `text` must be followed by a break.
-    pub fn new(text: &'a [u8]) -> Self {
-        Self { text, bytes: Mask::none(text.len()) }
-    }
-
-    /// Notes an event whose draft is new.
-    pub fn add_event(&mut self, event: Range<usize>) {
-        self.bytes.set_range(event);
-    }
-
-    /// Notes the first place of one of a column's values.
-    #[inline]
-    pub fn add_value(&mut self, value: &[u8]) {
-        self.bytes.set_range(self.place(value));
-    }
-
-    /// Notes any place of one.
-    #[inline(always)]
-    pub fn add_edges(&mut self, value: Range<usize>) {
-        let is_break = |at: usize| self.text.get(at).is_none_or(|&byte| byte == TEXT_BREAK);
-        if !(is_break(value.start.wrapping_sub(1)) & is_break(value.end)) {
-            self.add_around(value);
-        }
+impl Unseen {
+    /// Starts on a batch. Nothing is kept of it unless `is_on`.
+    pub fn begin(&mut self, is_on: bool) {
+        self.kept.clear();
+        self.is_on = is_on;
     }
 
     #[inline]
-    pub fn add_variable(&mut self, variable: &[u8]) {
-        self.add_around(self.place(variable));
+    pub fn begin_event(&mut self, event: Place) {
+        (self.event, self.open) = (event, Place::default());
+    }
+
+    /// Notes a slot, which must come after the last.
+    #[inline(always)]
+    pub fn add_edges(&mut self, arena: Arena, slot: Place) {
+        if arena.0[slot.start as usize - 1] != TEXT_BREAK {
+            if arena.0[slot.start as usize - 2] == TEXT_BREAK && is_short_number(arena, slot) {
+                return;
+            }
+            self.add_edge(arena, slot.start);
+        }
+        if arena.0[slot.end as usize] != TEXT_BREAK {
+            self.add_edge(arena, slot.end);
+        }
     }
 
     #[inline(always)]
-    fn add_around(&mut self, Range { start, end }: Range<usize>) {
-        self.bytes
-            .set_range(start.saturating_sub(GRAM_REACH)..self.text.len().min(end + GRAM_REACH));
-    }
-
-    fn place(&self, part: &[u8]) -> Range<usize> {
-        let start = Arena(self.text).offset(part);
-        start..start + part.len()
-    }
-
-    pub fn add_to(self, filter: &mut FilterBuilder) {
-        // Folding such a letter shortens it, and then a gram reaches further.
-        if has_odd_letter(self.text) {
-            return filter.add_text(self.text);
+    fn add_edge(&mut self, arena: Arena, edge: u32) {
+        if edge > self.open.end + GRAM_REACH as u32 {
+            self.close(arena);
+            self.open.start = self.event.start.max(edge - GRAM_REACH as u32);
         }
-        self.bytes.each_stretch(|stretch| filter.add_part(self.text, stretch));
+        self.open.end = self.event.end.min(edge + GRAM_REACH as u32);
     }
+
+    /// Ends the event in hand, or a stretch of it.
+    #[inline(always)]
+    pub fn close(&mut self, arena: Arena) {
+        if self.open.end > 0 {
+            self.add(arena, self.open);
+        }
+    }
+
+    /// Keeps all of `stretch`.
+    pub fn add(&mut self, arena: Arena, stretch: Place) {
+        if self.is_on {
+            append_within::<{ 2 * SHORT_BYTES }>(&mut self.kept, arena.0, stretch.range());
+            self.kept.push(TEXT_BREAK);
+        }
+    }
+}
+
+/// Whether a slot that starts a byte after a break stands as a JSON number does, with no room for a gram across its edges.
+#[inline]
+fn is_short_number(arena: Arena, slot: Place) -> bool {
+    let run = &arena.0[slot.start as usize - 1..];
+    let length = arena.bits::<16>(run, |byte| byte == TEXT_BREAK).trailing_zeros() as usize;
+    let is_letter = |at: u32| arena.0[at as usize].is_ascii_alphabetic();
+    (slot.range().len() + 1..=GRAM_REACH).contains(&length)
+        && !is_letter(slot.start - 1)
+        && !is_letter(slot.end)
 }

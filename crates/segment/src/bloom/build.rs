@@ -1,11 +1,9 @@
 //! Gathers a block's hashes and makes its filter.
 
-use std::ops::Range;
-
 use super::grams::{self, FieldHasher, each_gram, gram_hash};
+use super::repeats::Repeats;
 use super::{PAGES, page_of, probes};
 use crate::needle::{fold, has_odd_letter};
-use crate::strings::append_within;
 use crate::tags::TagsBuilder;
 
 /// A byte that no gram spans.
@@ -16,72 +14,39 @@ pub(crate) const GRAM_REACH: usize = grams::LONG - 1;
 /// A filter is made finer than it has to be while it stays under one part in this many of the events' bytes.
 const AFFORDABLE_SHARE: usize = 64;
 /// Short texts are gathered up to this size, since grams are found many bytes at a time.
-const BATCH_BYTES: usize = 8 << 10;
+const BATCH_BYTES: usize = 16 << 10;
 /// The distinct hashes are counted from a sample of about this many, to within 2%.
 const SAMPLE_HASHES: usize = 4096;
 
 pub(crate) struct FilterBuilder {
+    repeats: Repeats,
     /// Texts whose grams are still to be found, each ended by a break.
     batch: Vec<u8>,
     hashes: Hashes,
-    /// The last hash seen with each prefix. Logs repeat themselves, so this stops nearly all duplicates.
-    recent: Vec<u32>,
     /// The catalog's filter, which is fed the same fields.
     pub tags: TagsBuilder,
 }
 
 impl FilterBuilder {
     pub fn new(text_bytes: usize) -> Self {
-        let mut recent = vec![0; (text_bytes / 8).next_power_of_two().clamp(256, 1 << 16)];
-        // Every slot must start with a hash that belongs to another.
-        recent[0] = u32::MAX;
-        Self { batch: Vec::new(), hashes: Hashes::default(), recent, tags: TagsBuilder::default() }
+        let (repeats, hashes) = (Repeats::new(text_bytes), Hashes::new(text_bytes));
+        Self { repeats, batch: Vec::new(), hashes, tags: TagsBuilder::default() }
     }
 
     /// Adds the grams of `text`.
-    #[inline]
     pub fn add_text(&mut self, text: &[u8]) {
-        self.add_part(text, 0..text.len());
-    }
-
-    /// Adds the grams of `text[part]`.
-    #[inline]
-    pub fn add_part(&mut self, text: &[u8], part: Range<usize>) {
-        if part.len() >= BATCH_BYTES {
-            self.add_grams(&text[part]);
-        } else if part.len() >= grams::SHORT {
-            append_within::<64>(&mut self.batch, text, part);
-            self.batch.push(TEXT_BREAK);
-            if self.batch.len() >= BATCH_BYTES {
-                self.add_batch();
-            }
-        }
-    }
-
-    fn add_batch(&mut self) {
-        let batch = std::mem::take(&mut self.batch);
-        self.add_grams(&batch);
-        self.batch = batch;
-        self.batch.clear();
-    }
-
-    fn add_grams(&mut self, text: &[u8]) {
         let folded = has_odd_letter(text).then(|| fold(text));
-        let (recent, hashes) = (&mut self.recent[..], &mut self.hashes);
-        let shift = 32 - recent.len().ilog2();
-        let mut fresh = [0; grams::STEP];
-        each_gram(folded.as_deref().unwrap_or(text), |grams| {
-            let mut count = 0;
-            for gram in grams {
-                let hash = gram_hash(gram);
-                // Stored either way, and kept only if new: whether it is cannot be predicted.
-                fresh[count % grams::STEP] = hash;
-                count += usize::from(
-                    std::mem::replace(&mut recent[(hash >> shift) as usize], hash) != hash,
-                );
-            }
-            hashes.room().extend_from_slice(&fresh[..count]);
-        });
+        let text = folded.as_deref().unwrap_or(text);
+        self.repeats
+            .sift(text, &mut self.batch, BATCH_BYTES, |batch| self.hashes.take_grams(batch));
+    }
+
+    /// The same for a text that ends with a break, has no odd letter, and is not worth looking for repeats in.
+    pub fn add_unrepeated(&mut self, text: &[u8]) {
+        self.batch.extend_from_slice(text);
+        if self.batch.len() >= BATCH_BYTES {
+            self.hashes.take_grams(&mut self.batch);
+        }
     }
 
     /// Adds a field's name and its values, with their escapes decoded.
@@ -100,10 +65,10 @@ impl FilterBuilder {
 
     /// The pages, end to end, for a block of events that come to `raw_bytes`.
     pub fn finish(mut self, raw_bytes: usize, is_lean: bool) -> Vec<u8> {
-        self.add_batch();
-        // By chance, a hash passes one block in 27 with seven bits, in 45 with eight, and in 120 with ten.
+        self.hashes.take_grams(&mut self.batch);
+        // By chance, a hash passes one block in 27 with seven bits, in 45 with eight, in 75 with nine and in 120 with ten.
         let count = self.hashes.about_distinct();
-        let (least_bits, most_bits) = if is_lean { (7, 8) } else { (8, 10) };
+        let (least_bits, most_bits) = if is_lean { (7, 9) } else { (8, 10) };
         let [least, most] = [least_bits, most_bits].map(|bits| count * bits / 8);
         let page_bytes = (raw_bytes / AFFORDABLE_SHARE).clamp(least, most).div_ceil(PAGES).max(1);
         let mut filter = vec![0; page_bytes * PAGES];
@@ -115,14 +80,45 @@ impl FilterBuilder {
     }
 }
 
-/// In pieces, since one buffer would need three times its content each time it doubled.
-#[derive(Default)]
 struct Hashes {
+    /// In pieces, since one buffer would need three times its content each time it doubled.
     full: Vec<Vec<u32>>,
     last: Vec<u32>,
+    /// The last hash seen with each prefix. Logs repeat themselves, so this stops nearly all duplicates.
+    recent: Vec<u32>,
 }
 
 impl Hashes {
+    fn new(text_bytes: usize) -> Self {
+        let mut recent = vec![0; (text_bytes / 8).next_power_of_two().clamp(256, 1 << 16)];
+        // Every slot must start with a hash that belongs to another.
+        recent[0] = u32::MAX;
+        Self { full: Vec::new(), last: Vec::new(), recent }
+    }
+
+    /// Adds the grams of `text`, and empties it.
+    #[inline(never)]
+    fn take_grams(&mut self, text: &mut Vec<u8>) {
+        let (shift, mut fresh) = (32 - self.recent.len().ilog2(), [0; grams::STEP]);
+        let mut are_new = [false; grams::STEP];
+        each_gram(text, |grams| {
+            let (recent, mut all, mut count) = (&mut self.recent[..], 0, 0);
+            for (hash, (own, is_new)) in
+                grams.map(gram_hash).zip(fresh.iter_mut().zip(&mut are_new))
+            {
+                let known = std::mem::replace(&mut recent[(hash >> shift) as usize], hash);
+                (*own, *is_new, all) = (hash, known != hash, all + 1);
+            }
+            // Apart, and with no branch: a look-up would wait for the place of each store before it.
+            for at in 0..all {
+                fresh[count % grams::STEP] = fresh[at];
+                count += usize::from(are_new[at]);
+            }
+            self.room().extend_from_slice(&fresh[..count]);
+        });
+        text.clear();
+    }
+
     /// Where to add up to [`grams::STEP`] more.
     #[inline]
     fn room(&mut self) -> &mut Vec<u32> {

@@ -4,6 +4,7 @@ pub(crate) mod build;
 mod grams;
 pub(crate) mod layout;
 pub(crate) mod pack;
+mod repeats;
 pub(crate) mod sieve;
 
 const PAGES: usize = 256;

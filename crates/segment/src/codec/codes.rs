@@ -86,12 +86,15 @@ impl Plan {
 
     /// Gives up if under a quarter of the values repeat.
     fn repeats(values: &[u32], form: u8, compressor: Compressor) -> Option<Self> {
-        let list = if form == RUNS { run_starts(values) } else { distances(values) };
-        let is_fresh = Mask::from_values(&list, |&distance| distance == FRESH);
+        let distances = (form == REPEATS).then(|| distances(values));
+        let is_fresh = match &distances {
+            Some(distances) => Mask::from_values(distances, |&distance| distance == FRESH),
+            None => Mask::run_starts(values),
+        };
         if is_fresh.count() * 4 > values.len() * 3 {
             return None;
         }
-        let fresh = is_fresh.pick(values);
+        let (list, fresh) = (distances.unwrap_or_else(|| is_fresh.flags()), is_fresh.pick(values));
         let inner = Self::best(&fresh, form - 1, compressor);
         let bits = list::estimate_bits(&list, compressor) + inner.bits;
         Some(Self { form, list, fresh: Some((fresh, inner).into()), bits })
@@ -104,13 +107,6 @@ impl Plan {
             plan.put(fresh, compressor, out);
         }
     }
-}
-
-/// For each value, 0 if it is the last one again and otherwise [`FRESH`].
-fn run_starts(values: &[u32]) -> Vec<u32> {
-    let mut starts = vec![FRESH];
-    starts.extend(values.iter().zip(&values[1..]).map(|(last, value)| u32::from(last != value)));
-    starts
 }
 
 fn distances(values: &[u32]) -> Vec<u32> {
@@ -131,6 +127,15 @@ pub(crate) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
 
 pub(crate) fn read(reader: &mut Reader, count: usize) -> Result<Vec<u32>> {
     open(reader, count).map(Opened::into_values)
+}
+
+/// Where each run starts, and its value. `None` for a list in another form.
+pub(crate) fn read_runs(reader: &mut Reader, count: usize) -> Result<Option<(Mask, Vec<u32>)>> {
+    if reader.rest().first() != Some(&RUNS) {
+        return Ok(None);
+    }
+    let Opened::Runs(starts, values) = open(reader, count)? else { return Ok(None) };
+    Ok(Some((starts, values.into_values())))
 }
 
 pub(crate) fn open<'a>(reader: &mut Reader<'a>, count: usize) -> Result<Opened<'a>> {

@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Reader, codes, put_record};
+use crate::Mask;
 use crate::compressor::Compressor;
 use crate::error::Result;
 use crate::number::gather;
@@ -129,6 +130,37 @@ pub(crate) fn read_at(reader: &mut Reader, count: usize, picks: &[u32]) -> Resul
         }
         _ => Ok(gather(&header.values(|| codes::read(reader, count))?, picks)),
     }
+}
+
+/// As [`codes::read_runs`].
+pub(crate) fn read_runs(reader: &mut Reader, count: usize) -> Result<Option<(Mask, Vec<i64>)>> {
+    let header: Header = reader.record()?;
+    if header.wide || !matches!(header.origin, Origin::Least | Origin::Typical) {
+        return Ok(None);
+    }
+    let runs = codes::read_runs(reader, count)?;
+    Ok(runs.map(|(starts, lows)| (starts, header.offset(lows.into_iter().map(u64::from)))))
+}
+
+/// How many of some ascending values are below `bound`. Rises are only summed, which is quicker than following them.
+pub(crate) fn count_below(reader: &mut Reader, count: usize, bound: i64) -> Result<usize> {
+    let header: Header = reader.record()?;
+    if header.wide || header.origin != Origin::PreviousRising || bound <= header.base {
+        let values = header.values(|| codes::read(reader, count))?;
+        return Ok(values.partition_point(|&value| value < bound));
+    }
+    let rises = codes::read(reader, count)?;
+    let (mut steps_left, mut below) = (bound.abs_diff(header.base).div_ceil(header.step.max(1)), 0);
+    for stride in [128, 1] {
+        for some in rises[below..].chunks(stride) {
+            let steps: u64 = some.iter().map(|&rise| u64::from(rise)).sum();
+            if steps >= steps_left {
+                break;
+            }
+            (steps_left, below) = (steps_left - steps, below + some.len());
+        }
+    }
+    Ok(below)
 }
 
 impl Header {

@@ -19,6 +19,7 @@ use crate::error::{Result, ensure};
 const FRAME: usize = BitPacker4x::BLOCK_LEN;
 /// The first byte of a list of zeros and ones that has no patches.
 pub(super) const ONE_BIT: u8 = 1;
+const SAMPLE_VALUES: usize = 4096;
 const PATCHED: u8 = 128;
 /// How deep patches may be patched in their turn.
 const MAX_DEPTH: u8 = 2;
@@ -27,15 +28,16 @@ const MAX_DEPTH: u8 = 2;
 struct Widths([u32; 33]);
 
 impl Widths {
-    fn of(values: &[u32]) -> Self {
+    fn of<'a>(pieces: impl Iterator<Item = &'a [u32]>) -> Self {
         // Four tallies, so that a run of equal widths does not wait on one counter.
         let mut tallies = [[0; 33]; 4];
-        let (fours, rest) = values.as_chunks::<4>();
         let width = |value: u32| 32 - value.leading_zeros() as usize;
-        for four in fours {
-            tallies.iter_mut().zip(four).for_each(|(tally, &value)| tally[width(value)] += 1);
+        for (fours, rest) in pieces.map(<[u32]>::as_chunks::<4>) {
+            for four in fours {
+                tallies.iter_mut().zip(four).for_each(|(tally, &value)| tally[width(value)] += 1);
+            }
+            rest.iter().for_each(|&value| tallies[0][width(value)] += 1);
         }
-        rest.iter().for_each(|&value| tallies[0][width(value)] += 1);
         Self(std::array::from_fn(|width| tallies.iter().map(|tally| tally[width]).sum()))
     }
 
@@ -65,7 +67,12 @@ impl Widths {
 
 /// About how many bits [`put`] would write.
 pub(super) fn estimate_bits(values: &[u32], compressor: Compressor) -> u64 {
-    Widths::of(values).best(compressor.patch_toll_bits()).1
+    // Of a long list, a frame in every few tells as much.
+    let stride = (values.len() / SAMPLE_VALUES).max(1);
+    let sample = values.chunks(FRAME).step_by(stride);
+    let sampled: usize = sample.clone().map(<[u32]>::len).sum();
+    Widths::of(sample).best(compressor.patch_toll_bits()).1 * values.len() as u64
+        / sampled.max(1) as u64
 }
 
 pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
@@ -73,7 +80,7 @@ pub(super) fn put(values: &[u32], compressor: Compressor, out: &mut Vec<u8>) {
 }
 
 fn put_at(depth: u8, values: &[u32], toll: u64, out: &mut Vec<u8>) {
-    let widths = Widths::of(values);
+    let widths = Widths::of([values].into_iter());
     let width = if depth < MAX_DEPTH { widths.best(toll).0 } else { widths.widest() };
     let patched = width < widths.widest();
     out.push(width as u8 + if patched { PATCHED } else { 0 });

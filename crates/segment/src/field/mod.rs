@@ -14,7 +14,7 @@ use crate::escape::{unescape_all, unescape_json};
 use crate::mask::Ranks;
 use crate::number::{Number, Numbers, gather};
 use crate::stream::spelling::Spelling;
-use crate::stream::{Stream, advance};
+use crate::stream::{Dictionary, Stream, advance};
 use crate::{Automaton, Case, Mask, Needle, State, Strings, TextTest};
 
 /// With more entries than this, looking each up by its text is slower than each row by its integer.
@@ -274,22 +274,43 @@ impl Field {
             }
             Stream::Constant(text, _) => (vec![0; count], [text].into_iter().collect()),
             Stream::Dictionary(dictionary) if !dictionary.is_few(count) => {
-                let codes = dictionary.codes.within(texts)?;
-                if let Stream::Integers(entries) = &dictionary.entries
-                    && dictionary.entries.len() > most_entries
-                    && !self.has_escapes()
-                {
-                    return Ok(Keys::Integers {
-                        values: gather(entries.values()?, &codes),
-                        spelling: entries.spelling.clone(),
-                    });
-                }
-                (codes, dictionary.entry_texts()?.clone())
+                return self.coded_keys(dictionary, dictionary.codes.within(texts)?, most_entries);
             }
             _ if texts.is_all() => ((0..count as u32).collect(), stream.all_texts()?.into_owned()),
             _ => ((0..count as u32).collect(), stream.texts(&texts.rows())?),
         };
         Ok(Keys::Coded { codes, entries: self.decode(entries) })
+    }
+
+    fn coded_keys(
+        &self,
+        dictionary: &Dictionary,
+        codes: Vec<u32>,
+        most_entries: usize,
+    ) -> Result<Keys> {
+        Ok(match &dictionary.entries {
+            Stream::Integers(entries) if entries.len > most_entries && !self.has_escapes() => {
+                let values = gather(entries.values()?, &codes);
+                Keys::Integers { values, spelling: entries.spelling.clone() }
+            }
+            _ => Keys::Coded { codes, entries: self.decode(dictionary.entry_texts()?.clone()) },
+        })
+    }
+
+    /// If the field has many values and is stored in runs of equal ones: a key for each run, and where among the
+    /// present rows it starts.
+    pub fn runs(&self) -> Result<Option<(Mask, Keys)>> {
+        Ok(match &self.0.stream {
+            Stream::Integers(integers) if !self.has_escapes() => {
+                let keys = |values| Keys::Integers { values, spelling: integers.spelling.clone() };
+                integers.runs()?.map(|(starts, values)| (starts, keys(values)))
+            }
+            Stream::Dictionary(dictionary) if dictionary.entries.len() > MANY_ENTRIES => {
+                let Some((starts, codes)) = dictionary.codes.runs()? else { return Ok(None) };
+                Some((starts, self.coded_keys(dictionary, codes, MANY_ENTRIES)?))
+            }
+            _ => None,
+        })
     }
 
     /// The rows of `within` whose value is a number, and those numbers.

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::number::gather;
 
 /// Fewer texts than this are rebuilt, which spares a small search from making the automaton.
-const MIN_TEXTS: usize = 64;
+pub(super) const MIN_TEXTS: usize = 64;
 /// Texts are spelled this many at a time, to stay in the processor's cache.
 const SLICE_TEXTS: usize = 2048;
 
@@ -29,13 +29,21 @@ pub(crate) fn passing<'a>(
     let picks = within.rows();
     let mut states = vec![Automaton::START; picks.len()];
     advance(automaton, &picks, &mut states)?;
-    states.iter_mut().for_each(|state| *state = automaton.end(*state));
-    let ending = |end: State| within.expand(&Mask::from_values(&states, |&state| state == end));
-    let (mut passed, unsure) = (ending(Automaton::PASSED), ending(Automaton::UNSURE));
+    let [passed, unsure] = outcomes(automaton, states);
+    let mut passed = within.expand(&passed);
     if unsure.any() {
-        passed.or(&matching(&unsure)?);
+        passed.or(&matching(&within.expand(&unsure))?);
     }
     Ok(passed)
+}
+
+/// Which of the texts that end in `states` pass, and which must be tested whole.
+pub(super) fn outcomes(automaton: &Automaton, mut states: Vec<State>) -> [Mask; 2] {
+    let mut changes = Changes::new(&states);
+    changes.each(|state| automaton.end(state));
+    changes.apply(&mut states);
+    [Automaton::PASSED, Automaton::UNSURE]
+        .map(|end| Mask::from_values(&states, |&state| state == end))
 }
 
 impl Stream {
@@ -53,7 +61,11 @@ impl Stream {
         };
         match self {
             _ if picks.is_empty() => {}
-            Self::Constant(text, _) => each(states, |state| automaton.run(state, text)),
+            Self::Constant(text, _) => {
+                let mut changes = Changes::new(states);
+                changes.each(|state| automaton.run(state, text));
+                changes.apply(states);
+            }
             Self::Plain(texts) => over(texts, picks, states),
             Self::Patterns(patterns) => {
                 patterns.advance(automaton, picks, states, None, &NoColumns)?
@@ -105,62 +117,113 @@ impl Patterns {
     ) -> Result<()> {
         let ids = self.ids.at(picks)?;
         let places = Grouped::new(&ids, 0.., self.template_count());
-        let mut all_ranks = None;
+        let (is_ascending, mut all_ranks) = (picks.is_sorted_by(|a, b| a < b), None);
         for template in 0..self.template_count() {
             let places = places.of(template);
             if places.is_empty() {
                 continue;
             }
-            let (mut own, rows) = (gather(states, places), gather(picks, places));
-            let mut literals = self.literals(template)?.map(|range| &self.text[range]).peekable();
-            let mut slots = self.slot_range(template);
-            while let Some(literal) = literals.next() {
-                each(&mut own, |state| automaton.run(state, literal));
-                let (Some(slot), Some(&next)) = (slots.next(), literals.peek()) else { break };
-                // Finding out must not take longer than reading the slot would.
-                let is_forgotten = |alphabet: Alphabet| {
-                    let states = States::of(&own);
-                    let most_states = 8 + own.len() / states.count();
-                    states.iter().all(|state| automaton.forgets(state, alphabet, next, most_states))
-                };
-                match self.slots[slot] {
-                    // A field that is not part of the event's bytes.
-                    Slot::Column(column) if columns.alphabet(column as usize)?.0 == 0 => {}
-                    _ if only.is_some_and(|only| !only.get(slot)) => {
-                        each(&mut own, |state| automaton.run(state, &[SLOT]))
-                    }
-                    Slot::Column(column) if !is_forgotten(columns.alphabet(column as usize)?) => {
-                        columns.advance(column as usize, automaton, &rows, &mut own)?
-                    }
-                    Slot::Variable(index)
-                        if !is_forgotten(self.variables[index as usize].alphabet) =>
-                    {
-                        let ranks = match &mut all_ranks {
-                            Some(ranks) => ranks,
-                            unknown => unknown.insert(self.ranks_at(picks, &ids)?),
-                        };
-                        self.variable(index as usize)?.advance(
-                            automaton,
-                            &gather(ranks, places),
-                            &mut own,
-                        )?
-                    }
-                    _ => {}
-                }
-            }
+            let mut own = gather(states, places);
+            let is_whole = is_ascending && places.len() == self.counts[template] as usize;
+            let mut picks_of = |slot: Slot| {
+                Ok(match (slot, &mut all_ranks) {
+                    (Slot::Column(_), _) => gather(picks, places),
+                    _ if is_whole => (0..places.len() as u32).collect(),
+                    (_, Some(ranks)) => gather::<u32>(ranks as &Vec<u32>, places),
+                    (_, unknown) => gather(unknown.insert(self.ranks_at(picks, &ids)?), places),
+                })
+            };
+            self.advance_template(template, automaton, &mut own, only, columns, &mut picks_of)?;
             places.iter().zip(own).for_each(|(&place, state)| states[place as usize] = state);
         }
         Ok(())
     }
+
+    /// The same for some texts of one template. `picks_of` says where they are in what fills a slot.
+    pub(super) fn advance_template(
+        &self,
+        template: usize,
+        automaton: &Automaton,
+        states: &mut [State],
+        only: Option<&Mask>,
+        columns: &dyn Columns,
+        picks_of: &mut dyn FnMut(Slot) -> Result<Vec<u32>>,
+    ) -> Result<()> {
+        let mut literals = self.literals(template)?.map(|range| &self.text[range]).peekable();
+        let (mut slots, mut changes) = (self.slot_range(template), Changes::new(states));
+        while let Some(literal) = literals.next() {
+            changes.each(|state| automaton.run(state, literal));
+            let (Some(slot), Some(&next)) = (slots.next(), literals.peek()) else { break };
+            if changes.now().all(|state| state < Automaton::START) {
+                break;
+            }
+            // Finding out must not take longer than reading the slot would.
+            let most_states = 8 + states.len() / changes.0.len();
+            let is_forgotten = |alphabet: Alphabet| {
+                changes.now().all(|state| automaton.forgets(state, alphabet, next, most_states))
+            };
+            let filler = self.slots[slot];
+            match filler {
+                // A field that is not part of the event's bytes.
+                Slot::Column(column) if columns.alphabet(column as usize)?.0 == 0 => continue,
+                _ if only.is_some_and(|only| !only.get(slot)) => {
+                    changes.each(|state| automaton.run(state, &[SLOT]));
+                    continue;
+                }
+                Slot::Column(column) if !is_forgotten(columns.alphabet(column as usize)?) => {
+                    changes.apply(states);
+                    columns.advance(column as usize, automaton, &picks_of(filler)?, states)?;
+                }
+                Slot::Variable(index) if !is_forgotten(self.variables[index as usize].alphabet) => {
+                    let variable = self.variable(index as usize)?;
+                    let few =
+                        variable.few_texts()?.filter(|few| (1..most_states).contains(&few.len()));
+                    if let Some(few) = few
+                        .filter(|few| changes.now().all(|state| automaton.meet(state, few, next)))
+                    {
+                        changes.each(|state| automaton.run(state, few.get(0)));
+                        continue;
+                    }
+                    changes.apply(states);
+                    variable.advance(automaton, &picks_of(filler)?, states)?;
+                }
+                _ => continue,
+            }
+            changes = Changes::new(states);
+        }
+        changes.apply(states);
+        Ok(())
+    }
 }
 
-/// Changes each state, asking `change` once for each that occurs.
-fn each(states: &mut [State], change: impl Fn(State) -> State) {
-    let distinct = States::of(states);
-    if distinct.count() == 1 {
-        return states.fill(change(states[0]));
+/// What has become of each state that some texts have, so that they need not each be changed at every step.
+struct Changes(Vec<(State, State)>);
+
+impl Changes {
+    fn new(states: &[State]) -> Self {
+        Self(States::of(states).iter().map(|state| (state, state)).collect())
     }
-    let mut changed = [0; 1 << State::BITS];
-    distinct.iter().for_each(|state| changed[usize::from(state)] = change(state));
-    states.iter_mut().for_each(|state| *state = changed[usize::from(*state)]);
+
+    fn now(&self) -> impl Iterator<Item = State> {
+        self.0.iter().map(|&(_, now)| now)
+    }
+
+    fn each(&mut self, change: impl Fn(State) -> State) {
+        let mut last = None;
+        for (_, now) in &mut self.0 {
+            // States soon meet, and then a long text is read once for all.
+            let changed =
+                last.filter(|&(from, _)| from == *now).map_or_else(|| change(*now), |(_, to)| to);
+            last = Some((std::mem::replace(now, changed), changed));
+        }
+    }
+
+    fn apply(&self, states: &mut [State]) {
+        if self.now().all(|now| now == self.0[0].1) {
+            return states.fill(self.0[0].1);
+        }
+        let mut changed = [0; 1 << State::BITS];
+        self.0.iter().for_each(|&(from, to)| changed[usize::from(from)] = to);
+        states.iter_mut().for_each(|state| *state = changed[usize::from(*state)]);
+    }
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::cut::{Cut, Drafts, Filler, SLOT};
+use super::cut::{Cut, Drafts, SLOT};
 use crate::SortSmall;
+use crate::arena::Arena;
 use crate::interner::quick_hash;
 use crate::word::Bits;
 
@@ -28,14 +29,20 @@ pub(crate) struct Cluster {
 
 /// The words of a draft that may become slots.
 pub(crate) fn words(text: &[u8], cut: Cut) -> impl Iterator<Item = Range<usize>> {
-    let in_word = move |byte: &u8| *byte != SLOT && cut.joins(*byte);
-    let mut end = 0;
-    let next = move || {
-        let start = end + text[end..].iter().position(in_word)?;
-        end = start + text[start..].iter().take_while(|byte| in_word(byte)).count();
-        Some(start..end)
+    // Each bit is a place where a word starts or ends.
+    let (mut base, mut edges, mut was_in_word) = (0, 0u64, false);
+    let mut next_edge = move || {
+        while edges == 0 {
+            let rest = text.get(base..)?;
+            let inside = Arena(text).bits::<64>(rest, |byte| (byte != SLOT) & cut.joins(byte));
+            edges = inside ^ (inside << 1 | u64::from(was_in_word));
+            (base, was_in_word) = (base + 64, inside >> 63 == 1);
+        }
+        let edge = base - 64 + edges.trailing_zeros() as usize;
+        edges &= edges - 1;
+        Some(edge)
     };
-    std::iter::from_fn(next).take(MAX_WORDS)
+    std::iter::from_fn(move || Some(next_edge()?..next_edge()?)).take(MAX_WORDS)
 }
 
 /// The clusters of `drafts`, commonest first.
@@ -81,8 +88,8 @@ impl Outlines {
             outline.extend_from_slice(&draft.tags.len().to_le_bytes());
             outline.extend_from_slice(draft.tags);
             // Keep apart drafts whose variables are of different kinds: each kind has its own encoding.
-            let variables = draft.fillers().filter(|&filler| filler == Filler::Variable).count();
-            let examples = &drafts.variables[usage.first_variable as usize..][..variables];
+            let examples =
+                &drafts.variables[usage.first_variable as usize..][..draft.variable_count()];
             outline.extend(examples.iter().map(|example| kind_of(example)));
             let mut copied = 0;
             for word in words(draft.text, drafts.cut) {

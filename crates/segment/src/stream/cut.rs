@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use super::clock::{Clock, fraction_len};
-use crate::Interner;
-use crate::arena::{Arena, Words, bits_where};
+use crate::arena::Arena;
 use crate::word::low_bits;
+use crate::{Interner, SHORT_BYTES, Strings};
 
 /// Marks a slot in a draft or a template. A zero byte in a text is always cut out as a variable.
 pub(crate) const SLOT: u8 = 0;
@@ -16,9 +16,8 @@ pub(crate) const SLOT: u8 = 0;
 const SHARED_VARIABLES: usize = 16_384;
 const VARIABLES_EACH: usize = 16;
 
-/// How many shapes of event are remembered, and of up to how many fields: about a megabyte.
-const SHAPES: usize = 128;
-const MAX_SHAPE_FIELDS: usize = 128;
+const TAG_BYTES: usize = size_of::<u16>();
+const FRESH_BYTES: usize = 4 << 10;
 
 /// What a variable is. Each cut is tried on the variables that the one before it left.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,15 +58,14 @@ impl Cut {
         const WINDOW: usize = 32;
         let mut base = 0;
         while base < text.len() {
-            let (window, inside) =
-                (arena.window::<WINDOW>(&text[base..]), low_bits(text.len() - base));
-            let digits = bits_where(&window, makes_variable) & inside;
+            let (rest, inside) = (&text[base..], low_bits(text.len() - base));
+            let digits = arena.bits::<WINDOW>(rest, makes_variable) & inside;
             if digits == 0 {
                 base += WINDOW;
                 continue;
             }
             let at = digits.trailing_zeros() as usize;
-            let joined = bits_where(&window, |byte| self.joins(byte)) & inside;
+            let joined = arena.bits::<WINDOW>(rest, |byte| self.joins(byte)) & inside;
             let mut start = base + at + 1 - (joined << (63 - at)).leading_ones() as usize;
             let mut end = base + at + (joined >> at).trailing_ones() as usize;
             if start == base {
@@ -75,8 +73,7 @@ impl Cut {
             }
             let mut is_open = end == base + WINDOW;
             while is_open && end < text.len() {
-                let joined =
-                    bits_where(&arena.window::<WINDOW>(&text[end..]), |byte| self.joins(byte));
+                let joined = arena.bits::<WINDOW>(&text[end..], |byte| self.joins(byte));
                 is_open = joined.trailing_ones() as usize == WINDOW;
                 end = text.len().min(end + joined.trailing_ones() as usize);
             }
@@ -117,10 +114,126 @@ impl Draft<'_> {
             column => Filler::Column(column - 1),
         })
     }
+
+    pub fn variable_count(self) -> usize {
+        self.fillers().filter(|&filler| filler == Filler::Variable).count()
+    }
 }
 
-/// How often a draft occurs, and where the variables of its first text start.
-#[derive(Clone, Copy)]
+/// Makes the drafts of one text after another, and numbers them.
+pub(crate) struct Cutter {
+    cut: Cut,
+    /// With each slot's tag right after it.
+    distinct: Interner,
+    ids: Vec<u32>,
+    variables_left: usize,
+    /// Drafts that are not numbered yet, and the one in hand. Reading one just after it was written would stall.
+    fresh: Strings,
+}
+
+impl Cutter {
+    pub fn new(cut: Cut) -> Self {
+        let (distinct, ids, fresh) = Default::default();
+        Self { cut, distinct, ids, variables_left: SHARED_VARIABLES, fresh }
+    }
+
+    /// The number of each draft so far. They are numbered in the order first seen.
+    pub fn ids(&mut self) -> &[u32] {
+        self.ids.extend(self.fresh.iter().map(|draft| self.distinct.intern(draft)));
+        self.fresh.clear();
+        &self.ids
+    }
+
+    /// How many distinct drafts [`ids`](Self::ids) has numbered.
+    pub fn draft_count(&self) -> u32 {
+        self.distinct.len() as u32
+    }
+
+    /// Adds `text` to the draft in hand, and gives `variable` what it cuts out.
+    #[inline(always)]
+    pub fn cut<'a>(&mut self, arena: Arena, text: &'a [u8], variable: impl FnMut(&'a [u8])) {
+        // In structured logs, what stands between two fields is short and has no variable.
+        if text.len()
+            <= (arena.bits::<SHORT_BYTES>(text, makes_variable) as u32).trailing_zeros() as usize
+        {
+            let (len, out) = (self.fresh.byte_len() + text.len(), &mut self.fresh.bytes);
+            arena.with_window::<SHORT_BYTES, _>(text, |window| out.extend_from_slice(window));
+            out.truncate(len);
+        } else {
+            self.cut_variables(arena, text, variable);
+        }
+    }
+
+    #[inline(never)]
+    fn cut_variables<'a>(
+        &mut self,
+        arena: Arena,
+        mut text: &'a [u8],
+        mut variable: impl FnMut(&'a [u8]),
+    ) {
+        let cut = self.cut;
+        while let Some((Range { start, end }, digit)) = cut.first_variable(arena, text) {
+            let may_be_time = cut == Cut::Tokens && start == digit;
+            let time = may_be_time.then(|| Clock::at_start(&text[digit..])).flatten();
+            let end = match time.map(|clock| digit + clock.picture().len()) {
+                _ if self.variables_left == 0 => text.len(),
+                Some(seconds_end) => seconds_end + fraction_len(&text[seconds_end..], b".,"),
+                None => end,
+            };
+            self.append(arena, &text[..start]);
+            self.slot(0);
+            self.variables_left = self.variables_left.saturating_sub(1);
+            variable(&text[start..end]);
+            text = &text[end..];
+        }
+        self.append(arena, text);
+    }
+
+    #[inline(always)]
+    fn append(&mut self, arena: Arena, text: &[u8]) {
+        arena.append::<{ 3 * SHORT_BYTES }>(text, &mut self.fresh.bytes);
+    }
+
+    /// Adds a slot for the column with this number.
+    #[inline(always)]
+    pub fn column(&mut self, column: u16) {
+        self.slot(column + 1);
+    }
+
+    #[inline(always)]
+    fn slot(&mut self, tag: u16) {
+        let [low, high] = tag.to_le_bytes();
+        self.fresh.bytes.extend_from_slice(&[SLOT, low, high]);
+    }
+
+    /// Ends the draft in hand.
+    #[inline]
+    pub fn end(&mut self) {
+        self.fresh.push_with(|_| {});
+        self.variables_left += VARIABLES_EACH;
+        if self.fresh.byte_len() > FRESH_BYTES {
+            self.ids();
+        }
+    }
+}
+
+/// Moves a draft's tags from after their slots to its end. Gives the length of the text before them.
+fn part_tags(draft: &mut [u8], tags: &mut Vec<u8>) -> u32 {
+    let (mut read, mut written) = (0, 0);
+    tags.clear();
+    while read < draft.len() {
+        let slot = memchr::memchr(SLOT, &draft[read..]);
+        let end = slot.map_or(draft.len(), |slot| read + slot + 1);
+        draft.copy_within(read..end, written);
+        tags.extend(draft[end..].iter().take(TAG_BYTES));
+        (written, read) = (written + end - read, end + TAG_BYTES);
+    }
+    draft[written..].copy_from_slice(tags);
+    written as u32
+}
+
+/// How often a draft occurs, and where the variables of one of its texts start.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
     pub count: u32,
     pub first_variable: u32,
@@ -130,90 +243,47 @@ pub(crate) struct Usage {
 pub(crate) struct Drafts<'a> {
     pub cut: Cut,
     pub arena: Arena<'a>,
-    /// Each is its text, its tags, and the length of the tags.
+    /// Each is its text, which has this length, and then its tags.
     distinct: Interner,
+    text_lengths: Vec<u32>,
     pub usage: Vec<Usage>,
     /// The draft of each text.
     pub ids: Vec<u32>,
     /// Every variable of every text, in order.
     pub variables: Vec<&'a [u8]>,
-    text: Vec<u8>,
-    tags: Vec<u8>,
-    /// Recent events that had no variable, by a hash of their pieces' lengths.
-    shapes: Vec<Shape<'a>>,
-}
-
-/// What stands between the fields of an event, and its draft.
-#[derive(Default)]
-struct Shape<'a> {
-    pieces: Vec<(&'a [u8], u16, Words)>,
-    draft: u32,
 }
 
 impl<'a> Drafts<'a> {
-    pub fn new(arena: Arena<'a>, cut: Cut) -> Self {
-        Self {
-            cut,
-            arena,
-            distinct: Interner::new(),
-            usage: Vec::new(),
-            ids: Vec::new(),
-            variables: Vec::new(),
-            text: Vec::new(),
-            tags: Vec::new(),
-            shapes: Vec::new(),
+    /// Of the texts that `cutter` gave these `ids` and `variables`, in any one order.
+    pub fn new(arena: Arena<'a>, cutter: Cutter, ids: Vec<u32>, variables: Vec<&'a [u8]>) -> Self {
+        let (Cutter { cut, mut distinct, .. }, mut tags) = (cutter, Vec::new());
+        let text_lengths = distinct.rewrite(|draft| part_tags(draft, &mut tags));
+        let mut drafts =
+            Self { cut, arena, distinct, text_lengths, usage: Vec::new(), ids, variables };
+        let counts: Vec<u32> =
+            (0..drafts.len() as u32).map(|id| drafts.get(id).variable_count() as u32).collect();
+        let (mut usage, mut first_variable) = (vec![Usage::default(); counts.len()], 0);
+        for id in drafts.ids.iter().map(|&id| id as usize) {
+            usage[id] = Usage { count: usage[id].count + 1, first_variable };
+            first_variable += counts[id];
         }
-    }
-
-    pub fn of(arena: Arena<'a>, texts: &[&'a [u8]], cut: Cut) -> Self {
-        let mut drafts = Self::new(arena, cut);
-        drafts.ids.reserve_exact(texts.len());
-        for text in texts {
-            let first_variable = drafts.begin();
-            if cut == Cut::Length {
-                drafts.variables.push(text);
-                drafts.slot(LENGTH_TAGS + text.len().min(255) as u16);
-            } else {
-                drafts.cut_text(text);
-            }
-            drafts.end(first_variable);
-        }
+        drafts.usage = usage;
         drafts
     }
 
-    /// Adds an event: each of its columns with the text before it, and then the text that is left.
-    pub fn push_event(&mut self, pieces: &[(&'a [u8], u16)], rest: &'a [u8]) {
-        // In structured logs nothing between the fields varies, so look for that before cutting.
-        let (first_variable, arena) = (self.begin(), self.arena);
-        let mix = |hash: u32, (before, column): &(&[u8], u16)| {
-            hash.rotate_left(7) ^ before.len() as u32 ^ u32::from(*column) << 8
-        };
-        let hash = pieces.iter().fold(rest.len() as u32, mix).wrapping_mul(0x9e37_79b1);
-        let place = (hash >> (32 - SHAPES.ilog2())) as usize;
-        self.shapes.resize_with(SHAPES, Shape::default);
-        let all = || pieces.iter().copied().chain([(rest, u16::MAX)]);
-        let shape = &self.shapes[place];
-        if shape.pieces.len() == pieces.len() + 1
-            && all().zip(&shape.pieces).all(|((before, column), &(known, own, words))| {
-                column == own && arena.is_same(before, known, words)
-            })
-        {
-            return self.record(shape.draft, first_variable);
+    pub fn of(arena: Arena<'a>, texts: &[&'a [u8]], cut: Cut) -> Self {
+        let (mut cutter, mut variables) = (Cutter::new(cut), Vec::with_capacity(texts.len()));
+        for &text in texts {
+            if cut == Cut::Length {
+                variables.push(text);
+                cutter.slot(LENGTH_TAGS + text.len().min(255) as u16);
+            } else {
+                cutter.cut_variables(arena, text, |variable| variables.push(variable));
+            }
+            cutter.end();
         }
-        for &(before, column) in pieces {
-            self.cut_text(before);
-            self.slot(column + 1);
-        }
-        self.cut_text(rest);
-        let draft = self.end(first_variable);
-        if self.variables.len() as u32 == first_variable && pieces.len() <= MAX_SHAPE_FIELDS {
-            let shape = &mut self.shapes[place];
-            shape.draft = draft;
-            shape.pieces.clear();
-            shape
-                .pieces
-                .extend(all().map(|(before, column)| (before, column, arena.words(before))));
-        }
+        let ids = cutter.ids().to_vec();
+        Self::new(arena, cutter, ids, variables)
     }
 
     pub fn len(&self) -> usize {
@@ -221,60 +291,12 @@ impl<'a> Drafts<'a> {
     }
 
     pub fn get(&self, id: u32) -> Draft<'_> {
-        let (rest, len) = self.distinct.get(id).split_last_chunk().expect("`end` wrote it");
-        let (text, tags) = rest.split_at(rest.len() - u32::from_le_bytes(*len) as usize);
+        let (text, tags) = self.distinct.get(id).split_at(self.text_lengths[id as usize] as usize);
         Draft { text, tags }
     }
 
     /// Whether the cut achieved nothing: every text is one variable, in the same slot.
     pub fn is_trivial(&self) -> bool {
         self.len() == 1 && self.get(0).text == [SLOT]
-    }
-
-    fn begin(&mut self) -> u32 {
-        self.text.clear();
-        self.tags.clear();
-        self.variables.len() as u32
-    }
-
-    #[inline]
-    fn slot(&mut self, tag: u16) {
-        self.text.push(SLOT);
-        self.tags.extend_from_slice(&tag.to_le_bytes());
-    }
-
-    fn end(&mut self, first_variable: u32) -> u32 {
-        self.text.extend_from_slice(&self.tags);
-        self.text.extend_from_slice(&(self.tags.len() as u32).to_le_bytes());
-        let id = self.distinct.intern(&self.text);
-        self.record(id, first_variable);
-        id
-    }
-
-    fn record(&mut self, id: u32, first_variable: u32) {
-        self.ids.push(id);
-        match self.usage.get_mut(id as usize) {
-            Some(usage) => usage.count += 1,
-            None => self.usage.push(Usage { count: 1, first_variable }),
-        }
-    }
-
-    fn cut_text(&mut self, mut text: &'a [u8]) {
-        let Self { cut, arena, .. } = *self;
-        let allowed = SHARED_VARIABLES + self.ids.len() * VARIABLES_EACH;
-        while let Some((Range { start, end }, digit)) = cut.first_variable(arena, text) {
-            let time =
-                Clock::at_start(&text[digit..]).filter(|_| cut == Cut::Tokens && start == digit);
-            let end = match time.map(|clock| digit + clock.picture().len()) {
-                _ if self.variables.len() >= allowed => text.len(),
-                Some(seconds_end) => seconds_end + fraction_len(&text[seconds_end..], b".,"),
-                None => end,
-            };
-            arena.append(&text[..start], &mut self.text);
-            self.slot(0);
-            self.variables.push(&text[start..end]);
-            text = &text[end..];
-        }
-        arena.append(text, &mut self.text);
     }
 }

@@ -1,6 +1,5 @@
 //! The parts of a stream that are decompressed and unpacked only when first needed.
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -11,30 +10,9 @@ use crate::block::times::RowTimes;
 use crate::chunk::read_section;
 use crate::codec::{Opened, Reader, codes, integers};
 use crate::error::{MALFORMED, Result, lazily};
+use crate::kept::{Kept, is_sparse};
 use crate::number::gather;
 use crate::{Mask, Strings};
-
-/// A list is read this many times without being kept. Most scans ask it only one thing.
-const PASSING_READS: u32 = 2;
-
-/// Whether it is quicker to find each of so many values in a packed list than to unpack it.
-pub(crate) fn is_sparse(wanted: usize, len: usize) -> bool {
-    wanted * 80 < len
-}
-
-/// A list that is kept, unpacked, once it has been wanted often.
-#[derive(Default)]
-pub(super) struct Kept<T> {
-    pub all: OnceLock<Vec<T>>,
-    reads: AtomicU32,
-}
-
-impl<T> Kept<T> {
-    /// Counts a read, and says whether it should go to the packed list.
-    pub fn is_passing(&self) -> bool {
-        self.all.get().is_none() && self.reads.fetch_add(1, Ordering::Relaxed) < PASSING_READS
-    }
-}
 
 /// A place in a body, which is decompressed when first read.
 #[derive(Clone)]
@@ -61,7 +39,7 @@ impl Body {
 /// Integers that are unpacked when first needed.
 pub(crate) struct Integers {
     pub spelling: Spelling,
-    pub(super) len: usize,
+    pub len: usize,
     body: Body,
     time: Option<(i64, RowTimes)>,
     values: Kept<i64>,
@@ -80,7 +58,7 @@ impl Integers {
 
     pub(super) fn in_memory(values: Vec<i64>) -> Self {
         let unread = Self::stored(Spelling::INTEGER, values.len(), Body::new(Bytes::new()), None);
-        Self { values: Kept { all: values.into(), ..Kept::default() }, ..unread }
+        Self { values: Kept::of(values), ..unread }
     }
 
     pub fn values(&self) -> Result<&[i64]> {
@@ -101,6 +79,14 @@ impl Integers {
             count if is_sparse(count, self.len) => self.at(&texts.rows()),
             count if count == self.len && self.values.is_passing() => self.unpack(),
             _ => Ok(texts.pick(self.values()?)),
+        }
+    }
+
+    /// Where each run of equal values starts, and its value, if they are stored so.
+    pub fn runs(&self) -> Result<Option<(Mask, Vec<i64>)>> {
+        match self.time.is_none() && self.values.all.get().is_none() {
+            true => integers::read_runs(&mut self.body.reader()?, self.len),
+            false => Ok(None),
         }
     }
 
@@ -194,6 +180,12 @@ impl Codes {
                 None => wanted.gather(self.all()?),
             },
         })
+    }
+
+    /// As [`Integers::runs`].
+    pub fn runs(&self) -> Result<Option<(Mask, Vec<u32>)>> {
+        let runs = codes::read_runs(&mut self.body.reader()?, self.len)?;
+        runs.map(|(starts, codes)| Ok((starts, codes::below(codes, self.limit)?))).transpose()
     }
 
     fn unpack(&self) -> Result<Vec<u32>> {

@@ -7,6 +7,7 @@
 pub(crate) mod advance;
 mod clock;
 pub(crate) mod cluster;
+pub(crate) mod collector;
 pub(crate) mod cut;
 pub(crate) mod distinct;
 pub(crate) mod encode;
@@ -25,8 +26,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use self::hex::Hex;
-pub(crate) use self::lazy::{Body, is_sparse};
-use self::lazy::{Dictionary, Integers};
+use self::lazy::Integers;
+pub(crate) use self::lazy::{Body, Dictionary};
 use self::patterns::{NoColumns, Patterns};
 use self::spelling::Spelling;
 use crate::block::times::RowTimes;
@@ -193,9 +194,12 @@ impl Stream {
                 Ok(Mask::none(integers.len))
             }
             Self::Hex(hex, _, len) if !hex.may_hold(needle) => Ok(Mask::none(*len)),
-            Self::Plain(_) | Self::Integers(_) | Self::Hex(..) => {
-                Ok(needle.among(&*self.all_texts()?))
+            Self::Integers(integers) => {
+                let values = integers.values()?;
+                let likely = integers.spelling.narrow(values, needle);
+                Ok(likely.expand(&needle.among(&integers.spelling.texts(&likely.pick(values)))))
             }
+            Self::Plain(_) | Self::Hex(..) => Ok(needle.among(&*self.all_texts()?)),
             Self::Dictionary(dictionary) => {
                 dictionary.codes.having(&dictionary.entries.find(needle, None)?)
             }

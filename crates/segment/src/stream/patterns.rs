@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use bytes::Bytes;
 
 use super::cut::SLOT;
-use super::lazy::{Codes, Kept};
+use super::lazy::Codes;
 use super::{Body, Source, Stream};
 use crate::alphabet::Alphabet;
 use crate::codec::{Reader, codes};
 use crate::error::{Error, MALFORMED, Result, ensure, lazily};
+use crate::kept::Kept;
 use crate::number::gather;
 use crate::{Automaton, Mask, State, Strings};
 
@@ -74,7 +75,7 @@ pub(super) struct Variable {
 pub(crate) struct Patterns {
     pub(super) len: usize,
     /// How many texts use each template.
-    counts: Vec<u32>,
+    pub(super) counts: Vec<u32>,
     /// Where each template starts in `text`, and where the last ends.
     pub(super) text_starts: Vec<u32>,
     /// The same for `slots`.
@@ -113,6 +114,7 @@ impl Patterns {
         let templates = reader.size()?;
         ensure(templates <= len)?;
         let counts = codes::read_below(&mut reader, templates, len + 1)?;
+        ensure(counts.iter().map(|&count| u64::from(count)).sum::<u64>() == len as u64)?;
         let slot_starts = starts(codes::read(&mut reader, templates)?.into_iter())?;
         let text_starts = starts(codes::read(&mut reader, templates)?.into_iter())?;
         ensure(slot_starts[templates] as usize <= directory.len())?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::clock::{Clock, digits_len, fraction_len};
 use crate::alphabet::Alphabet;
 use crate::number::{Digits, MAX_SCALE, power_of_ten};
-use crate::{Needle, Strings};
+use crate::{Mask, Needle, Strings, same};
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 
@@ -50,15 +50,22 @@ impl Spelling {
     /// One spelling for all of `texts`, if there is one, and their integers.
     pub(crate) fn fit(texts: &[&[u8]]) -> Option<(Self, Vec<i64>)> {
         let mut spelling = Self::around(texts.first()?)?;
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(texts.len().min(1024));
         // The fewest whole digits in any text; the most fraction digits in one that ends in zero.
         let (mut narrowest, mut padded_fraction) = (usize::MAX, 0);
-        let mut padded_width = None;
+        let (mut padded_width, mut last_time) = (None, (&[][..], 0));
         spelling.min_fraction = MAX_SCALE;
         for text in texts {
             let text = strip(text, &spelling.prefix, &spelling.suffix)?;
             let (mantissa, fraction) = match spelling.whole {
-                Whole::Time(clock) => read_time(clock, text, &mut spelling.mark)?,
+                Whole::Time(clock) => {
+                    // Neighbours often share their second.
+                    let whole = text.get(..clock.picture().len())?;
+                    if !same(whole, last_time.0) {
+                        last_time = (whole, clock.parse(text)?);
+                    }
+                    with_fraction(last_time.1, &text[whole.len()..], &mut spelling.mark)?
+                }
                 Whole::Address => (read_address(text)?, 0),
                 Whole::Digits(_) => {
                     let unsigned = text.strip_prefix(b"-").unwrap_or(text);
@@ -226,7 +233,45 @@ impl Spelling {
         let known = |byte: &u8| {
             byte.is_ascii_digit() || self.other_bytes().any(|own| own.eq_ignore_ascii_case(byte))
         };
-        needle.bytes().iter().all(known)
+        let most_digits = match self.whole {
+            _ if self.prefix.iter().chain(&self.suffix).any(u8::is_ascii_digit) => usize::MAX,
+            Whole::Digits(_) => usize::MAX,
+            Whole::Time(_) => self.scale.max(4).into(),
+            Whole::Address => 3,
+        };
+        let mut numbers = needle.bytes().split(|byte| !byte.is_ascii_digit());
+        // A month's name may have a letter twice, and a date or an address a mark.
+        let is_spare = |byte: &u8| {
+            let count = |bytes: &mut dyn Iterator<Item = &u8>| {
+                bytes.filter(|own| own.eq_ignore_ascii_case(byte)).count()
+            };
+            !matches!(self.whole, Whole::Digits(_))
+                || count(&mut needle.bytes().iter()) <= count(&mut self.other_bytes())
+        };
+        needle.bytes().iter().all(|byte| known(byte) && (byte.is_ascii_digit() || is_spare(byte)))
+            && numbers.all(|digits| digits.len() <= most_digits)
+    }
+
+    /// Those of `values` whose text could hold `needle`. Between two of its dots stands a whole octet of an address.
+    pub(crate) fn narrow(&self, values: &[i64], needle: &Needle) -> Mask {
+        let is_bare = self.whole == Whole::Address
+            && self.other_bytes().filter(|&&byte| byte == b'.').count() == 1;
+        let parts: Vec<&[u8]> = needle.bytes().split(|&byte| byte == b'.').collect();
+        let octet = |digits: &[u8]| str::from_utf8(digits).ok()?.parse::<u8>().ok();
+        match parts[..] {
+            [_, inner, _] if is_bare => Mask::from_values(values, {
+                let inner = octet(inner);
+                move |&value| {
+                    (Some((value >> 16) as u8) == inner) | (Some((value >> 8) as u8) == inner)
+                }
+            }),
+            [_, second, third, _] if is_bare => {
+                let inner =
+                    octet(second).zip(octet(third)).map(|(a, b)| u16::from_be_bytes([a, b]));
+                Mask::from_values(values, |&value| Some((value >> 8) as u16) == inner)
+            }
+            _ => Mask::all(values.len()),
+        }
     }
 
     pub(crate) fn is_valid(&self) -> bool {
@@ -243,8 +288,12 @@ fn strip<'a>(text: &'a [u8], prefix: &[u8], suffix: &[u8]) -> Option<&'a [u8]> {
 /// A time's seconds with its fraction's digits appended, and how many those are. The first fraction
 /// that is read settles `mark`.
 fn read_time(clock: Clock, text: &[u8], mark: &mut u8) -> Option<(i64, u8)> {
-    let seconds = clock.parse(text)?;
-    let Some((&own_mark, digits)) = text[clock.picture().len()..].split_first() else {
+    with_fraction(clock.parse(text)?, &text[clock.picture().len()..], mark)
+}
+
+#[inline]
+fn with_fraction(seconds: i64, rest: &[u8], mark: &mut u8) -> Option<(i64, u8)> {
+    let Some((&own_mark, digits)) = rest.split_first() else {
         return Some((seconds, 0));
     };
     if *mark == 0 && matches!(own_mark, b'.' | b',') {

@@ -9,13 +9,16 @@
 //! the templates, end to end
 //! ```
 
+use std::ops::Range;
+
 use super::cluster::{Cluster, words};
-use super::cut::{Drafts, Filler, SLOT};
+use super::cut::{Cut, Drafts, Filler, SLOT};
 use super::distinct::Distinct;
 use super::encode::{Encoded, encode};
 use crate::alphabet::Alphabet;
 use crate::codec::{codes, put_varint};
 use crate::compressor::Compressor;
+use crate::number::gather;
 
 pub(crate) struct Templates {
     /// The directory in the head, and the ids in the body.
@@ -28,19 +31,21 @@ pub(crate) struct Templates {
 enum Piece<'a> {
     Text(&'a [u8]),
     /// A word that the cluster has made a variable.
-    Word(&'a [u8]),
+    Word,
     Slot(Filler),
+}
+
+fn varying_places(text: &[u8], cut: Cut, varying: u64) -> impl Iterator<Item = Range<usize>> {
+    let words = words(text, cut).take(64 - varying.leading_zeros() as usize).enumerate();
+    words.filter(move |(at, _)| varying >> at & 1 == 1).map(|(_, word)| word)
 }
 
 /// Takes a draft apart, given which of its words vary.
 fn pieces<'a>(drafts: &'a Drafts, id: u32, varying: u64, mut each: impl FnMut(Piece<'a>)) {
     let draft = drafts.get(id);
     let mut fillers = draft.fillers();
-    let considered = 64 - varying.leading_zeros() as usize;
-    let words = words(draft.text, drafts.cut).take(considered).enumerate();
-    let varying_words = words.filter(|(at, _)| varying >> at & 1 == 1).map(|(_, word)| Some(word));
     let mut from = 0;
-    for word in varying_words.chain([None]) {
+    for word in varying_places(draft.text, drafts.cut, varying).map(Some).chain([None]) {
         let until = word.as_ref().map_or(draft.text.len(), |word| word.start);
         for (index, text) in draft.text[from..until].split(|&byte| byte == SLOT).enumerate() {
             if index > 0 {
@@ -50,63 +55,69 @@ fn pieces<'a>(drafts: &'a Drafts, id: u32, varying: u64, mut each: impl FnMut(Pi
         }
         if let Some(word) = word {
             from = word.end;
-            each(Piece::Word(&draft.text[word]));
+            each(Piece::Word);
         }
     }
 }
 
-/// Every variable's text, ordered by template, then slot, then text.
+/// The texts, ordered by template.
 struct Sorted<'a> {
+    /// The template of each, in their own order.
     ids: Vec<u32>,
-    variables: Vec<&'a [u8]>,
-    /// The rows' times, ordered by template.
+    /// Which of its cluster's drafts each has.
+    members: Vec<u32>,
     times: Vec<i64>,
+    /// What was cut out of them, ordered by template, then slot, then text.
+    variables: Vec<&'a [u8]>,
 }
 
 impl<'a> Sorted<'a> {
-    fn new(drafts: &'a Drafts, clusters: &[Cluster], times: Option<&[i64]>) -> Self {
-        // For each variable of each draft: its own word, or none to take the next that was cut out.
-        let mut words = Vec::new();
-        let mut plans = vec![(0, 0..0); drafts.len()];
-        let mut cursors = Vec::new();
-        let (mut variable_count, mut text_count) = (0, 0);
-        for (template, cluster) in clusters.iter().enumerate() {
-            for &id in &cluster.drafts {
-                let start = words.len();
-                pieces(drafts, id, cluster.varying, |piece| match piece {
-                    Piece::Word(word) => words.push(Some(word)),
-                    Piece::Slot(Filler::Variable) => words.push(None),
-                    Piece::Text(_) | Piece::Slot(Filler::Column(_)) => {}
-                });
-                plans[id as usize] = (template, start..words.len());
-            }
-            cursors.push((variable_count, text_count, cluster.count));
-            variable_count += plans[cluster.drafts[0] as usize].1.len() * cluster.count;
-            text_count += cluster.count;
+    fn new(drafts: &Drafts<'a>, clusters: &[Cluster], times: Option<&[i64]>) -> Self {
+        struct Cursor {
+            variable: usize,
+            text: usize,
+            slots: usize,
+            texts: usize,
+        }
+        let (mut places, mut cursors) = (vec![(0, 0); drafts.len()], Vec::new());
+        let (mut variable, mut text) = (0, 0);
+        for (template, cluster) in (0..).zip(clusters) {
+            (0..).zip(&cluster.drafts).for_each(|(at, &id)| places[id as usize] = (template, at));
+            let (slots, texts) = (drafts.get(cluster.drafts[0]).variable_count(), cluster.count);
+            cursors.push(Cursor { variable, text, slots, texts });
+            (variable, text) = (variable + slots * texts, text + texts);
         }
 
-        let mut sorted = Self {
-            ids: Vec::with_capacity(text_count),
-            variables: vec![&[]; variable_count],
-            times: vec![0; times.map_or(0, <[i64]>::len)],
-        };
-        let mut cut_out = drafts.variables.iter().copied();
-        for (index, &id) in drafts.ids.iter().enumerate() {
-            let (template, plan) = &plans[id as usize];
-            let (variable_at, time_at, stride) = &mut cursors[*template];
-            for (slot, word) in words[plan.clone()].iter().enumerate() {
-                let text = word.or_else(|| cut_out.next()).expect("a variable for each slot");
-                sorted.variables[*variable_at + slot * *stride] = text;
+        let (mut members, mut variables) = (vec![0; text], vec![&[][..]; variable]);
+        let (mut own_times, mut cut_out) =
+            (vec![0; times.map_or(0, <[i64]>::len)], &drafts.variables[..]);
+        let sort = |(index, &id): (usize, &u32)| {
+            let (template, member) = places[id as usize];
+            let cursor = &mut cursors[template as usize];
+            let own = cut_out.split_off(..cursor.slots).expect("a variable for each slot");
+            for (slot, &text) in own.iter().enumerate() {
+                variables[cursor.variable + slot * cursor.texts] = text;
             }
             if let Some(times) = times {
-                sorted.times[*time_at] = times[index];
+                own_times[cursor.text] = times[index];
             }
-            *variable_at += 1;
-            *time_at += 1;
-            sorted.ids.push(*template as u32);
-        }
-        sorted
+            members[cursor.text] = member;
+            (cursor.variable, cursor.text) = (cursor.variable + 1, cursor.text + 1);
+            template
+        };
+        let ids = drafts.ids.iter().enumerate().map(sort).collect();
+        Self { ids, members, times: own_times, variables }
     }
+}
+
+/// For each of a cluster's varying words, that word in each of its drafts.
+fn varying_words<'a>(drafts: &'a Drafts, cluster: &Cluster) -> Vec<Vec<&'a [u8]>> {
+    let mut all = vec![Vec::new(); cluster.varying.count_ones() as usize];
+    for text in cluster.drafts.iter().map(|&id| drafts.get(id).text) {
+        let varying = varying_places(text, drafts.cut, cluster.varying);
+        all.iter_mut().zip(varying).for_each(|(words, place)| words.push(&text[place]));
+    }
+    all
 }
 
 impl Templates {
@@ -118,6 +129,7 @@ impl Templates {
     ) -> Self {
         let sorted = Sorted::new(&drafts, clusters, times);
         let (mut texts_left, mut times_left) = (&sorted.variables[..], &sorted.times[..]);
+        let mut members_left = &sorted.members[..];
         let [mut counts, mut slots, mut lengths, mut fillers, mut alphabets, mut heads, mut bodies] =
             std::array::from_fn(|_| Vec::<u32>::new());
         let first_draft_bytes = |cluster: &Cluster| drafts.get(cluster.drafts[0]).text.len();
@@ -126,18 +138,27 @@ impl Templates {
         for cluster in clusters {
             let (text_start, slot_start) = (text.len(), fillers.len());
             let times = times_left.split_off(..cluster.count);
+            let members = members_left.split_off(..cluster.count).expect("sorted for this cluster");
+            let mut words = varying_words(&drafts, cluster).into_iter();
             pieces(&drafts, cluster.drafts[0], cluster.varying, |piece| match piece {
                 Piece::Text(piece) => text.extend_from_slice(piece),
                 Piece::Slot(Filler::Column(column)) => {
                     text.push(SLOT);
                     fillers.push(u32::from(column) + 1);
                 }
-                Piece::Word(_) | Piece::Slot(Filler::Variable) => {
-                    let texts =
-                        texts_left.split_off(..cluster.count).expect("sorted for this slot");
-                    let list = Distinct::of(drafts.arena, texts);
-                    if list.entries.len() == 1 && !texts[0].contains(&SLOT) {
-                        return text.extend_from_slice(texts[0]);
+                Piece::Word | Piece::Slot(Filler::Variable) => {
+                    let list = if let Piece::Word = piece {
+                        let words = words.next().expect("listed for this slot");
+                        let list = Distinct::of(drafts.arena, &words);
+                        Distinct { codes: gather(&list.codes, members), ..list }
+                    } else {
+                        let texts = texts_left.split_off(..cluster.count);
+                        Distinct::of(drafts.arena, texts.expect("sorted for this slot"))
+                    };
+                    if let [only] = list.entries[..]
+                        && !only.contains(&SLOT)
+                    {
+                        return text.extend_from_slice(only);
                     }
                     let stream = encode(&list, times, drafts.cut.next(), compressor.cold());
                     text.push(SLOT);

@@ -1,11 +1,11 @@
 //! `count(distinct=true)`: a set of 64-bit hashes that turns into a HyperLogLog sketch when it grows large.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 
 use hashbrown::HashTable;
 use kerf_segment::{Keys, Mask, Spelling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::aggregate::{Accumulator, Emit, Groups, Inputs, LEFT_OUT, WHOLE, twin};
 use crate::row::Value;
@@ -19,45 +19,55 @@ const REGISTERS: usize = 1 << INDEX_BITS;
 const MAX_RANK: usize = (u64::BITS - INDEX_BITS) as usize + 1;
 /// What a hash takes in a table that has just doubled.
 const HASH_BYTES: u64 = 24;
-/// How many neighbouring integers [`Seen`] covers.
-const SEEN_SPAN: u64 = 1 << 24;
+/// Enough for two million neighbouring integers, or for this many scattered ones.
+const SEEN_SLOTS: usize = 1 << 16;
 
 type Registers = [u8; REGISTERS];
 
 pub(super) struct Distinct {
     slot: usize,
     sets: Vec<Set>,
-    seen: Option<Seen>,
+    seen: Seen,
 }
 
-/// Integers that an ungrouped count has hashed. A repeat then costs a bit test, not its spelling.
+/// Integers that an ungrouped count has hashed lately. A repeat then costs a look-up, not its spelling.
+#[derive(Default)]
 struct Seen {
-    spelling: Spelling,
-    base: i64,
-    bits: Vec<u64>,
+    spelling: Option<Spelling>,
+    /// A value's low bits choose a slot and a bit of it. The second number is the high bits of those that set them.
+    slots: Vec<(u32, u32)>,
 }
 
 impl Seen {
-    /// Whether `value` may be new.
-    #[inline]
-    fn insert(&mut self, value: i64, budget: &mut Budget) -> Result<bool, OverBudget> {
-        let offset = value.wrapping_sub(self.base) as u64;
-        if offset >= SEEN_SPAN {
-            return Ok(true);
+    /// Those of `values` that may be new.
+    fn unseen(
+        &mut self,
+        values: Vec<i64>,
+        spelling: &Spelling,
+        budget: &mut Budget,
+    ) -> Result<Vec<i64>, OverBudget> {
+        if self.spelling.get_or_insert_with(|| spelling.clone()) != spelling
+            || values.len() < SEEN_SLOTS / 64
+        {
+            return Ok(values);
         }
-        let (word, bit) = ((offset / 64) as usize, 1 << (offset % 64));
-        if word >= self.bits.len() {
-            budget.grow(&mut self.bits, word + 1)?;
-        }
-        let is_new = self.bits[word] & bit == 0;
-        self.bits[word] |= bit;
-        Ok(is_new)
+        budget.grow(&mut self.slots, SEEN_SLOTS)?;
+        let slots = &mut self.slots[..SEEN_SLOTS];
+        let is_new = |&value: &i64| {
+            let (high, low) = ((value >> 5) as u64 / SEEN_SLOTS as u64, (value >> 5) as usize);
+            let Ok(high) = u32::try_from(high) else { return true };
+            let (slot, bit) = (&mut slots[low % SEEN_SLOTS], 1 << (value & 31));
+            let seen = select_unpredictable(slot.1 == high, slot.0, 0);
+            *slot = (seen | bit, high);
+            seen & bit == 0
+        };
+        Ok(Mask::from_values(&values, is_new).pick(&values))
     }
 }
 
 impl Distinct {
     pub fn new(slot: usize) -> Self {
-        Distinct { slot, sets: Vec::new(), seen: None }
+        Distinct { slot, sets: Vec::new(), seen: Seen::default() }
     }
 
     fn of(&self, group: u32) -> u64 {
@@ -65,16 +75,14 @@ impl Distinct {
     }
 }
 
-/// Adds a text for each of `holders`, or any number if nothing groups them.
-fn insert_each<'a>(
+/// Adds a hash for each of `holders`, or any number if nothing groups them.
+fn insert_each(
     sets: &mut [Set],
     groups: &Groups,
     holders: &Mask,
-    texts: impl Iterator<Item = &'a [u8]>,
+    hashes: impl Iterator<Item = u64>,
     budget: &mut Budget,
 ) -> Result<(), OverBudget> {
-    // Hashing in a loop of its own lets the multiplications overlap.
-    let hashes = texts.map(xxh3_64).collect::<Vec<_>>().into_iter();
     if let (None, [Set::Sketch(registers)]) = (&groups.ids, &mut sets[WHOLE as usize..]) {
         hashes.for_each(|hash| observe(registers, hash));
         return Ok(());
@@ -90,11 +98,17 @@ impl Accumulator for Distinct {
         let (holders, keys) = &inputs.keys[self.slot];
         match keys {
             Keys::Coded { codes, entries } if entries.len() >= codes.len() => {
-                let texts = codes.iter().map(|&code| entries.get(code as usize));
-                insert_each(sets, groups, holders, texts, budget)?;
+                let hashes = entries.hashes();
+                insert_each(
+                    sets,
+                    groups,
+                    holders,
+                    codes.iter().map(|&code| hashes[code as usize]),
+                    budget,
+                )?;
             }
             Keys::Coded { codes, entries } => {
-                let hashes: Vec<u64> = entries.iter().map(xxh3_64).collect();
+                let hashes = entries.hashes();
                 let mut last_groups = vec![LEFT_OUT as usize; hashes.len()];
                 groups.each(holders, codes.iter().map(|&code| code as usize), |group, code| {
                     let is_repeat = std::mem::replace(&mut last_groups[code], group) == group;
@@ -102,27 +116,18 @@ impl Accumulator for Distinct {
                 })?;
             }
             Keys::Integers { values, spelling } => {
-                let seen = values.first().map(|first| {
-                    let (base, spelling) = (first & -(SEEN_SPAN as i64), spelling.clone());
-                    self.seen.get_or_insert(Seen { spelling, base, bits: Vec::new() })
-                });
                 let mut kept = Cow::Borrowed(values);
                 if groups.ids.is_none() {
-                    let (mut seen, mut new) =
-                        (seen.filter(|seen| seen.spelling == *spelling), Vec::new());
-                    // The last of each run of one value.
-                    let ends = Mask::of_changes(values)
-                        .pick(values)
-                        .into_iter()
-                        .chain(values.last().copied());
-                    for value in ends {
-                        if seen.as_mut().map_or(Ok(true), |seen| seen.insert(value, budget))? {
-                            new.push(value);
-                        }
-                    }
-                    kept = Cow::Owned(new);
+                    let changes = Mask::run_starts(values).pick(values);
+                    kept = Cow::Owned(self.seen.unseen(changes, spelling, budget)?);
                 }
-                insert_each(sets, groups, holders, spelling.texts(&kept).iter(), budget)?;
+                insert_each(
+                    sets,
+                    groups,
+                    holders,
+                    spelling.texts(&kept).hashes().into_iter(),
+                    budget,
+                )?;
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! `percentile`
 
+use kerf_segment::Numbers;
+
 use super::sketch::{Precision, Sketch};
 use super::{Arguments, Build, Function, stats};
 use crate::aggregate::{Accumulator, Aggregate, Emit, Groups, Inputs, twin};
@@ -50,8 +52,24 @@ impl Accumulator for Percentiles {
         let sketches = &mut self.sketches[..];
         let (holders, numbers) = &inputs.numbers[self.slot];
         let (precision, budget) = (self.precision, &mut run.budget);
-        let insert = |group: usize, value| sketches[group].insert(value, precision, budget);
-        Ok(groups.each(holders, numbers.to_floats().into_iter(), insert)?)
+        let values = numbers.to_floats();
+        // Making a lane for each group takes as long as it saves on a few values.
+        if sketches.len() * 8 > values.len() {
+            let insert = |group: usize, value| sketches[group].insert(value, precision, budget);
+            return Ok(groups.each(holders, values.into_iter(), insert)?);
+        }
+        let are_whole = matches!(numbers, Numbers::Scaled { scale: 0, .. });
+        let mut lanes: Vec<_> = sketches.iter_mut().map(|it| it.lane(are_whole)).collect();
+        let (lanes, mut unusual) = (&mut lanes[..], Vec::new());
+        groups.each(holders, values.into_iter(), |group, value| {
+            if !lanes[group].count(value, precision) {
+                unusual.push((group, value));
+            }
+            Ok(())
+        })?;
+        let insert =
+            |(group, value): (usize, f64)| sketches[group].insert(value, precision, budget);
+        Ok(unusual.into_iter().try_for_each(insert)?)
     }
 
     fn merge(

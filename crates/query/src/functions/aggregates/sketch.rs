@@ -53,25 +53,43 @@ impl Default for Sketch {
     }
 }
 
-impl Sketch {
+/// The counts of a sketch, for the positive values that change nothing else of it.
+#[derive(Default)]
+pub(super) struct Lane<'a> {
+    /// As bits, which sort as positive floats do.
+    least: u64,
+    spread: u64,
+    first: usize,
+    counts: &'a mut [u64],
+}
+
+impl Lane<'_> {
+    /// Counts `value`, if it is such a one.
     #[inline(always)]
-    pub fn insert(
-        &mut self,
-        value: f64,
-        precision: Precision,
-        budget: &mut Budget,
-    ) -> Result<(), OverBudget> {
-        if let Sketch::Buckets(buckets) = self
-            && let Some(count) = buckets.usual(value)
-        {
-            *count += 1;
-            return Ok(());
+    pub fn count(&mut self, value: f64, Precision(shift): Precision) -> bool {
+        let at = ((value.to_bits() >> shift) as usize).wrapping_sub(self.first);
+        let is_known = value.to_bits().wrapping_sub(self.least) <= self.spread;
+        self.counts.get_mut(at).filter(|_| is_known).map(|count| *count += 1).is_some()
+    }
+}
+
+impl Sketch {
+    /// For values that `are_whole`, or for any.
+    pub fn lane(&mut self, are_whole: bool) -> Lane<'_> {
+        match self {
+            Sketch::Buckets(buckets)
+                if buckets.max > 0.0 && (are_whole || buckets.has_fractions) =>
+            {
+                let least = if buckets.min > 0.0 { buckets.min.to_bits() } else { 1 };
+                let Window { first, counts } = &mut buckets.positive;
+                Lane { least, spread: buckets.max.to_bits() - least, first: *first, counts }
+            }
+            _ => Lane::default(),
         }
-        self.insert_unusual(value, precision, budget)
     }
 
-    #[inline(never)]
-    fn insert_unusual(
+    #[inline]
+    pub fn insert(
         &mut self,
         value: f64,
         precision: Precision,
@@ -152,15 +170,7 @@ fn place(percent: f64, count: u64) -> u64 {
 }
 
 impl Buckets {
-    /// The count for a positive value that changes nothing else.
-    #[inline(always)]
-    fn usual(&mut self, value: f64) -> Option<&mut u64> {
-        let is_known = (value >= self.min) & (value <= self.max) & (value > 0.0);
-        let at = ((value.to_bits() >> self.shift) as usize).wrapping_sub(self.positive.first);
-        let count = self.positive.counts.get_mut(at)?;
-        (is_known && (self.has_fractions || value == (value as i64) as f64)).then_some(count)
-    }
-
+    #[inline]
     fn insert(&mut self, value: f64, budget: &mut Budget) -> Result<(), OverBudget> {
         if value < self.min {
             self.min = value;
