@@ -17,11 +17,17 @@ exclusively() {
 # Rust's default for x86-64 has no AVX2, nor even an instruction to count bits. RUSTFLAGS overrides this.
 build_native() {
   need_cargo
-  local flags=()
+  local flags=() linking=()
   if [[ $(rustc --print cfg -Ctarget-cpu=native | grep -cE '"(avx2|bmi2|fma|lzcnt|movbe)"') == 5 ]]; then
     flags=(--config 'build.rustflags=["-Ctarget-cpu=x86-64-v3"]')
   fi
-  cargo build ${flags[@]+"${flags[@]}"} --profile "$profile" --target-dir target -p kerf -p kerf-loggen
+  flags+=(--profile "$profile" --target-dir target)
+  # Loading the system's libraries takes a sixth of a short search.
+  if [[ $(rustc --print host-tuple) == *-linux-gnu && -f $(cc -print-file-name=libc.a) ]]; then
+    linking=(-Ctarget-feature=+crt-static -Crelocation-model=static)
+  fi
+  cargo rustc "${flags[@]}" -p kerf --bin kerf -- ${linking[@]+"${linking[@]}"}
+  cargo build "${flags[@]}" -p kerf-loggen
 }
 
 engine_sources=(Cargo.* .cargo crates/{catalog,engine,intake,query,segment}/{Cargo.toml,src} scripts/lib)

@@ -15,6 +15,8 @@ const IDLE_CONNECTIONS: usize = 32;
 
 /// A client that never repeats a request, and gives up on a server that is silent for this long.
 pub fn agent(silence: Duration) -> Agent {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    use_built_in_lookups();
     let config = Agent::config_builder()
         .user_agent(concat!("kerf/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
@@ -26,6 +28,21 @@ pub fn agent(silence: Duration) -> Agent {
         .timeout_per_read(Some(silence))
         .timeout_per_write(Some(silence));
     Agent::with_parts(config.build(), DefaultConnector::new(), Lookup)
+}
+
+/// A static program can crash in the system's plug-ins for looking up hosts, which are built for its own C library.
+#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+#[expect(unsafe_code, reason = "only the C library can be told")]
+fn use_built_in_lookups() {
+    use std::ffi::{c_char, c_int};
+    unsafe extern "C" {
+        fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
+    }
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: both are C strings that live for ever, and no client exists yet that could be looking a host up.
+    ONCE.call_once(|| unsafe {
+        __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr());
+    });
 }
 
 /// The server certainly saw nothing of the request.
