@@ -8,13 +8,25 @@ use crate::time::Stamp;
 
 const FIXED_SLOTS: usize = 64;
 
+/// Where the value of a field that is stored by itself is.
+#[derive(Clone, Copy)]
+enum Added {
+    Fixed(&'static str),
+    InEvent {
+        start: usize,
+        end: usize,
+    },
+    /// At this index among the draft's own.
+    Copied(usize),
+}
+
 /// Gathers one event's fields after another's.
 pub struct Draft {
     pub builder: BlockBuilder,
     /// The fields that are part of the event's bytes, in order.
     pub spans: Vec<FieldSpan>,
     /// The other fields.
-    added_names: Vec<NameId>,
+    added_fields: Vec<(NameId, Added)>,
     added_values: Strings,
     /// Always empty between events. It only keeps its memory.
     added: Vec<(NameId, &'static [u8])>,
@@ -25,11 +37,11 @@ pub struct Draft {
 
 impl Default for Draft {
     fn default() -> Self {
-        let (builder, spans, added_names, added_values, added, joined) = Default::default();
+        let (builder, spans, added_fields, added_values, added, joined) = Default::default();
         Self {
             builder,
             spans,
-            added_names,
+            added_fields,
             added_values,
             added,
             joined,
@@ -89,8 +101,21 @@ impl Draft {
     /// Adds a field whose value is stored by itself. It wins over a span of the same name.
     #[inline(always)]
     pub fn value(&mut self, name: NameId, value: &[u8]) {
-        self.added_names.push(name);
+        self.added_fields.push((name, Added::Copied(self.added_values.len())));
         self.added_values.push(value);
+    }
+
+    /// The same for a value that is spelled within one of the event's spans.
+    #[inline]
+    pub fn value_within(&mut self, name: NameId, Span { start, end, .. }: Span) {
+        self.added_fields.push((name, Added::InEvent { start, end }));
+    }
+
+    /// The same for a name and a value that are written in this crate.
+    #[inline(always)]
+    pub fn fixed_field(&mut self, name: &'static str, value: &'static str) {
+        let name = self.fixed_name(name);
+        self.added_fields.push((name, Added::Fixed(value)));
     }
 
     #[inline(always)]
@@ -100,13 +125,19 @@ impl Draft {
     }
 
     pub fn has(&self, name: NameId) -> bool {
-        self.spans.iter().any(|span| span.name == name) || self.added_names.contains(&name)
+        self.spans.iter().any(|span| span.name == name)
+            || self.added_fields.iter().any(|it| it.0 == name)
     }
 
     /// Adds the event to the block.
     pub fn push(&mut self, raw: &[u8], time: i64) {
         let mut added: Vec<(NameId, &[u8])> = std::mem::take(&mut self.added);
-        added.extend(self.added_names.iter().copied().zip(self.added_values.iter()));
+        let value = |added: Added| match added {
+            Added::Fixed(value) => value.as_bytes(),
+            Added::InEvent { start, end } => &raw[start..end],
+            Added::Copied(index) => self.added_values.get(index),
+        };
+        added.extend(self.added_fields.iter().map(|&(name, added)| (name, value(added))));
         self.builder.push(NewEvent { raw, time, spans: &self.spans, added: &added });
         // Collecting no item keeps the memory, and lets go of the borrows.
         self.added = added.into_iter().map_while(|_| None).collect();
@@ -116,7 +147,7 @@ impl Draft {
     /// Forgets the event's fields.
     pub fn clear(&mut self) {
         self.spans.clear();
-        self.added_names.clear();
+        self.added_fields.clear();
         self.added_values.clear();
     }
 

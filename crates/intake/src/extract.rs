@@ -201,8 +201,10 @@ impl Extractor {
                 value.clear();
                 unescape_json(span.of(line), &mut value);
                 self.draft.value(field.name, &value);
-            } else {
+            } else if place.escaped {
                 self.draft.value(field.name, span.of(line));
+            } else {
+                self.draft.value_within(field.name, span.shifted(place.start));
             }
         }
         (self.decoded, self.inner_spans) = (decoded, spans);

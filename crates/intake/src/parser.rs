@@ -92,7 +92,7 @@ impl Parser {
             part == 0 && !is_table && stream.rules.only().is_some_and(|only| only != found.format),
         );
         tally.formats.add(found.format.name(), 1);
-        draft.fixed_value(names::TYPE, found.format.name().as_bytes());
+        draft.fixed_field(names::TYPE, found.format.name());
         for (name, value) in given {
             let name = draft.name(name);
             draft.value(name, value);
@@ -192,7 +192,7 @@ impl Parser {
                     }
                 }
                 Err(reason) => {
-                    draft.fixed_value(names::ERROR, b"true");
+                    draft.fixed_field(names::ERROR, "true");
                     draft.fixed_value(names::ERROR_MESSAGE, reason.as_bytes());
                     tally.failed += 1;
                 }

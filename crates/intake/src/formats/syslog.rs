@@ -167,11 +167,11 @@ impl Header {
     pub fn add_priority(&self, draft: &mut Draft) {
         let Some(priority) = self.priority else { return };
         let (severity, level) = SEVERITIES[priority % SEVERITIES.len()];
-        draft.fixed_value("facility", FACILITIES[priority / SEVERITIES.len()].as_bytes());
-        draft.fixed_value("severity", severity.as_bytes());
+        draft.fixed_field("facility", FACILITIES[priority / SEVERITIES.len()]);
+        draft.fixed_field("severity", severity);
         let name = draft.fixed_name(LEVEL);
         if !draft.has(name) {
-            draft.value(name, level.as_bytes());
+            draft.fixed_field(LEVEL, level);
         }
     }
 }

@@ -85,7 +85,7 @@ pub fn add_fields(line: &[u8], stamp: Option<&Stamp>, draft: &mut Draft) {
         level_word.inspect(|&word| draft.fixed_span(LEVEL, word));
         draft.time_text(stamp);
         if let (1, Some(at)) = (stamp.start, b"IWEF".iter().position(|&letter| letter == line[0])) {
-            draft.fixed_value(LEVEL, ["INFO", "WARNING", "ERROR", "FATAL"][at].as_bytes());
+            draft.fixed_field(LEVEL, ["INFO", "WARNING", "ERROR", "FATAL"][at]);
             level_word = Some(Span::plain(0, 1));
         }
     }

@@ -1,7 +1,7 @@
 //! From what a text says of a time to the instant that it means.
 
 use jiff::civil::{Date, Time};
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::day::{Day, Orders};
@@ -11,6 +11,7 @@ use super::{SECOND, Stamp};
 const UNIX_EPOCH: Date = Date::constant(1970, 1, 1);
 /// A time without a year may be this far ahead of its arrival, since its zone and its clock may be.
 const LEAD_NANOS: i64 = 2 * 86_400 * SECOND;
+const YEAR_NANOS: i64 = 31_556_952 * SECOND;
 
 /// What fills the gaps in a written time.
 pub struct Clock<'a> {
@@ -47,11 +48,10 @@ impl Clock<'_> {
             }
             Some(Day::Yearless { month, day }) => {
                 let latest = self.arrival.saturating_add(LEAD_NANOS);
-                let year = Offset::UTC
-                    .to_datetime(Timestamp::UNIX_EPOCH + SignedDuration::from_nanos(latest))
-                    .year();
+                // Its year, or near a year's end the next, which is then passed over.
+                let year = (1970 + latest.saturating_add(LEAD_NANOS).div_euclid(YEAR_NANOS)) as i16;
                 // Leap years are at most eight apart.
-                let mut instants = (year - 8..=year)
+                let mut instants = (year - 9..=year)
                     .rev()
                     .filter_map(|year| self.on(Date::new(year, month, day).ok()?, stamp));
                 instants.find(|&(nanos, _)| nanos <= latest)
