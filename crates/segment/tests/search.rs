@@ -147,22 +147,6 @@ fn an_automaton_agrees_with_a_plain_scan_and_spares_most_texts() {
     assert!(seen_whole * 2 < tested, "{seen_whole} of {tested}");
 }
 
-fn spell(keys: Keys) -> Vec<Vec<u8>> {
-    match keys {
-        Keys::Coded { codes, entries } => {
-            codes.iter().map(|&code| entries.get(code as usize).to_vec()).collect()
-        }
-        Keys::Integers { values, spelling } => {
-            let spell = |&value| {
-                let mut text = Vec::new();
-                spelling.write(value, &mut text);
-                text
-            };
-            values.iter().map(spell).collect()
-        }
-    }
-}
-
 #[test]
 fn fields_agree_with_a_plain_scan() {
     for seed in seeds(250) {

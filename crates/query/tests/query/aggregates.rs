@@ -137,6 +137,35 @@ fn number(logs: &Logs, query: &str) -> f64 {
 }
 
 #[test]
+fn values_in_bursts_are_counted_with_the_events_that_lack_them() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut lines, mut counts) = (Vec::new(), std::collections::BTreeMap::new());
+    for _ in 0..4000 {
+        let (user, burst) = (random.u32(..3000) * 977, random.usize(1..9));
+        lines.extend(std::iter::repeat_n(format!("id={user} name=n{user:x}z"), burst));
+        lines.extend(random.bool().then(|| "other=1".to_owned()));
+        *counts.entry(user).or_insert(0) += burst;
+    }
+    let (logs, all) = (Logs::new(lines), counts.values().sum::<usize>());
+    let squares: usize = counts.values().map(|count| count * count).sum();
+    for field in ["id", "name"] {
+        let query = format!(
+            "groupBy({field}) | s := _count * _count | [count(), sum(_count, as=n), sum(s)]"
+        );
+        logs.check(&query, &format!("_count={} n={all} _sum={squares}", counts.len()));
+        logs.check(&format!("count({field}, distinct=true)"), &format!("_count={}", counts.len()));
+    }
+}
+
+#[test]
+fn a_group_is_captured_after_any_number_of_false_starts() {
+    let logs = Logs::new(
+        (0..6).map(|starts| format!("{}aaa{starts}", "aa ".repeat(starts))).chain(["aa".into()]),
+    );
+    logs.check(r"/aa(?<n>\d)/ | [count(), sum(n)]", "_count=6 _sum=15");
+}
+
+#[test]
 fn distinct_counts_are_exact_and_then_close() {
     let id = |i: u64| i.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let logs =

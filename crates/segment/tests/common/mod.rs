@@ -7,6 +7,7 @@ use bytes::Bytes;
 use fastrand::Rng;
 use kerf_segment::*;
 
+#[derive(Clone)]
 pub struct Plain {
     pub raw: Vec<u8>,
     pub time: i64,
@@ -111,6 +112,10 @@ fn value(rng: &mut Rng, kind: u8, time: i64) -> Vec<u8> {
 /// Events that follow a few random formats, as real logs do, with strays among them.
 pub fn events(rng: &mut Rng) -> Vec<Plain> {
     let count = [1, 3, 40, 300, 900][rng.usize(0..5)];
+    so_many_events(rng, count)
+}
+
+pub fn so_many_events(rng: &mut Rng, count: usize) -> Vec<Plain> {
     let strays = [0.0, 0.0, 0.02, 0.3][rng.usize(0..4)];
     let many_names = rng.u8(0..6) == 0;
     let part = |rng: &mut Rng| {
@@ -245,6 +250,22 @@ impl Stored {
         let pieces =
             self.pieces(sieve.reads(&self.meta.filters).into_iter().map(|read| read.range));
         sieve.may_match(&self.meta.filters, &[pieces]).unwrap().any()
+    }
+}
+
+pub fn spell(keys: Keys) -> Vec<Vec<u8>> {
+    match keys {
+        Keys::Coded { codes, entries } => {
+            codes.iter().map(|&code| entries.get(code as usize).to_vec()).collect()
+        }
+        Keys::Integers { values, spelling } => {
+            let spell = |&value| {
+                let mut text = Vec::new();
+                spelling.write(value, &mut text);
+                text
+            };
+            values.iter().map(spell).collect()
+        }
     }
 }
 
