@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use kerf_segment::Compression;
+use kerf_segment::{Compression, SortSmall};
 use serde::{Deserialize, Serialize};
 
 use crate::object::{seal, unseal};
@@ -82,7 +82,7 @@ pub fn is_sparse(users: &[&Entry]) -> bool {
 
 fn spans(entries: &[Entry]) -> Vec<(i64, i64)> {
     let mut spans: Vec<_> = entries.iter().map(|it| (it.meta.min_time, it.meta.max_time)).collect();
-    spans.sort_unstable();
+    spans.sort_small(|&span| span);
     let join_within = |spans: &mut Vec<(i64, i64)>, gap: i64| {
         spans.dedup_by(|next, last| {
             let joins = next.0.saturating_sub(last.1) <= gap;
@@ -93,7 +93,7 @@ fn spans(entries: &[Entry]) -> Vec<(i64, i64)> {
     join_within(&mut spans, 0);
     let mut gaps: Vec<i64> =
         spans.windows(2).map(|two| two[1].0.saturating_sub(two[0].1)).collect();
-    gaps.sort_unstable();
+    gaps.sort_small(|&gap| gap);
     if let Some(&gap) = gaps.iter().nth_back(MAX_SPANS - 1) {
         join_within(&mut spans, gap);
     }

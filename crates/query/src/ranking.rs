@@ -281,7 +281,10 @@ impl Ranking {
             if is_of_events { by_keys.then_with(by_events) } else { by_keys }.then(a.cmp(&b))
         };
         // Only the batch's own best are worth making into candidates.
-        hopefuls.sort_unstable_by_key(|hopeful| hopeful.0);
+        let sort = |rows: &mut [(u32, u32, u32)], by_group: bool| {
+            rows.sort_unstable_by_key(|&(group, at, _)| if by_group { group } else { at })
+        };
+        sort(&mut hopefuls, true);
         let mut chosen = Vec::new();
         for group in hopefuls.chunk_by_mut(|a, b| a.0 == b.0) {
             if group.len() > order.limit {
@@ -289,7 +292,7 @@ impl Ranking {
             }
             chosen.extend(group.iter().take(order.limit).copied());
         }
-        chosen.sort_unstable_by_key(|&(_, at, _)| at);
+        sort(&mut chosen, false);
         let mut kept = Mask::none(rows.len());
         chosen.iter().for_each(|&(.., row)| kept.set(row as usize));
         let places = self.places(batch, rows, &kept)?;

@@ -109,7 +109,7 @@ impl<'a> Arena<'a> {
     #[inline(always)]
     pub fn is_same(self, a: &[u8], b: &[u8]) -> bool {
         (a.len() == b.len()) & !differ(self.words(a), self.words(b))
-            && (a.len() <= SHORT_BYTES || same(&a[SHORT_BYTES..], &b[SHORT_BYTES..]))
+            && (a.len() <= SHORT_BYTES || same_long(a, b))
     }
 
     /// Where `text`, which is in the buffer, lies.
@@ -157,8 +157,17 @@ pub fn same(a: &[u8], b: &[u8]) -> bool {
             4..=7 => same_ends::<4>(a, b),
             8..=15 => same_ends::<8>(a, b),
             16..=32 => same_ends::<16>(a, b),
-            _ => a == b,
+            _ => same_long(a, b),
         }
+}
+
+/// For texts of one length, over [`SHORT_BYTES`]. In WASM the standard library compares a byte at a time.
+#[inline]
+fn same_long(a: &[u8], b: &[u8]) -> bool {
+    let vector = |text: &[u8], at: usize| u8x32::from_array(text[at..].as_chunks().0[0]);
+    let is_same = |at: usize| vector(a, at).simd_eq(vector(b, at)).all();
+    let last = a.len() - SHORT_BYTES;
+    (0..last).step_by(SHORT_BYTES).all(is_same) && is_same(last)
 }
 
 /// As the standard library's, which has no SIMD in WASM.

@@ -3,6 +3,8 @@ use std::hash::{BuildHasher, Hasher};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
+use crate::same;
+
 /// Texts are kept in pages of at most this size, or one to a page. One buffer would need three times
 /// its content each time it doubled, in one piece, which a Worker's memory does not have.
 const PAGE_BYTES: usize = 64 << 10;
@@ -68,7 +70,7 @@ impl Interner {
         let texts = &mut self.texts;
         match self.ids.entry(
             quick_hash(text),
-            |&id| texts.get(id) == text,
+            |&id| same(texts.get(id), text),
             |&id| quick_hash(texts.get(id)),
         ) {
             Entry::Occupied(entry) => *entry.get(),
@@ -120,7 +122,7 @@ impl Interner {
     /// The id of `text`, if it has one.
     #[inline]
     pub fn find(&self, text: &[u8]) -> Option<u32> {
-        self.ids.find(quick_hash(text), |&id| self.get(id) == text).copied()
+        self.ids.find(quick_hash(text), |&id| same(self.get(id), text)).copied()
     }
 
     /// The number of distinct strings.

@@ -1,6 +1,6 @@
 //! Lays blocks out as a segment.
 
-use std::collections::BTreeMap;
+use hashbrown::HashMap;
 
 use crate::codec::put_record;
 use crate::directory::{STRIPES, TIME_STRIPE};
@@ -152,7 +152,7 @@ fn part_names(block: &EncodedBlock) -> Vec<PartName> {
 /// Gives each column one stripe in all the blocks, so that scanning it is one read. The small columns
 /// share a stripe, and the large ones are spread over the rest, so that the read holds little else.
 fn assign_stripes(blocks: &mut [EncodedBlock]) {
-    let mut sizes: BTreeMap<PartName, usize> = BTreeMap::new();
+    let mut sizes: HashMap<PartName, usize> = HashMap::new();
     for block in &*blocks {
         for (name, stored) in part_names(block).into_iter().zip(&block.parts) {
             *sizes.entry(name).or_default() += stored.len();
@@ -160,7 +160,8 @@ fn assign_stripes(blocks: &mut [EncodedBlock]) {
     }
     let small_bytes = sizes.values().sum::<usize>() / SMALL_SHARE;
     let mut ascending: Vec<(PartName, usize)> = sizes.into_iter().collect();
-    ascending[1..].sort_small(|(_, bytes)| *bytes);
+    // The templates come first, whatever their size.
+    ascending.sort_small(|(name, bytes)| (name.0 > 0, *bytes, name.clone()));
     let mut total = 0;
     let small_count = ascending.iter().take_while(|(_, bytes)| {
         total += bytes;
@@ -168,7 +169,7 @@ fn assign_stripes(blocks: &mut [EncodedBlock]) {
     });
     let large = ascending.split_off(small_count.count().max(1));
 
-    let mut stripes: BTreeMap<PartName, u8> =
+    let mut stripes: HashMap<PartName, u8> =
         ascending.into_iter().map(|(name, _)| (name, SMALL_STRIPE)).collect();
     let mut loads: Vec<(usize, u8)> =
         (SMALL_STRIPE + 1..STRIPES as u8).map(|stripe| (0, stripe)).collect();

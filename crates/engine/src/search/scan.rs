@@ -18,8 +18,8 @@ use crate::{Error, Result};
 
 /// A wave on one thread is read and scanned while it is in the processor's cache.
 const SMALL_WAVE_BYTES: u64 = 192 << 10;
-/// A wave on several is long enough that starting and joining them costs little.
-const THREAD_WAVE_BYTES: u64 = 2 << 20;
+/// A wave on several has this many blocks for each, so that they seldom wait for the last.
+const WAVE_BLOCKS_A_THREAD: usize = 12;
 /// What a block's description holds in memory, for each field that its events have on average.
 const INFO_BYTES_A_FIELD: u64 = 256;
 /// The room for footers in the smallest of searches.
@@ -201,11 +201,11 @@ impl<'a, S: Store> Scanner<'a, S> {
         trip: u32,
     ) -> Result<Vec<Job>> {
         let Resources { threads, memory_bytes, .. } = self.resources;
-        let ample_bytes =
-            if threads > 1 { threads as u64 * THREAD_WAVE_BYTES } else { SMALL_WAVE_BYTES };
-        let wave_bytes = ample_bytes.max(self.reader.read_cost_bytes() * 16).min(memory_bytes / 5);
+        let ample_bytes = SMALL_WAVE_BYTES.max(self.reader.read_cost_bytes() * 16);
+        let ample_blocks = if threads > 1 { threads * WAVE_BLOCKS_A_THREAD } else { 0 };
         let (mut jobs, mut held_bytes) = (Vec::new(), 0);
-        while held_bytes < wave_bytes
+        while (held_bytes < ample_bytes || jobs.len() < ample_blocks)
+            && held_bytes < memory_bytes / 5
             && let Some(job) = next()?
         {
             held_bytes += self.reader.held_bytes(&job.extents, &job.info.whole())

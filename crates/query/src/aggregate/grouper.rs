@@ -146,9 +146,11 @@ impl Grouper {
             Some(nesting) => {
                 let parent_of = |group: &u32| nesting.sides(*group).0;
                 let sorted = self.by_parent.get_or_init(|| {
-                    let mut groups: Vec<u32> = all.collect();
-                    groups.sort_unstable_by_key(parent_of);
-                    groups
+                    let mut keys: Vec<u64> = all
+                        .map(|group| u64::from(parent_of(&group)) << 32 | u64::from(group))
+                        .collect();
+                    keys.sort_unstable();
+                    keys.into_iter().map(|key| key as u32).collect()
                 });
                 let later = &sorted[sorted.partition_point(|group| parent_of(group) < parent)..];
                 (0..0, &later[..later.partition_point(|group| parent_of(group) == parent)])

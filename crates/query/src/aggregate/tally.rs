@@ -101,20 +101,19 @@ fn tally<T: Copy>(
     for (_, rows) in runs {
         let (run, later) = values.split_at(holders.count_in(start..start + *rows));
         if code_count <= FEW_CODES {
-            // As bytes, of which a vector compares and counts the most.
-            const PIECE: usize = 2048;
-            let mut bytes = [0; PIECE];
-            for piece in run.chunks(PIECE) {
-                bytes.iter_mut().zip(piece).for_each(|(byte, &value)| *byte = code(value) as u8);
-                bytes[piece.len()..].fill(u8::MAX);
+            let (pieces, rest) = run.as_chunks::<64>();
+            for piece in pieces {
+                // As bytes, of which a vector compares the most. Their order does not matter, so shifts can pack them.
+                let word = |at: usize| {
+                    (0..4).fold(0, |word, part| word | code(piece[at + 16 * part]) << (8 * part))
+                };
+                let bytes: [[u8; 4]; 16] = std::array::from_fn(|at| u32::to_le_bytes(word(at)));
                 for (wanted, lanes) in (0..).zip(&mut counts) {
-                    let count = |some| bits_where::<64>(some, |byte| byte == wanted).count_ones();
-                    lanes[0] += bytes.as_chunks().0[..piece.len().div_ceil(64)]
-                        .iter()
-                        .map(count)
-                        .sum::<u32>();
+                    let bytes = &bytes.as_flattened().as_chunks::<64>().0[0];
+                    lanes[0] += bits_where(bytes, |byte| byte == wanted).count_ones();
                 }
             }
+            rest.iter().for_each(|&value| counts[code(value) as usize][0] += 1);
         } else {
             let (groups, odd) = run.as_chunks::<LANES>();
             for group in groups {

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kerf_segment::{Block, EventId, Mask, Result, Strings};
+use kerf_segment::{Block, EventId, Mask, Result, SortSmall, Strings};
 
 use crate::row::{Row, Value};
 use crate::run::{OverBudget, Run, RunError};
@@ -315,7 +315,7 @@ impl<'a> Batch<'a> {
         for (at, (fork, rows)) in forks.iter().enumerate() {
             places.extend(rows.iter().map(|row| (fork.parent(row) as u32, at, row as u32)));
         }
-        places.sort_unstable();
+        places.sort_small(|&place| place);
         for (at, (fork, rows)) in forks.iter_mut().enumerate() {
             *rows = Mask::from_values(&places, |place| place.1 == at);
             let picks = places.iter().map(|place| if place.1 == at { place.2 } else { 0 });

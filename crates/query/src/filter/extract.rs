@@ -1,7 +1,9 @@
 //! Setting fields from a regex's named groups.
 
+use memchr::memmem::Finder;
 use regex_automata::meta::Regex;
 use regex_automata::util::captures::Captures;
+use regex_automata::{Anchored, Input};
 use regex_syntax::hir::{HirKind, Literal};
 
 use super::matcher::{Matcher, Required};
@@ -20,6 +22,8 @@ pub(crate) struct Extractor {
     /// The byte, if the regex matches that and nothing else.
     pub only_byte: Option<u8>,
     required: Required,
+    /// What every match starts with.
+    start: Option<Finder<'static>>,
 }
 
 impl Extractor {
@@ -39,6 +43,7 @@ impl Extractor {
             names: groups.collect(),
             only_byte,
             required: literals::required(&hir),
+            start: literals::start(&hir).map(|start| Finder::new(start).into_owned()),
             regex,
         })
     }
@@ -51,7 +56,7 @@ impl Extractor {
         repeats: usize,
         scope: &mut Scope,
     ) -> Checked<Transform> {
-        let Extractor { regex, names, required, .. } = self;
+        let Extractor { regex, names, required, start, .. } = self;
         let mut steps = Vec::new();
         if is_strict {
             let is_raw =
@@ -89,7 +94,7 @@ impl Extractor {
                         }
                     };
                     if repeats == 1 {
-                        regex.captures(text, &mut captures);
+                        find_first(&regex, start.as_ref(), text, &mut captures);
                         captures.is_match().then(|| put(&captures, sink));
                     } else {
                         let mut all = regex.captures_iter(text);
@@ -104,4 +109,23 @@ impl Extractor {
         }));
         Ok(Transform::Sequence(steps))
     }
+}
+
+/// A search reads its match three times: for its end, its start and its groups. From a known `start`, once is enough.
+fn find_first(regex: &Regex, start: Option<&Finder>, text: &[u8], captures: &mut Captures) {
+    /// Each try could read to the end of the text, so there must be few.
+    const TRIES: usize = 3;
+    let mut from = 0;
+    for start in std::iter::repeat_n(start, TRIES).flatten() {
+        let Some(offset) = start.find(&text[from..]) else { return captures.set_pattern(None) };
+        regex.search_captures(
+            &Input::new(text).range(from + offset..).anchored(Anchored::Yes),
+            captures,
+        );
+        if captures.is_match() {
+            return;
+        }
+        from += offset + 1;
+    }
+    regex.search_captures(&Input::new(text).range(from..), captures);
 }

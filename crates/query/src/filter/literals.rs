@@ -70,6 +70,15 @@ pub(super) fn required(hir: &Hir) -> Required {
     Required::best_of(found)
 }
 
+/// The bytes that every match of `hir` starts with, if it is written so.
+pub(super) fn start(hir: &Hir) -> Option<&[u8]> {
+    if let HirKind::Literal(literal) = sequence(hir).first()?.kind() {
+        Some(&literal.0)
+    } else {
+        None
+    }
+}
+
 /// For a regex that matches only at the start of a text, which bytes that text can start with.
 pub(super) fn first_bytes(hir: &Hir) -> Option<Box<[bool; 256]>> {
     if !hir.properties().look_set_prefix().contains(Look::Start) {

@@ -12,7 +12,7 @@ mod regex;
 
 use std::collections::BTreeMap;
 
-use kerf_segment::{Block, Case, Mask, Needle, Number, Result};
+use kerf_segment::{Block, Case, Mask, Needle, Number, Result, SortSmall};
 
 use crate::batch::{Base, Batch, Column, ID, Kind, RAWSTRING, Vector, both, each_number};
 use crate::row::Row;
@@ -244,7 +244,7 @@ fn raw_rows(block: &Block, test: &Test, within: Mask) -> Result<Mask> {
 }
 
 fn cheapest_first(mut operands: Vec<Filter>) -> Vec<Filter> {
-    operands.sort_by_cached_key(Filter::cost);
+    operands.sort_small(Filter::cost);
     operands
 }
 

@@ -48,11 +48,9 @@ pub(crate) fn is_wildcard_match(pattern: &[u8], text: &[u8]) -> bool {
 
 /// A DFA, which is several times quicker, if its table is sure to be small.
 fn automaton(literals: &[&[u8]]) -> Option<AhoCorasick> {
-    let mut bytes = literals.concat();
-    let states = bytes.len();
-    bytes.sort_unstable();
-    bytes.dedup();
-    let row_bytes = 4 * (2 * bytes.len() + 1).next_power_of_two();
+    let (mut is_used, states) = ([false; 256], literals.iter().map(|it| it.len()).sum::<usize>());
+    literals.iter().copied().flatten().for_each(|&byte| is_used[usize::from(byte)] = true);
+    let row_bytes = 4 * (2 * is_used.into_iter().filter(|&is| is).count() + 1).next_power_of_two();
     let kind = (states.saturating_mul(row_bytes) <= DFA_BYTES).then_some(AhoCorasickKind::DFA);
     AhoCorasick::builder().kind(kind).build(literals).ok()
 }

@@ -3,7 +3,7 @@
 use super::encode::{EncodedBlock, encode};
 use super::layout::{FEW_NAMES, MAX_NAMES, MIN_VALUES};
 use super::split::{Held, Origin, Split, Waiting};
-use crate::arena::{Place, same};
+use crate::arena::{Arena, Place, same};
 use crate::bloom::build::TEXT_BREAK;
 use crate::zstd::{Encode, Encoder};
 use crate::{Compression, Interner};
@@ -41,7 +41,7 @@ pub struct NewEvent<'a> {
     pub time: i64,
     /// Its fields within `raw`: ascending, and not overlapping.
     pub spans: &'a [FieldSpan],
-    /// Its other fields, which come after those.
+    /// Its other fields, which come after those. A value that lies within `raw` is not copied.
     pub added: &'a [(NameId, &'a [u8])],
 }
 
@@ -132,7 +132,12 @@ impl BlockBuilder {
         for &(name, value) in event.added {
             let last = &mut last_uses[name.0 as usize];
             has_duplicate |= std::mem::replace(&mut last.event, stamp) == stamp;
-            if !same(&text[last.added.range()], value) {
+            let offset = Arena(event.raw).offset(value);
+            if offset < event.raw.len() && value.len() <= event.raw.len() - offset {
+                let start = base + offset as u32;
+                last.added = Place { start, end: start + value.len() as u32 };
+                self.event_bytes += value.len();
+            } else if !same(&text[last.added.range()], value) {
                 last.added.start = text.len() as u32;
                 text.extend_from_slice(value);
                 last.added.end = text.len() as u32;

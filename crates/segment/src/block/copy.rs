@@ -30,7 +30,7 @@ impl Block {
             spans.clear();
             let mut added: Vec<(NameId, &[u8])> = std::mem::take(&mut spare);
             let mut rare_list = None;
-            for &mut Value { column: number, start, text } in values {
+            for &Value { column: number, start, text } in values {
                 let column = &columns[number];
                 let mut name = || *names[number].get_or_insert_with(|| builder.name(&column.name));
                 match column.role {

@@ -173,9 +173,8 @@ impl Block {
         let names: Vec<_> = columns.iter().map(Column::shared_name).collect();
         let (mut events, mut ids) = (Vec::new(), self.ids(within)?.into_iter());
         self.each_event(within, |raw, values| {
-            values.sort_unstable_by_key(|value| value.column);
             let mut fields = Vec::with_capacity(values.len());
-            for &mut Value { column, text, .. } in values {
+            for &Value { column, text, .. } in values {
                 let Column { role, escapes, .. } = columns[column];
                 if role == Role::Rare {
                     let named = rare::fields(text).filter(|(name, _)| *name != TIME_TEXT);
@@ -199,7 +198,7 @@ impl Block {
     pub(super) fn each_event(
         &self,
         within: &Mask,
-        mut each: impl FnMut(&[u8], &mut [Value]) -> ControlFlow<()>,
+        mut each: impl FnMut(&[u8], &[Value]) -> ControlFlow<()>,
     ) -> Result<()> {
         let (mut slots, mut slot_ends) = (Vec::new(), Vec::new());
         let mark = |mark: Option<(u32, Range<usize>)>| match mark {
@@ -227,7 +226,7 @@ impl Block {
                 };
                 values.push(Value { column, start: place.start, text });
             }
-            if each(raw, &mut values).is_break() {
+            if each(raw, &values).is_break() {
                 break;
             }
         }

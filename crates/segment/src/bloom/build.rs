@@ -136,7 +136,9 @@ impl Hashes {
     fn about_distinct(&self) -> usize {
         let count = self.full.iter().map(Vec::len).sum::<usize>() + self.last.len();
         let (share, mut sample) = ((count / SAMPLE_HASHES).next_power_of_two(), Vec::new());
-        self.iter().filter(|&hash| hash as usize & (share - 1) == 0).for_each(|it| sample.push(it));
+        self.iter()
+            .filter(|&hash| hash as usize & (share - 1) == 0)
+            .for_each(|it| sample.push(u64::from(it)));
         sample.sort_unstable();
         sample.dedup();
         sample.len() * share

@@ -171,8 +171,8 @@ impl Outlines {
         }
         let (texts, members) = (cluster.count as f32, cluster.drafts.len() as f32);
         let slot_bits = |at: usize| {
-            let mut hashes: Vec<u32> =
-                cluster.drafts.iter().map(|&id| self.words(id)[at]).collect();
+            let mut hashes: Vec<u64> =
+                cluster.drafts.iter().map(|&id| self.words(id)[at].into()).collect();
             hashes.sort_unstable();
             hashes.dedup();
             texts * (hashes.len() as f32).log2() + hashes.len() as f32 * 40.0 + 64.0

@@ -22,9 +22,24 @@ pub(crate) struct Distinct<'a> {
 
 impl<'a> Distinct<'a> {
     pub fn of(arena: Arena<'a>, texts: &[&'a [u8]]) -> Self {
-        let mut collector = Collector::default();
+        Self::unless_unlike(arena, texts, 0)
+    }
+
+    /// If nearly all of the first `sample` texts differ, so that no dictionary would pay, each text is an entry of its own.
+    pub fn unless_unlike(arena: Arena<'a>, texts: &[&'a [u8]], sample: usize) -> Self {
+        const LEAST_SAMPLE: usize = 16;
+        let (mut collector, (first, rest)) = (Collector::default(), texts.split_at(sample));
         collector.codes.reserve_exact(texts.len());
-        collector.extend(arena, texts, |text| text);
+        for part in [first, rest] {
+            if sample >= LEAST_SAMPLE && collector.entries.len() * 10 > sample * 9 {
+                return Self {
+                    arena,
+                    entries: texts.to_vec(),
+                    codes: (0..texts.len() as u32).collect(),
+                };
+            }
+            collector.extend(arena, part, |text| text);
+        }
         Self { arena, entries: collector.entries, codes: collector.codes }
     }
 
@@ -97,8 +112,11 @@ impl<'a> Distinct<'a> {
 
 /// The codes by falling count. Most of many entries occur once, and those need no sorting.
 fn commonest_first(counts: &[u32]) -> Vec<u32> {
-    let mut order = Mask::from_values(counts, |&count| count > 1).rows();
-    order.sort_by_key(|&code| std::cmp::Reverse(counts[code as usize]));
+    let repeated = Mask::from_values(counts, |&count| count > 1).rows().into_iter();
+    let mut keys: Vec<u64> =
+        repeated.map(|code| u64::from(!counts[code as usize]) << 32 | u64::from(code)).collect();
+    keys.sort_unstable();
+    let mut order: Vec<u32> = keys.into_iter().map(|key| key as u32).collect();
     order.extend(Mask::from_values(counts, |&count| count <= 1).rows());
     order
 }

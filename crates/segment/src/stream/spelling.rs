@@ -125,11 +125,18 @@ impl Spelling {
     /// Appends the text of `value`.
     #[inline]
     pub fn write(&self, value: i64, out: &mut Vec<u8>) {
+        let fraction = self.write_whole(value, out);
+        self.write_rest(fraction, out);
+    }
+
+    /// Appends what stands before the decimal mark, and gives the fraction.
+    #[inline(always)]
+    fn write_whole(&self, value: i64, out: &mut Vec<u8>) -> u64 {
         if !self.prefix.is_empty() {
             out.extend_from_slice(&self.prefix);
         }
         let unit = power_of_ten(self.scale);
-        let mut fraction = match self.whole {
+        match self.whole {
             Whole::Time(clock) => {
                 clock.write(value.div_euclid(unit), out);
                 value.rem_euclid(unit) as u64
@@ -146,7 +153,11 @@ impl Spelling {
                 write_padded(whole, width, out);
                 fraction
             }
-        };
+        }
+    }
+
+    #[inline(always)]
+    fn write_rest(&self, mut fraction: u64, out: &mut Vec<u8>) {
         let mut digits = self.scale;
         while digits > self.min_fraction && fraction.is_multiple_of(10) {
             (fraction, digits) = (fraction / 10, digits - 1);
@@ -162,7 +173,8 @@ impl Spelling {
 
     /// The text of each value.
     pub fn texts(&self, values: &[i64]) -> Strings {
-        let usual_bytes = self.prefix.len() + self.suffix.len() + 8;
+        let number_bytes = if let Whole::Time(_) = self.whole { 24 } else { 8 };
+        let usual_bytes = self.prefix.len() + self.suffix.len() + number_bytes;
         let mut texts = Strings::with_capacity(values.len(), values.len() * usual_bytes);
         let is_small = |all: bool, value: &i64| all & (0..EIGHT_DIGITS as i64).contains(value);
         match self.whole {
@@ -179,6 +191,21 @@ impl Spelling {
                     end
                 }));
                 bytes.truncate(end);
+            }
+            // Neighbours often share their second, and working out a date is slow.
+            Whole::Time(_) => {
+                let (unit, mut second, mut whole) = (power_of_ten(self.scale), 0..0, Vec::new());
+                for &value in values {
+                    if !second.contains(&value) {
+                        whole.clear();
+                        let start = value.wrapping_sub(self.write_whole(value, &mut whole) as i64);
+                        second = start..start.wrapping_add(unit);
+                    }
+                    texts.push_with(|out| {
+                        out.extend_from_slice(&whole);
+                        self.write_rest(value.wrapping_sub(second.start) as u64, out);
+                    });
+                }
             }
             _ => values.iter().for_each(|&value| texts.push_with(|out| self.write(value, out))),
         }

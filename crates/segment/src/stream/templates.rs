@@ -153,7 +153,12 @@ impl Templates {
                         Distinct { codes: gather(&list.codes, members), ..list }
                     } else {
                         let texts = texts_left.split_off(..cluster.count);
-                        Distinct::of(drafts.arena, texts.expect("sorted for this slot"))
+                        let sample = if compressor.is_high() { 0 } else { cluster.count / 4 };
+                        Distinct::unless_unlike(
+                            drafts.arena,
+                            texts.expect("sorted for this slot"),
+                            sample,
+                        )
                     };
                     if let [only] = list.entries[..]
                         && !only.contains(&SLOT)

@@ -1,5 +1,6 @@
 //! `fieldstats`
 
+use kerf_segment::SortSmall;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -143,7 +144,7 @@ impl Accumulator for FieldStats {
                 run.budget.push(&mut rows, (count, name, kind, distinct.rank(group)))?;
             }
         }
-        rows.sort_by_cached_key(|(count, name, kind, _)| {
+        rows.sort_small(|(count, name, kind, _)| {
             (std::cmp::Reverse(*count), *name, kind.as_ref().map(Value::to_string))
         });
         run.note_cut("fieldstats", "rows", rows.len().saturating_sub(self.limit) as u64);

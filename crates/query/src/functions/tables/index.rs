@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kerf_segment::Interner;
+use kerf_segment::{Interner, SortSmall};
 
 use crate::batch::{Column, MISSING};
 use crate::compile::Scope;
@@ -122,7 +122,7 @@ impl Index {
                     rows.extend(Some(row).filter(others_match));
                     false
                 });
-                rows.sort_unstable_by(|a, b| b.cmp(a));
+                rows.sort_small(|&row| std::cmp::Reverse(row));
                 rows.dedup();
                 rows.truncate(most);
             }
