@@ -4,6 +4,8 @@ use kerf_catalog::Store;
 use kerf_query::Verdict;
 use kerf_segment::{BlockInfo, Cardinality, SortSmall};
 
+use super::HAS_SCALE;
+use super::legs::Legs;
 use super::prune::Candidate;
 use super::scan::Scanner;
 use crate::Result;
@@ -45,7 +47,7 @@ pub(super) fn forecasts<S: Store>(
         let forecast = forecast(scanner, candidate, &candidate.info()?, &keys);
         forecasts.extend(forecast.map_err(|error| candidate.blame(error))?);
     }
-    forecasts.sort_small(|forecast| std::cmp::Reverse(forecast.max_time));
+    put_newest_first(&mut forecasts);
     Ok(forecasts)
 }
 
@@ -78,6 +80,52 @@ fn forecast<S: Store>(
         keys: keys.iter().map(|key| info.cardinality(key)).collect::<kerf_segment::Result<_>>()?,
         read_bytes: extents.iter().map(|extent| extent.range.end - extent.range.start).sum(),
     }))
+}
+
+/// The forecasts of every leg, newest first, and how many blocks they are of.
+pub(super) async fn across_legs<S: Store>(
+    scanner: &Scanner<'_, S>,
+    first_leg: Vec<Candidate>,
+    mut legs: Legs,
+) -> Result<(Vec<Forecast>, usize)> {
+    let mut all = forecasts(scanner, &first_leg)?;
+    let mut blocks = all.len();
+    drop(first_leg);
+    while HAS_SCALE && let Some(candidates) = legs.next(scanner, Vec::new()).await? {
+        let own = forecasts(scanner, &candidates)?;
+        blocks += own.len();
+        all.extend(joined(own));
+        put_newest_first(&mut all);
+    }
+    Ok((all, blocks))
+}
+
+fn put_newest_first(forecasts: &mut [Forecast]) {
+    forecasts.sort_small(|forecast| std::cmp::Reverse(forecast.max_time));
+}
+
+/// One forecast for all the blocks that are certain and one for the others, to save memory.
+fn joined(forecasts: Vec<Forecast>) -> impl Iterator<Item = Forecast> {
+    let mut joined: [Option<Forecast>; 2] = Default::default();
+    for own in forecasts {
+        let place = &mut joined[usize::from(own.is_certain)];
+        let Some(all) = place else {
+            *place = Some(own);
+            continue;
+        };
+        (all.min_time, all.max_time) =
+            (all.min_time.min(own.min_time), all.max_time.max(own.max_time));
+        all.rows += own.rows;
+        all.matching += own.matching;
+        all.read_bytes += own.read_bytes;
+        for (known, more) in all.keys.iter_mut().zip(&own.keys) {
+            *known = known.take().zip(more.as_ref()).map(|(mut known, more)| {
+                known.merge(more);
+                known
+            });
+        }
+    }
+    joined.into_iter().flatten()
 }
 
 /// The keys' values in some blocks.

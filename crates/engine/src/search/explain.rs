@@ -4,11 +4,12 @@ use kerf_catalog::Store;
 use kerf_query::{Plan, Source};
 use serde::{Deserialize, Serialize};
 
-use super::estimate::{Groups, forecasts, overlap};
+use super::estimate::{Groups, across_legs, overlap};
 use super::guard::Guard;
+use super::legs::Legs;
 use super::scope::Scope;
 use super::task::Task;
-use super::{Resources, SearchRequest, absent, prune};
+use super::{Order, Resources, SearchRequest, absent};
 use crate::Result;
 use crate::view::Listed;
 
@@ -91,9 +92,9 @@ pub async fn explain<'a, S: Store + 'a>(
         };
         let events_in_range: f64 = segments.iter().flatten().map(in_range).sum();
         let trip = scanner.reader.next_trip();
-        let candidates = prune::candidates(scanner, &segments).await?;
+        let (candidates, legs) = Legs::open(scanner, &segments, Order::Newest, false).await?;
         let warnings = absent::warnings(scanner, &segments, &candidates, trip).await?;
-        let forecasts = forecasts(scanner, &candidates)?;
+        let (forecasts, kept_blocks) = across_legs(scanner, candidates, legs).await?;
         let stats = scanner.reader.stats().clone();
         let keys = plan.guarded_keys().filter(|_| plan.source() == Source::Aggregate);
         let events_matched =
@@ -102,7 +103,7 @@ pub async fn explain<'a, S: Store + 'a>(
             segments: stats.segments,
             segments_pruned: stats.segments_pruned,
             blocks: stats.blocks,
-            blocks_pruned: stats.blocks - forecasts.len() as u64,
+            blocks_pruned: stats.blocks - kept_blocks as u64,
             events_in_range: (events_in_range.round() as u64).max(events_matched),
             events_matched,
             bytes: forecasts.iter().map(|forecast| forecast.read_bytes).sum(),

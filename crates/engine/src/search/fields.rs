@@ -12,11 +12,12 @@ use kerf_segment::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::prune::{self, Candidate};
+use super::legs::Legs;
+use super::prune::Candidate;
 use super::scan::{Job, Scanner};
 use super::scope::Scope;
 use super::task::Task;
-use super::{Resources, SearchRequest};
+use super::{Order, Resources, SearchRequest};
 use crate::Result;
 
 const SAMPLE_EVENTS: u64 = 20_000;
@@ -77,25 +78,35 @@ pub async fn fields<'a, S: Store + 'a>(
     let limit = request.limit.unwrap_or(u64::MAX);
     let mut task = Task::new(scope.into(), request, resources, &|_, _| {})?;
     let work = async |scanner: &Scanner<'a, S>, segments: Vec<_>| {
-        census(scanner, prune::candidates(scanner, &segments).await?).await
+        let mut census = [Census { room_bytes: scanner.context.memory_bytes, ..Census::default() }];
+        let (candidates, mut legs) = Legs::open(scanner, &segments, Order::Newest, false).await?;
+        let (mut leg, mut sampled) = (Some(candidates), 0);
+        while let Some(candidates) = leg {
+            add_blocks(scanner, candidates, &mut census, &mut sampled).await?;
+            leg = legs.next(scanner, Vec::new()).await?;
+        }
+        let [census] = census;
+        Ok(census)
     };
     Ok(task.attempt(&Plan::compile("")?, work).await?.1.finish(limit))
 }
 
-async fn census<S: Store>(
+/// `sampled` counts the events of all the blocks so far.
+async fn add_blocks<S: Store>(
     scanner: &Scanner<'_, S>,
     mut candidates: Vec<Candidate>,
-) -> Result<Census> {
+    census: &mut [Census; 1],
+    sampled: &mut u64,
+) -> Result<()> {
     candidates.sort_small(|candidate| candidate.bounds.max_time);
-    let mut census = [Census { room_bytes: scanner.context.memory_bytes, ..Census::default() }];
-    let (mut sampled, trip, members) = (0, scanner.reader.next_trip(), &scanner.members);
+    let (trip, members) = (scanner.reader.next_trip(), &scanner.members);
     while !candidates.is_empty() {
         let next = || {
             while let Some(candidate) = candidates.pop() {
                 let info = candidate.info()?;
-                let is_summarised =
-                    sampled >= SAMPLE_EVENTS && scanner.member(&candidate).visibility.covers(&info);
-                sampled += info.rows() as u64;
+                let is_summarised = *sampled >= SAMPLE_EVENTS
+                    && scanner.member(&candidate).visibility.covers(&info);
+                *sampled += info.rows() as u64;
                 if is_summarised {
                     census[0].add_summaries(&info).map_err(|error| candidate.blame(error))?;
                 }
@@ -115,7 +126,7 @@ async fn census<S: Store>(
         };
         let wave = scanner.load(next, trip).await?;
         scanner
-            .run_watched(wave, &mut census, |census, job, block| {
+            .run_watched(wave, census, |census, job, block| {
                 if job.all_pass {
                     return Ok(census.add_rare(block, &Mask::all(block.rows()))?);
                 }
@@ -126,8 +137,7 @@ async fn census<S: Store>(
             })
             .await?;
     }
-    let [census] = census;
-    Ok(census)
+    Ok(())
 }
 
 #[derive(Default)]

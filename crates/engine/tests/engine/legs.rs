@@ -48,6 +48,20 @@ fn an_aggregate_in_legs_has_the_same_answer_and_figures() {
 }
 
 #[test]
+fn a_query_is_explained_and_fields_are_listed_across_legs() {
+    let request =
+        SearchRequest { end: Some(START - 20 * SECOND), ..request("n>99 | groupBy(level)") };
+    let [whole, legs] =
+        [AMPLE, LITTLE].map(|it| block_on(explain(&*WIDE, request.clone(), it)).unwrap());
+    assert_eq!(legs, whole);
+    let counts = |resources| {
+        let list = block_on(fields(&*WIDE, request.clone(), resources)).unwrap();
+        list.fields.into_iter().map(|field| (field.name, field.count)).collect::<Vec<_>>()
+    };
+    assert_eq!(counts(Resources { memory_bytes: 2 << 20, ..AMPLE }), counts(AMPLE));
+}
+
+#[test]
 fn progress_runs_through_all_the_legs() {
     let reports = RefCell::new(Vec::new());
     let progress = |done, _| reports.borrow_mut().push(done);
