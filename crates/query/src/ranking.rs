@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use kerf_segment::{EventId, Mask, Number, Numbers};
+use kerf_segment::{EventId, Mask, Number, Numbers, SortSmall};
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Groups, LEFT_OUT, WHOLE};
@@ -358,7 +358,7 @@ impl Ranking {
     fn winners(&self, group: u32) -> Vec<&Candidate> {
         let mut sorted: Vec<_> =
             self.groups.get(group as usize).iter().flat_map(|best| &best.candidates).collect();
-        sorted.sort_unstable_by(|a, b| self.order.compare_candidates(a, b));
+        sorted.sort_small_by(|a, b| self.order.compare_candidates(a, b));
         sorted.truncate(self.order.limit);
         sorted
     }
@@ -395,7 +395,7 @@ impl Ranking {
     pub fn finish(mut self, run: &mut Run) -> impl Iterator<Item = (Place, Option<Row>)> + use<> {
         self.report(WHOLE, run);
         let mut candidates = self.groups.pop().unwrap_or_default().candidates;
-        candidates.sort_unstable_by(|a, b| self.order.compare_candidates(a, b));
+        candidates.sort_small_by(|a, b| self.order.compare_candidates(a, b));
         candidates
             .into_iter()
             .take(self.order.limit)

@@ -5,13 +5,18 @@ use std::cmp::Ordering;
 
 /// A stable sort that takes little code.
 pub trait SortSmall<T> {
+    /// As `sort_by`.
+    fn sort_small_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
+
     /// As `sort_by_key`.
-    fn sort_small<K: Ord>(&mut self, key: impl Fn(&T) -> K);
+    fn sort_small<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
+        self.sort_small_by(|a, b| key(a).cmp(&key(b)));
+    }
 }
 
 impl<T> SortSmall<T> for [T] {
-    fn sort_small<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
-        let mut sources = order(self.len(), &|a, b| key(&self[a]).cmp(&key(&self[b])));
+    fn sort_small_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        let mut sources = order(self.len(), &|a, b| compare(&self[a], &self[b]));
         for first in 0..self.len() {
             // Each cycle of the order is followed once, and marked as done on the way.
             let mut place = first;
