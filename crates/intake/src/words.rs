@@ -3,7 +3,8 @@
 /// Of up to eight bytes, with ASCII letters in lower case.
 #[inline]
 pub const fn number_of(word: &[u8]) -> u64 {
-    let (mut number, mut at) = (1, 0);
+    // No word has a capital, so a shorter one that follows it equals no longer one.
+    let (mut number, mut at) = (b'A' as u64, 0);
     while at < word.len() {
         number = number << 8 | word[at].to_ascii_lowercase() as u64;
         at += 1;

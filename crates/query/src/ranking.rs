@@ -280,7 +280,7 @@ impl Ranking {
                 || order.compare_events(batch.origin(x as usize), batch.origin(y as usize));
             if is_of_events { by_keys.then_with(by_events) } else { by_keys }.then(a.cmp(&b))
         };
-        // Only the batch's own best are worth making into candidates.
+        // Only the batch's own best are worth making into candidates. One closure means one compiled sort.
         let sort = |rows: &mut [(u32, u32, u32)], by_group: bool| {
             rows.sort_unstable_by_key(|&(group, at, _)| if by_group { group } else { at })
         };

@@ -31,7 +31,7 @@ pub enum RunError {
     #[error(
         "this query has more groups or rows than fit in {} MB; narrow the time range or the filter, \
          group by fewer fields, or lower the limit",
-        memory_bytes.div_ceil(1_000_000)
+        (memory_bytes / 1_000_000).max(1)
     )]
     TooManyGroups {
         /// The memory that was allowed.

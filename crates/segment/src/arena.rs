@@ -32,7 +32,7 @@ pub(crate) fn differ(a: Words, b: Words) -> bool {
 }
 
 /// Sums the product of each word's halves, as XXH3 does for long texts. Those multiplications are narrow, and none waits
-/// for another.
+/// for another. The word is added too, or a half that equals its key would hide the other.
 #[inline(always)]
 pub(crate) fn condensed(words: Words) -> u64 {
     const KEYS: Words = [
@@ -41,7 +41,9 @@ pub(crate) fn condensed(words: Words) -> u64 {
         0x9656_e7b1_9e37_f9f9,
         0x85eb_caf7_c2b2_aee3,
     ];
-    let product = |(word, key): (u64, u64)| ((word ^ key) >> 32) * ((word ^ key) & 0xffff_ffff);
+    let product = |(word, key): (u64, u64)| {
+        (((word ^ key) >> 32) * ((word ^ key) & 0xffff_ffff)).wrapping_add(word.rotate_left(32))
+    };
     words.into_iter().zip(KEYS).map(product).fold(0, u64::wrapping_add)
 }
 
@@ -180,4 +182,17 @@ pub fn is_ascii(text: &[u8]) -> bool {
         .iter()
         .fold(u8x32::from_array(last), |all, &more| all | u8x32::from_array(more));
     high.to_bitmask() == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_word_that_equals_its_key_does_not_hide_the_other() {
+        let words = (0..500).flat_map(|n| [n << 32 | 0xff4a_fc15, 0x9e37_79b9 << 32 | n]);
+        let hashes: std::collections::BTreeSet<_> =
+            words.map(|it| condensed([it, 0, 0, 0])).collect();
+        assert_eq!(hashes.len(), 1000);
+    }
 }

@@ -161,7 +161,7 @@ fn assign_stripes(blocks: &mut [EncodedBlock]) {
     let small_bytes = sizes.values().sum::<usize>() / SMALL_SHARE;
     let mut ascending: Vec<(PartName, usize)> = sizes.into_iter().collect();
     // The templates come first, whatever their size.
-    ascending.sort_small(|(name, bytes)| (name.0 > 0, *bytes, name.clone()));
+    ascending.sort_small_by(|(a, x), (b, y)| (a.0 > 0, x, a).cmp(&(b.0 > 0, y, b)));
     let mut total = 0;
     let small_count = ascending.iter().take_while(|(_, bytes)| {
         total += bytes;

@@ -153,7 +153,7 @@ impl KeyTable {
             // Place 0 takes the values that are known.
             fresh.resize(added + 1, 0);
             for (&id, &value) in ids[done..done + numbered].iter().zip(&values[done..]) {
-                fresh[(id + 1).saturating_sub(next) as usize] = value;
+                fresh[id.wrapping_add(1).saturating_sub(next) as usize] = value;
             }
             budget.grow(&mut self.payloads, known + added)?;
             budget.grow(&mut self.is_integer, known + added)?;

@@ -243,9 +243,10 @@ fn raw_rows(block: &Block, test: &Test, within: Mask) -> Result<Mask> {
     block.raw_matching(&candidates, &|raw: &[u8]| test.accepts(raw))
 }
 
-fn cheapest_first(mut operands: Vec<Filter>) -> Vec<Filter> {
-    operands.sort_small(Filter::cost);
-    operands
+fn cheapest_first(operands: Vec<Filter>) -> Vec<Filter> {
+    let mut costed: Vec<_> = operands.into_iter().map(|it| (it.cost(), it)).collect();
+    costed.sort_small(|(cost, _)| *cost);
+    costed.into_iter().map(|(_, operand)| operand).collect()
 }
 
 /// The rows of `open` that some operand takes.

@@ -14,6 +14,8 @@ const BATCH_BYTES: usize = 48 << 10;
 const FIRST_BATCH_BYTES: usize = 256 << 10;
 /// What a field takes beside its text, once it is split.
 pub(crate) const FIELD_BYTES: usize = 4;
+/// What a value takes more, the first time that its column has it.
+const DISTINCT_VALUE_BYTES: usize = 24;
 
 /// A field's name. It holds until the builder's next [`finish`](BlockBuilder::finish).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -199,7 +201,8 @@ impl BlockBuilder {
         let name_bytes = self.names.byte_len() + self.names.len() * 128;
         // A reader keeps two bits for each row of each column, however few rows have it.
         let mask_bytes = self.names.len().min(MAX_NAMES) * self.rows() / 4;
-        self.event_bytes.max(self.text.len()) + name_bytes + mask_bytes
+        let kept_bytes = self.text.len() + self.split.distinct_values * DISTINCT_VALUE_BYTES;
+        self.event_bytes.max(kept_bytes) + name_bytes + mask_bytes
     }
 
     /// Encodes the events held, of which there must be at least one, and empties the builder.

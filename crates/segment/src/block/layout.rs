@@ -59,6 +59,7 @@ impl Layout {
             let mut counts = vec![0; names];
             fields.iter().for_each(|field| counts[field.name()] += 1);
             let known = self.names.iter().filter(|name| name.is_common).count();
+            debug_assert!(self.names[..known].iter().all(|name| name.is_common));
             let mut common: Vec<_> = self.names.iter_mut().zip(counts).skip(known).collect();
             common.retain(|&(_, count)| count >= MIN_VALUES);
             common.sort_small(|&(_, count)| std::cmp::Reverse(count));

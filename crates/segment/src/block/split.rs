@@ -87,6 +87,8 @@ pub(super) struct Split {
     pub rare_events: Vec<u64>,
     /// Stretches of the kept text that hold short values, each for the first time.
     pub unrepeated: Vec<Place>,
+    /// How many different values the columns have, in all.
+    pub distinct_values: usize,
     unseen: Unseen,
 }
 
@@ -103,6 +105,7 @@ impl Default for Split {
             rare_lists,
             rare_events,
             unrepeated,
+            distinct_values: 0,
             unseen,
         }
     }
@@ -154,6 +157,7 @@ impl Split {
         };
         keep(&mut self.variables[first_variable..]);
         for entries in self.layout.new_entries() {
+            self.distinct_values += entries.len();
             let stretch = keep(entries);
             if (1..=entries.len() * SHORT_BYTES).contains(&stretch.range().len()) {
                 self.unrepeated.push(stretch);

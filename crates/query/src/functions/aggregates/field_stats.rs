@@ -1,8 +1,9 @@
 //! `fieldstats`
 
-use kerf_segment::SortSmall;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use kerf_segment::SortSmall;
 
 use super::distinct::Distinct;
 use super::group_by::ALL_GROUPS;
@@ -144,8 +145,9 @@ impl Accumulator for FieldStats {
                 run.budget.push(&mut rows, (count, name, kind, distinct.rank(group)))?;
             }
         }
-        rows.sort_small(|(count, name, kind, _)| {
-            (std::cmp::Reverse(*count), *name, kind.as_ref().map(Value::to_string))
+        let spelled = |kind: &Option<Value>| kind.as_ref().map(Value::to_string);
+        rows.sort_small_by(|a, b| {
+            (b.0, a.1).cmp(&(a.0, b.1)).then_with(|| spelled(&a.2).cmp(&spelled(&b.2)))
         });
         run.note_cut("fieldstats", "rows", rows.len().saturating_sub(self.limit) as u64);
         rows.into_iter().take(self.limit).try_for_each(|(count, name, kind, distinct)| {
