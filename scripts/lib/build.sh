@@ -52,8 +52,9 @@ build_browser() {
     "target/wasm/wasm32-unknown-unknown/$own/kerf_browser_module.wasm"
   if [[ $own == browser ]]; then
     # In order of their names, like functions are within gzip's reach of each other. Inlining would make them unlike.
+    # The first kilobyte of memory is the far end of the stack, so small additions may become offsets of loads.
     wasm-opt --enable-simd --reorder-functions-by-name -Os --skip-pass=inlining-optimizing --skip-pass=reorder-functions \
-      --strip-debug "$out/kerf_bg.wasm" -o "$out/kerf_bg.wasm"
+      --low-memory-unused --strip-debug "$out/kerf_bg.wasm" -o "$out/kerf_bg.wasm"
   fi
   echo "$wanted" >"$out.stamp"
 }
