@@ -168,7 +168,8 @@ impl Extractor {
             spelled
         };
         let outer_count = self.draft.spans.len();
-        let first = first_line(line);
+        // The outer line has no break but in an escape.
+        let first = if place.escaped { first_line(line) } else { line };
         let mut class = Class::of(first, None);
         if let Class::Wrapped(_, stamp) = &mut class {
             class = stamp.take().map_or(Class::Json, Class::Timed);

@@ -55,6 +55,8 @@ impl AccessLine {
 
 /// Reads `line` if it is an access log line.
 pub fn parse(line: &[u8]) -> Option<AccessLine> {
+    // Most other lines are turned away here.
+    memchr(b'[', line)?;
     let mut client = Span::word(line, 0)?;
     let mut last = client;
     // X-Forwarded-For lists the proxies after the client.

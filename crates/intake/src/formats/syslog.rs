@@ -130,7 +130,7 @@ fn sender(line: &[u8], time_end: usize) -> Option<([Option<Span>; 4], usize)> {
 
 /// `app:`, `app[12]:` or `app[12]`.
 fn tag(line: &[u8], word: Span) -> Option<(Span, Option<Span>)> {
-    let text = word.of(line);
+    let text = Some(word.of(line)).filter(|text| matches!(text, [.., b':' | b']']))?;
     let name = text.strip_suffix(b":").unwrap_or(text);
     let open = find(line, word.start, |byte| (byte == b'[') | (byte == b' ')) - word.start;
     match Some(open).filter(|&open| open < name.len()) {

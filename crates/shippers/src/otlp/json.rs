@@ -100,6 +100,9 @@ impl<'a> Encoding<'a> for List<'a> {
 
     fn pairs(self, visit: &mut Visit<'_, 'a, Self>) -> Result<(), Flaw> {
         self.each(|json| {
+            if let Some([key, text]) = usual_pair(json) {
+                return visit(&key.text()?, Any::Text(text.text()?));
+            }
             let mut value = Any::Empty;
             let [key] =
                 json.pick_with(["key"], "value", |json| any(json).map(|own| value = own))?;
@@ -110,6 +113,16 @@ impl<'a> Encoding<'a> for List<'a> {
     fn encoded(self) -> &'a [u8] {
         self.0.0
     }
+}
+
+/// Takes the key and the text of the next attribute, if it is spelled as most are.
+fn usual_pair<'a>(json: &mut Cursor<'a>) -> Option<[Value<'a>; 2]> {
+    let mut own = Cursor::new(json.rest.strip_prefix(br#"{"key":"#)?);
+    let key = own.optional().ok()??;
+    own.rest = own.rest.strip_prefix(br#","value":{"stringValue":"#)?;
+    let text = own.optional().ok()??;
+    json.rest = own.rest.strip_prefix(b"}}")?;
+    Some([key, text])
 }
 
 fn any<'a>(json: &mut Cursor<'a>) -> Result<Any<'a, List<'a>>, Flaw> {
