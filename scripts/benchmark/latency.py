@@ -12,6 +12,7 @@ from benchmark.files import shares
 from benchmark.queries import Query, newest
 from benchmark.report import Target, section
 from benchmark.trial import Trial
+from benchmark.workerd import ROOT
 
 SEGMENTS = 500
 # Compaction merges only what arrived in one window, and none is longer than this.
@@ -62,17 +63,26 @@ def _arrive(trial: Trial) -> tuple[Cli, Cli]:
     """The same segments as they arrived, and with each compacted by itself."""
     say(f"Loading {SEGMENTS} segments")
     fresh, compacted = map(trial.empty_cli.at, ("fresh", "compacted"))
-    file = trial.scratch / "piece.log"
+    file, kerf = trial.scratch / "piece.log", _development_build(trial)
     for number, piece in enumerate(shares(trial.logs, SEGMENTS)):
         file.write_bytes(piece)
         clock = ["faketime", "-f", f"-{(SEGMENTS - number) * WINDOW_DAYS}d"]
-        ingest = [str(trial.kerf), "ingest", fresh.address, str(file), "--threads", "1", "--force"]
+        ingest = [str(kerf), "ingest", fresh.address, str(file), "--threads", "1", "--force"]
         subprocess.run([*clock, *ingest], capture_output=True, check=True)
     shutil.copytree(fresh.folder, compacted.folder)
     compacted.command("compact")
     if (segments := compacted.info()["segments"]) < SEGMENTS:
         raise BenchError(f"compaction left only {segments} of {SEGMENTS} segments")
     return fresh, compacted
+
+
+def _development_build(trial: Trial) -> Path:
+    """faketime sets the clock through the loader, which the static release build does without."""
+    if trial.options.build:
+        subprocess.run(
+            ["cargo", "build", "-p", "kerf", "--target-dir", "target"], cwd=ROOT, check=True
+        )
+    return ROOT / "target" / "debug" / "kerf"
 
 
 def _cold(trial: Trial, source: Cli, folder: Path, query: Query) -> tuple[float, float, float]:
